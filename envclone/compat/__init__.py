@@ -1,0 +1,1 @@
+"""The static proof that what one side sends, the other accepts."""

@@ -1,0 +1,1 @@
+"""Every kind of fault, as a frozen value that decides. Standard library only."""

@@ -1,0 +1,1 @@
+"""The dependency graph, and the plan of a clone that follows from it."""

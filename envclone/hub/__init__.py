@@ -1,0 +1,1 @@
+"""The proxy on every edge. It relays, breaks and counts."""

@@ -1,0 +1,1 @@
+"""What exists, who owns it, and the journal of trials."""

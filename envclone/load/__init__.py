@@ -1,0 +1,1 @@
+"""Files into the model, each value with its file and line."""

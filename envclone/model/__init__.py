@@ -1,0 +1,1 @@
+"""Frozen types for what users write, and the errors. No I/O."""

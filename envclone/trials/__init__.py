@@ -1,0 +1,1 @@
+"""Running an experiment in a clone, and judging it."""
