@@ -1,0 +1,118 @@
+"""What a clone consists of, as plain data. The keeper reads it, so it imports nothing heavy."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from envclone.faults.edge import EdgeFault
+from envclone.faults.rule import Match
+from envclone.faults.service import ServiceFault
+from envclone.model.errors import Location
+from envclone.model.references import Command
+
+WORKLOAD = "workload"
+"""The caller of everything that comes from outside the clone: load, probes, a browser."""
+AWS = "aws"
+"""The callee of every AWS call."""
+
+Edge = tuple[str, str]
+"""A caller and a product, as the hub counts them."""
+
+
+@dataclass(frozen=True)
+class PortPlan:
+    product: str
+    protocol: str
+    ready_path: str | None = None
+    declared_port: int | None = None
+
+
+@dataclass(frozen=True)
+class SourcePlan:
+    project: Path
+    root: Path
+    folder: Path
+    """The working folder, inside `root`."""
+    carry: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class SetupPlan:
+    command: Command
+    folder: Path | None
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ServicePlan:
+    """Text still holds its references. Only the keeper knows the ports and folders that they stand for."""
+
+    name: str
+    location: Location
+    command: Command | None
+    """None for a service that starts nothing."""
+    source: SourcePlan | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    ports: tuple[PortPlan, ...] = ()
+    values: Mapping[str, str] = field(default_factory=dict)
+    calls: tuple[str, ...] = ()
+    """The ports that it consumes, as SERVICE.PRODUCT."""
+    waits_for: tuple[str, ...] = ()
+    secrets: Mapping[str, str] = field(default_factory=dict)
+    """Each secret's name, and the service whose value it is."""
+    setup: tuple[SetupPlan, ...] = ()
+    replicas: int = 1
+    job: bool = False
+    ready_within: float = 60.0
+    commit: str | None = None
+
+
+@dataclass(frozen=True)
+class SubscriptionPlan:
+    topic: str
+    """A product, as SERVICE.PRODUCT."""
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ResourcePlan:
+    product: str
+    """As SERVICE.PRODUCT."""
+    kind: str
+    name: str
+    location: Location
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    seed: Path | None = None
+    subscriptions: tuple[SubscriptionPlan, ...] = ()
+    existing: bool = False
+
+
+@dataclass(frozen=True)
+class Plan:
+    project: Path
+    runtime: str
+    services: tuple[ServicePlan, ...]
+    resources: tuple[ResourcePlan, ...]
+    caller_env: Mapping[str, str]
+    """The caller's variables that ${env.NAME} names."""
+    ttl: float
+    live: bool = False
+
+
+@dataclass(frozen=True)
+class FaultPlan:
+    """A fault whose target has been resolved to an explicit list."""
+
+    kind: str
+    target: str
+    fault: EdgeFault | ServiceFault
+    edges: frozenset[Edge] = frozenset()
+    instances: tuple[tuple[str, int], ...] = ()
+    """Services with a replica number, from 1."""
+    after: float = 0.0
+    duration: float | None = None
+    probability: float = 1.0
+    first: int | None = None
+    match: Match | None = None

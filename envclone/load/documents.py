@@ -1,0 +1,172 @@
+"""YAML and JSON files into plain values, with the line of each."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from envclone.load.scalars import plain_scalar
+from envclone.load.text import read_text
+from envclone.model.errors import InputError, Location, Problem
+from envclone.model.origin import KeyPath, Origin, typed
+
+MOST_MEGABYTES = 16
+MOST_DEPTH = 100
+MOST_VALUES = 1_000_000
+PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+STANDARD_TAG = "tag:yaml.org,2002:"
+
+
+@dataclass(frozen=True)
+class Document:
+    data: Any
+    origin: Origin
+
+
+def read_document(path: Path, shown_as: str | None = None) -> Document:
+    """Read a file as JSON values."""
+    name = shown_as or str(path)
+    text = read_text(path, name, MOST_MEGABYTES)
+    if path.suffix.lower() == ".json":
+        return _parse_json(text, name)
+    document, problems = parse_yaml(text, name)
+    if problems:
+        raise InputError(*problems)
+    return Document(typed(document.data), document.origin)
+
+
+def parse_yaml(text: str, name: str) -> tuple[Document, list[Problem]]:
+    """Parse one YAML document, whose scalars keep their spelling. Also returns the problems that it could pass over."""
+    builder = _Builder(yaml.parse(text, Loader=PARSER), name)
+    try:
+        data = builder.document()
+    except yaml.MarkedYAMLError as error:
+        raise InputError(_syntax_problem(error, text, name)) from None
+    except yaml.YAMLError as error:
+        raise InputError(Problem("syntax", f"is not YAML: {str(error).splitlines()[0]}", Location(name))) from None
+    return Document(data, Origin(name, builder.lines)), builder.problems
+
+
+def _parse_json(text: str, name: str) -> Document:
+    try:
+        data = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(Problem("syntax", f"is not JSON: {error.msg}", Location(name, error.lineno))) from None
+    except (RecursionError, ValueError):
+        raise InputError(Problem("too-large", "is nested too deeply, or has a huge number", Location(name))) from None
+    # The YAML parser gives the lines and holds the limits. It rejects some JSON, which then goes without lines.
+    try:
+        document, problems = parse_yaml(text.replace("\t", " "), name)
+    except InputError as error:
+        if error.problems[0].code != "syntax":
+            raise
+        return Document(data, Origin(name))
+    if problems:
+        raise InputError(*problems)
+    return Document(data, document.origin)
+
+
+def _syntax_problem(error: yaml.MarkedYAMLError, text: str, name: str) -> Problem:
+    lines = text.splitlines() or [""]
+    index = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
+    message = f"is not YAML: {error.problem}"
+    if error.context and error.context_mark:
+        message += f", {error.context} that starts on line {error.context_mark.line + 1}"
+    if "\t" in lines[index][: len(lines[index]) - len(lines[index].lstrip())]:
+        message += "; indent with spaces, not tabs"
+    elif "${" in lines[index]:
+        message += "; inside [] or {}, a value with ${...} needs quotes"
+    return Problem("syntax", message, Location(name, index + 1))
+
+
+class _Builder:
+    """Builds values from the parser's events, which is many times faster than its own loader with lines."""
+
+    def __init__(self, events: Iterator[Any], name: str) -> None:
+        self.lines: dict[KeyPath, int] = {}
+        self.problems: list[Problem] = []
+        self._events = events
+        self._name = name
+        self._anchors: dict[str, tuple[object, int, int]] = {}
+        self._values = 0
+        self._deepest = 0
+
+    def document(self) -> object:
+        data = None
+        for event in self._events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                first: Any = next(self._events)
+                if data is None:
+                    self.lines[()] = first.start_mark.line + 1
+                    data = self._value(first, ())
+                elif not (isinstance(first, yaml.ScalarEvent) and not first.value):
+                    raise self._refusal("syntax", "a second YAML document starts here; a file holds one", event)
+        return data
+
+    def _value(self, event: Any, path: KeyPath) -> object:
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise self._refusal("syntax", f"*{event.anchor} names no earlier anchor; quote it if it is text", event)
+            value, size, height = self._anchors[event.anchor]
+            self._grow(size, len(path) + height, event)
+            return value
+        values_before, deepest_before, self._deepest = self._values, self._deepest, 0
+        self._grow(1, len(path), event)
+        if event.tag not in (None, "!") and not event.tag.startswith(STANDARD_TAG):
+            self._note("syntax", f"the tag {event.tag} has no meaning here; quote it if it is text", event)
+        if isinstance(event, yaml.ScalarEvent):
+            is_text = event.style or event.tag in ("!", f"{STANDARD_TAG}str")
+            value = event.value if is_text else plain_scalar(event.value)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = self._sequence(path)
+        else:
+            value = self._mapping(path)
+        if event.anchor:
+            self._anchors[event.anchor] = (value, self._values - values_before, self._deepest - len(path))
+        self._deepest = max(self._deepest, deepest_before)
+        return value
+
+    def _sequence(self, path: KeyPath) -> list[object]:
+        items: list[object] = []
+        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+            self.lines[*path, len(items)] = event.start_mark.line + 1
+            items.append(self._value(event, (*path, len(items))))
+        return items
+
+    def _mapping(self, path: KeyPath) -> dict[str, object]:
+        own: dict[str, object] = {}
+        merged: dict[str, object] = {}
+        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self._refusal("syntax", "a key must be text; quote a value that starts with { or [", event)
+            key = event.value
+            if key in own:
+                self._note("repeated-key", f"{key!r} is repeated; it is first on line {self.lines[*path, key]}", event)
+            self.lines[*path, key] = event.start_mark.line + 1
+            value = self._value(next(self._events), (*path, key))
+            if key != "<<" or event.style:
+                own[key] = value
+                continue
+            for source in value if isinstance(value, list) else [value]:
+                if not isinstance(source, dict):
+                    raise self._refusal("syntax", "<< merges mappings only", event)
+                merged = source | merged
+        return merged | own
+
+    def _grow(self, values: int, depth: int, event: Any) -> None:
+        self._values += values
+        self._deepest = max(self._deepest, depth)
+        if self._values > MOST_VALUES:
+            raise self._refusal("too-large", f"holds more than {MOST_VALUES:,} values, aliases counted", event)
+        if depth > MOST_DEPTH:
+            raise self._refusal("too-large", f"is nested more than {MOST_DEPTH} levels deep", event)
+
+    def _note(self, code: str, message: str, event: Any) -> None:
+        self.problems.append(Problem(code, message, Location(self._name, event.start_mark.line + 1)))
+
+    def _refusal(self, code: str, message: str, event: Any) -> InputError:
+        self._note(code, message, event)
+        return InputError(self.problems[-1])

@@ -1,0 +1,195 @@
+"""`contracts/*.yaml`: one service, what it provides and what it consumes."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from envclone.model.fields import (
+    RESERVED_WORDS,
+    CommandLine,
+    Json,
+    PositiveDuration,
+    Text,
+    Texts,
+    VariableName,
+    Word,
+    as_list,
+    described,
+    matching,
+    one_of,
+    whole_number,
+)
+from envclone.model.section import FileSection, InvalidKeyError, Section
+
+AWS_KINDS = ("sqs:queue", "sns:topic", "s3:bucket", "dynamodb:table", "secretsmanager:secret", "ssm:parameter")
+MESSAGE_KINDS = ("sqs:queue", "sns:topic")
+MOST_REPLICAS = 100
+
+
+def _not_reserved(name: str) -> str:
+    if name in RESERVED_WORDS:
+        raise ValueError(f"{name!r} is a reserved word; a service cannot be named {', '.join(RESERVED_WORDS)}")
+    return name
+
+
+ServiceName = Annotated[
+    str,
+    *matching(r"(?=.{1,63}$)\w[\w-]*(\.[\w-]+)*", "a service name: use up to 63 letters, digits, -, _ and ."),
+    AfterValidator(_not_reserved),
+]
+SettingName = Annotated[str, *matching(r"[^=\s]+", "a variable name: it cannot hold = or a space")]
+
+
+class Source(Section):
+    unsupported: ClassVar[Mapping[str, str]] = {"git": "code in other repositories", "ref": "code at other commits"}
+
+    path: Text | None = described("The service's working folder. Default: root.")
+    root: Text | None = described("The folder that is copied for it. Default: path.")
+    carry: Texts = described("Git-ignored files that it needs; globs are allowed.", ())
+
+    @classmethod
+    def expand_shorthand(cls, data: Any) -> Any:
+        if data is False:
+            return {}
+        return data if isinstance(data, dict | list) else {"path": data}
+
+    @property
+    def is_empty(self) -> bool:
+        return self.path is None and self.root is None
+
+
+class SetupStep(Section):
+    command: CommandLine
+    folder: Text | None = described("Where it runs. Default: the service's working folder.", key="in")
+    inputs: Texts = described("Files whose content decides whether it runs again. Default: the whole source.", ())
+    outputs: Texts = described("Files that it makes. Default: whatever it changed.", ())
+
+    @classmethod
+    def expand_shorthand(cls, data: Any) -> Any:
+        return data if isinstance(data, dict) else {"command": data}
+
+
+SetupSteps = Annotated[
+    tuple[SetupStep, ...],
+    BeforeValidator(as_list, json_schema_input_type=list[SetupStep | CommandLine] | SetupStep | str),
+]
+
+
+class Run(Section):
+    command: CommandLine | None = described("A list of arguments, or a string for the shell.")
+    env: dict[SettingName, Text] = described("Its environment. Values may hold ${references}.", {})
+    replicas: Annotated[int, *whole_number(1, MOST_REPLICAS)] = described("How many copies run.", 1)
+    secrets: Annotated[
+        tuple[VariableName, ...], BeforeValidator(as_list, json_schema_input_type=list[VariableName] | VariableName)
+    ] = described("Variables that get a fresh random value in each clone.", ())
+    job: bool = described("It must exit 0 before its consumers start.", False)
+    like: Text | None = described("A service whose source and settings it borrows.")
+    setup: SetupSteps = described("Commands run before it starts, cached by the content of their inputs.", ())
+    ready_within: PositiveDuration | None = described("How long it may take to start. Default: 60s, for a job 10m.")
+    runtime: Annotated[str, *one_of("process")] | None = described("Always run it on the host.")
+    stateless: bool = described("It keeps nothing between requests.", False)
+    image: Text | None = described("The image, for container runtimes.")
+    build: Text | None = described("The folder to build an image from, for container runtimes.")
+    build_args: dict[SettingName, Text] = described("Arguments of that build.", {})
+
+    @model_validator(mode="after")
+    def _says_what_to_run(self) -> Self:
+        if not (self.command or self.like or self.image or self.build):
+            raise ValueError("it needs one of: command, like, image, build")
+        return self
+
+
+class Subscription(Section):
+    topic: Text
+    arguments: dict[str, Json] = described("More arguments for boto3's subscribe.", {}, key="with")
+
+    @classmethod
+    def expand_shorthand(cls, data: Any) -> Any:
+        return data if isinstance(data, dict) else {"topic": data}
+
+
+class Product(Section):
+    unsupported: ClassVar[Mapping[str, str]] = {"output": "Pulumi stacks"}
+
+    protocol: Annotated[str, *one_of("http", "grpc", "tcp")] | None = described("What the port speaks.")
+    port: Annotated[int, *whole_number(1, 65535)] | None = described("The port inside a container.")
+    ready: Annotated[str, *matching(r"/[!-~]*", "a path such as /health")] | None = described(
+        "An HTTP path that answers below 400 once the service is ready."
+    )
+    aws: Annotated[str, *one_of(*AWS_KINDS)] | None = described("The kind of AWS resource.")
+    name: Text | None = described("The resource's name. Default: SERVICE-PRODUCT.")
+    arguments: dict[str, Json] = described("Arguments of boto3's create call.", {}, key="with")
+    seed: Text | None = described("A file or folder of data to put in the resource.")
+    subscribe: Annotated[
+        tuple[Subscription, ...],
+        BeforeValidator(as_list, json_schema_input_type=list[Subscription | str] | Subscription | str),
+    ] = described("Topics whose messages this queue receives.", ())
+    existing: bool = described("Something else in the clone creates the resource.", False)
+    value: Text | None = described("A plain value for consumers. It may hold ${references}.")
+    schema_file: Text | None = described("The schema of what it carries.", key="schema")
+    env: VariableName | None = described("A variable through which the service itself gets the product.")
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        given = {type(self).model_fields[name].alias or name for name in self.model_fields_set}
+        port_keys = sorted(given & {"protocol", "port", "ready"})
+        if len(kinds := port_keys[:1] + sorted(given & {"aws", "value"})) > 1:
+            raise InvalidKeyError(
+                kinds[1], f"it cannot go with {kinds[0]!r}: a product is a port, a resource or a value"
+            )
+        if not self.aws and (strays := sorted(given & {"name", "with", "seed", "subscribe", "existing"})):
+            raise InvalidKeyError(strays[0], f"it is for AWS resources; add `aws:` with one of {', '.join(AWS_KINDS)}")
+        if self.subscribe and self.aws != "sqs:queue":
+            raise InvalidKeyError("subscribe", "only an sqs:queue can subscribe to a topic")
+        if self.existing and self.arguments:
+            raise InvalidKeyError("with", "an existing resource is not created, so it takes no create arguments")
+        return self
+
+
+class Use(Section):
+    unsupported: ClassVar[Mapping[str, str]] = {"ref": "services at other commits"}
+
+    env: VariableName | None = described("The variable that receives the product's URL, ARN, name or value.")
+    expects: Text | None = described("The schema of what this service reads or calls.")
+    sends: Text | None = described("The schema of what this service writes into the product.")
+
+
+def _as_uses(value: object) -> object:
+    if isinstance(value, list) and all(isinstance(name, str) for name in value):
+        return {name: {} for name in value}
+    return value
+
+
+class Contract(FileSection):
+    unsupported: ClassVar[Mapping[str, str]] = {"stack": "Pulumi stacks", "external": "third-party services"}
+
+    service: ServiceName = Field(description="The service's name, unique in the project.")
+    owner: Text | None = described("The team or person to tell when it breaks.")
+    labels: dict[Word, Text] = described("Labels that faults can target, as in region=eu.", {})
+    source: Annotated[Source | None, BeforeValidator(lambda data: data, json_schema_input_type=Source | str | bool)] = (
+        described("Its folder, or false for none. Default: the project.")
+    )
+    run: Run | None = described("How it runs. Without this, it starts nothing.")
+    provides: dict[Word, Product] = described("Its ports, AWS resources and values, by name.", {})
+    consumes: Annotated[
+        dict[str, Use], BeforeValidator(_as_uses, json_schema_input_type=dict[str, Use | None] | list[str])
+    ] = described("The products that it uses, as SERVICE.PRODUCT, and the jobs that it waits for.", {})
+
+    @property
+    def is_job(self) -> bool:
+        return bool(self.run and self.run.job)
+
+    def protocol_of(self, product_name: str) -> str | None:
+        """The protocol of a port; None for a resource, a value, or a job's bare product."""
+        product = self.provides[product_name]
+        if product.aws or product.value is not None:
+            return None
+        if product.protocol or product.ready:
+            return product.protocol or "http"
+        return "tcp" if product.port or (self.run and not self.run.job) else None
+
+    @property
+    def ports(self) -> dict[str, str]:
+        """The protocol of each port, in the order written."""
+        return {name: protocol for name in self.provides if (protocol := self.protocol_of(name))}

@@ -1,0 +1,106 @@
+"""`errors < 5%`: a measure, a comparison and a limit."""
+
+import operator
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from envclone.model.target import Target, parse_target
+from envclone.model.units import parse_duration, parse_rate, parse_share
+
+Unit = Literal["count", "share", "time", "rate", "ratio"]
+
+REQUEST_MEASURES: Mapping[str, Unit] = {
+    "requests": "count",
+    "failed": "count",
+    "errors": "share",
+    "p50": "time",
+    "p95": "time",
+    "p99": "time",
+    "max": "time",
+    "throughput": "rate",
+}
+EDGE_MEASURES: Mapping[str, Unit] = {"calls": "count", "amplification": "ratio"}
+MEASURES: Mapping[str, Unit] = {**REQUEST_MEASURES, **EDGE_MEASURES, "recovery": "time", "exit": "count"}
+COMPARISONS: Mapping[str, Callable[[Any, Any], bool]] = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+SHAPE = re.compile(r"([A-Za-z_][\w-]*) *(?:\(([^()]*)\) *)?(<=|>=|==|!=|<|>) *([^\s=<>].*)")
+NUMBER = re.compile(r"[-+]?([0-9]{1,30}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
+
+
+@dataclass(frozen=True)
+class Expectation:
+    text: str
+    name: str
+    """One of MEASURES, or a probe."""
+    edge: Target | None
+    comparison: str
+    limit: float | str
+    """Shares are fractions and times are seconds. Only a probe can be compared with text."""
+
+    @property
+    def measure(self) -> str:
+        """Its key in a result's measures."""
+        return f"{self.name}({self.edge})" if self.edge else self.name
+
+    def met_by(self, value: float | str) -> bool:
+        return COMPARISONS[self.comparison](value, self.limit)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def parse_expectation(value: object) -> Expectation:
+    """Raises ValueError with the valid forms."""
+    text = str(value).strip()
+    if not isinstance(value, str) or not (found := SHAPE.fullmatch(text)):
+        raise ValueError(
+            f"{text[:80]!r} is not an expectation; write a measure, one of < <= == != >= >, and a limit, "
+            "as in `errors < 5%`"
+        )
+    name, argument, comparison, limit_text = found.groups()
+    edge = None if argument is None else parse_target(argument)
+    if name in EDGE_MEASURES and not (edge and edge.callee):
+        raise ValueError(f"{name} needs an edge, as in {name}(orders -> stock)")
+    if edge and name not in EDGE_MEASURES:
+        raise ValueError(f"{name!r} takes no edge; those that do: {', '.join(EDGE_MEASURES)}")
+    limit = _limit(limit_text, MEASURES[name]) if name in MEASURES else _probe_limit(limit_text)
+    if isinstance(limit, str) and comparison not in ("==", "!="):
+        raise ValueError(f"{limit!r} is not a number, so it can only follow == or !=")
+    return Expectation(text, name, edge, comparison, limit)
+
+
+def _limit(text: str, unit: Unit) -> float:
+    if unit == "share":
+        return parse_share(text)
+    if unit == "time":
+        return parse_duration(text)
+    if NUMBER.fullmatch(text):
+        return float(text)
+    if unit == "rate":
+        return parse_rate(text)
+    raise ValueError(f"{text!r} is not a number" + ("; for a share of requests, use `errors`" if "%" in text else ""))
+
+
+def _probe_limit(text: str) -> float | str:
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+        return text[1:-1]
+    return parse_probe_value(text)
+
+
+def parse_probe_value(text: str) -> float | str:
+    """A number, a share or a duration as a number; anything else as text."""
+    if NUMBER.fullmatch(text):
+        return float(text)
+    for parse in (parse_share, parse_duration):
+        with suppress(ValueError):
+            return parse(text)
+    return text

@@ -1,0 +1,102 @@
+"""Field types that several kinds of file share. Each turns what users write into one form."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
+
+from envclone.model.origin import typed
+from envclone.model.suggest import suggest
+from envclone.model.units import parse_duration, parse_positive_duration, parse_rate, parse_share
+
+SCALAR_SCHEMA = {"type": ["string", "number", "boolean"]}
+RESERVED_WORDS = ("any", "aws", "workload", "self", "env", "item", "saved")
+
+
+def describe(value: object) -> str:
+    """A wrong value, briefly. Lists and mappings are not quoted, since they may hold secrets."""
+    if isinstance(value, dict | list):
+        return "a mapping" if isinstance(value, dict) else "a list"
+    text = (
+        "nothing" if value is None else repr(str(value)) if isinstance(value, str) else json.dumps(value, default=str)
+    )
+    return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def as_text(value: object) -> str:
+    if not isinstance(value, str | int | float):
+        raise ValueError(f"expected text, got {describe(value)}")
+    text = str(value) if isinstance(value, str) else json.dumps(value)
+    if "\0" in text:
+        raise ValueError("text cannot hold a NUL character")
+    return text
+
+
+def as_command(value: object) -> str | tuple[str, ...]:
+    command = tuple(map(as_text, value)) if isinstance(value, list | tuple) else as_text(value)
+    if not "".join(command[:1] if isinstance(command, tuple) else command).strip():
+        raise ValueError("the command is empty; write a list of arguments, or a string for the shell")
+    return command
+
+
+def as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def parsed_by(parse: Callable[[Any], object], schema: Mapping[str, Any]) -> Any:
+    """Annotations for a field that `parse` reads, and that editors check against `schema`."""
+    return PlainValidator(parse), WithJsonSchema(dict(schema))
+
+
+def one_of(*choices: str, unsupported: tuple[str, ...] = ()) -> Any:
+    def choose(value: object) -> str:
+        text = as_text(value)
+        if text in unsupported:
+            raise ValueError(f"{text!r} is not supported by this version; choose from: {', '.join(choices)}")
+        if text not in choices:
+            raise ValueError(f"{describe(text)} is not valid; {suggest(text, choices)}")
+        return text
+
+    return parsed_by(choose, {"enum": list(choices)})
+
+
+def matching(pattern: str, what: str) -> Any:
+    def check(value: object) -> str:
+        if not re.fullmatch(pattern, text := as_text(value), re.ASCII):
+            raise ValueError(f"{describe(text)} is not {what}")
+        return text
+
+    return parsed_by(check, {"type": "string", "pattern": f"^(?:{pattern})$"})
+
+
+def whole_number(least: int, most: int) -> Any:
+    def check(value: object) -> int:
+        number = int(value) if isinstance(value, str) and re.fullmatch("[0-9]{1,15}", value) else typed(value)
+        if type(number) is not int or not least <= number <= most:
+            raise ValueError(f"expected a whole number from {least} to {most}, got {describe(value)}")
+        return number
+
+    return parsed_by(check, {"type": "integer", "minimum": least, "maximum": most})
+
+
+def described(text: str, default: Any = None, *, key: str | None = None) -> Any:
+    """An optional field, with the help that editors show. `key` is its name in files, where Python reserves that."""
+    return Field(default, description=text, alias=key)
+
+
+DURATION_SCHEMA = {"anyOf": [{"type": "string", "pattern": r"^([0-9.]+ ?(us|ms|s|min|m|h|d) ?)+$"}, {"const": 0}]}
+COMMAND_SCHEMA = {"anyOf": [{"type": "string"}, {"type": "array", "items": SCALAR_SCHEMA, "minItems": 1}]}
+
+Text = Annotated[str, *parsed_by(as_text, SCALAR_SCHEMA)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list, json_schema_input_type=list[Text] | Text)]
+CommandLine = Annotated[str | tuple[str, ...], *parsed_by(as_command, COMMAND_SCHEMA)]
+Duration = Annotated[float, *parsed_by(parse_duration, DURATION_SCHEMA)]
+PositiveDuration = Annotated[float, *parsed_by(parse_positive_duration, DURATION_SCHEMA)]
+Rate = Annotated[float, *parsed_by(parse_rate, {"type": "string", "pattern": "^[0-9.]+ ?/ ?(s|min|m|h)$"})]
+Share = Annotated[float, *parsed_by(parse_share, {"type": ["string", "number"]})]
+Status = Annotated[int, *whole_number(100, 599)]
+Json = Annotated[Any, BeforeValidator(typed)]
+VariableName = Annotated[str, *matching(r"[A-Za-z_][A-Za-z0-9_]*", "a variable name: use letters, digits and _")]
+Word = Annotated[str, *matching(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,62}", "a name: use up to 63 letters, digits, - and _")]

@@ -1,0 +1,75 @@
+"""`${a.b}` in users' text. `$NAME` and `${NAME}` have no dot and belong to the shell; `$${a.b}` is literal."""
+
+import re
+from collections.abc import Callable, Iterator
+
+# An item's field may be a spreadsheet column, with spaces in its name.
+REFERENCE = re.compile(r"(\$?)\$\{(item\.[^{}$\n]+|[\w-]+(?:\.[\w-]+)+)\}")
+NEEDS_NO_QUOTES = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
+
+Command = str | tuple[str, ...]
+Lookup = Callable[[str], str]
+
+
+def references_in(value: object) -> Iterator[str]:
+    """The names referred to in a string, or anywhere in the values of a list or mapping."""
+    if isinstance(value, str):
+        yield from (name for escape, name in REFERENCE.findall(value) if not escape)
+    elif isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from references_in(part)
+
+
+def split(text: str) -> list[str]:
+    """Literal text at the even positions, and the names of references between."""
+    parts, position = [""], 0
+    for found in REFERENCE.finditer(text):
+        parts[-1] += text[position : found.start()]
+        position = found.end()
+        if found[1]:
+            parts[-1] += found[0][1:]
+        else:
+            parts += [found[2], ""]
+    parts[-1] += text[position:]
+    return parts
+
+
+def expand(text: str, lookup: Lookup) -> str:
+    return "".join(lookup(part) if index % 2 else part for index, part in enumerate(split(text)))
+
+
+def expand_command(command: Command, lookup: Lookup) -> tuple[list[str], dict[str, str]]:
+    """Return the arguments to run, and variables to add to the environment.
+
+    In a shell string, a value that the shell could misread travels in a variable, so it is never parsed as code.
+    """
+    if not isinstance(command, str):
+        return [expand(word, lookup) for word in command], {}
+    script, variables = "", dict[str, str]()
+    for index, part in enumerate(split(command)):
+        if index % 2 == 0:
+            script += part
+        elif NEEDS_NO_QUOTES.fullmatch(value := lookup(part)):
+            script += value
+        else:
+            name = f"ENVCLONE_VALUE_{len(variables)}"
+            variables[name] = value
+            script += {"": '"${%s}"', '"': "${%s}", "'": "'\"${%s}\"'"}[_open_quote(script)] % name
+    return ["/bin/sh", "-c", script], variables
+
+
+def _open_quote(script: str) -> str:
+    quote, escaped, comment, previous = "", False, False, " "
+    for character in script:
+        if comment:
+            comment = character != "\n"
+        elif escaped:
+            escaped = False
+        elif character == "\\" and quote != "'":
+            escaped = True
+        elif character == "#" and not quote and previous.isspace():
+            comment = True
+        elif character in "'\"" and quote in ("", character):
+            quote = "" if quote else character
+        previous = character
+    return quote

@@ -1,0 +1,74 @@
+"""The base of every mapping in a user's file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, PrivateAttr, model_validator
+
+from envclone.model.origin import Origin
+from envclone.model.suggest import suggest
+
+
+@dataclass(frozen=True)
+class UnknownKey:
+    """Stands in for the value of a key that a section does not have, and carries the explanation."""
+
+    message: str
+
+
+class InvalidKeyError(ValueError):
+    """Raised by a section's own validator, to blame one of its keys."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    # Keys of features that this version lacks. They are refused: to ignore one would give a false result.
+    unsupported: ClassVar[Mapping[str, str]] = {}
+
+    @classmethod
+    def key_names(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @classmethod
+    def expand_shorthand(cls, data: Any) -> Any:
+        return data
+
+    @model_validator(mode="before")
+    @classmethod
+    def _prepare(cls, data: Any) -> Any:
+        data = cls.expand_shorthand({} if data is None else data)
+        if not isinstance(data, dict):
+            return data
+        known = cls.key_names()
+        # A key with nothing after it, as when its lines are commented out, is the same as no key.
+        return {
+            key: value if key in known else cls._unknown(key, known)
+            for key, value in data.items()
+            if value is not None or key not in known
+        }
+
+    @classmethod
+    def _unknown(cls, key: str, known: list[str]) -> UnknownKey:
+        if key in cls.unsupported:
+            return UnknownKey(f"{key!r} is for {cls.unsupported[key]}, which this version does not support")
+        return UnknownKey(f"unknown key {key!r}; {suggest(key, known)}")
+
+
+class FileSection(Section):
+    """The top of a file, which knows where its values were written."""
+
+    _origin: Origin = PrivateAttr(default=Origin(""))
+
+    @property
+    def origin(self) -> Origin:
+        return self._origin
+
+    def written_at(self, origin: Origin) -> Self:
+        self._origin = origin
+        return self
