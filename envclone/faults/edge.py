@@ -1,0 +1,67 @@
+"""What a fault on an edge is shown, and what it can ask the hub to do."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from random import Random
+from typing import ClassVar, Protocol, runtime_checkable
+
+
+class Moment(Enum):
+    """When a fault is asked."""
+
+    CONNECTING = auto()  # A connection was accepted, and nothing has been read from it.
+    SENDING = auto()  # A request, or bytes on a plain connection, are about to pass.
+    UNDER_WAY = auto()  # The fault begins, and finds a connection open or a request unanswered.
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A request where the hub can read the protocol, and otherwise a whole connection."""
+
+    edges: tuple[tuple[str, str], ...]
+    moment: Moment = Moment.SENDING
+    is_request: bool = False
+    method: str | None = None
+    path: str | None = None
+    operation: str | None = None
+
+
+@dataclass(frozen=True)
+class Delay:
+    """Make each round trip this much longer."""
+
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Break:
+    """Reset the connection at both ends."""
+
+
+@dataclass(frozen=True)
+class Swallow:
+    """Discard whatever either end sends."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Reply in place of the callee."""
+
+    status: int
+
+
+@dataclass(frozen=True)
+class DropReply:
+    """Deliver the request, discard the reply, then reset the caller."""
+
+
+Action = Delay | Break | Swallow | Answer | DropReply
+
+
+@runtime_checkable
+class EdgeFault(Protocol):
+    """It decides; the hub does the I/O. `None` means that it has nothing to do at this moment."""
+
+    needs_http: ClassVar[bool]
+
+    def decide(self, exchange: Exchange, rng: Random) -> Action | None: ...
