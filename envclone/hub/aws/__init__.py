@@ -1,0 +1,1 @@
+"""Recognising AWS calls, and failing them in their own protocols."""

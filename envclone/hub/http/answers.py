@@ -1,0 +1,36 @@
+"""The replies that the hub gives in place of a callee."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from http import HTTPStatus
+from typing import NamedTuple
+
+from envclone.hub.http.heads import STATUSES_WITHOUT_BODY, RequestHead
+
+MESSAGE = "Injected by envclone"
+
+
+class Content(NamedTuple):
+    headers: Mapping[str, str]
+    body: bytes
+
+
+def reason_phrase(status: int) -> str:
+    with suppress(ValueError):
+        return HTTPStatus(status).phrase
+    return "Error"
+
+
+def plain_error(status: int) -> Content:
+    body = json.dumps({"error": reason_phrase(status), "message": MESSAGE})
+    return Content({"Content-Type": "application/json"}, body.encode())
+
+
+def encode_answer(request: RequestHead, status: int, content: Content, *, close: bool) -> bytes:
+    body = b"" if status in STATUSES_WITHOUT_BODY else content.body
+    headers = {**content.headers, "Content-Length": str(len(body))}
+    if close:
+        headers["Connection"] = "close"
+    lines = [f"HTTP/1.1 {status} {reason_phrase(status)}", *(f"{name}: {value}" for name, value in headers.items())]
+    return "\r\n".join([*lines, "", ""]).encode() + (b"" if request.method == "HEAD" else body)

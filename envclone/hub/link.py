@@ -1,0 +1,81 @@
+"""A caller's connection, joined to its own connection to the callee."""
+
+import socket
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from envclone.hub.backends import Backends
+from envclone.hub.delay_line import Hold
+from envclone.hub.hits import ArmedRule
+from envclone.hub.peer import Ending, Peer
+
+
+class Relay(Protocol):
+    """Moves one link's bytes, in one protocol."""
+
+    def from_caller(self, data: bytes) -> None: ...
+
+    def from_callee(self, data: bytes) -> None: ...
+
+    def caller_ended(self, ending: Ending) -> None: ...
+
+    def callee_ended(self, ending: Ending) -> None: ...
+
+    def rule_added(self, rule: ArmedRule) -> None: ...
+
+    def rule_removed(self, rule: ArmedRule) -> None: ...
+
+
+class Link:
+    relay: Relay
+
+    def __init__(
+        self,
+        accepted: socket.socket,
+        unconnected: socket.socket,
+        backends: Backends,
+        scratch: memoryview,
+        on_closed: Callable[["Link"], None],
+    ) -> None:
+        self.caller = Peer(accepted, scratch, self._peer_released)
+        self.callee = Peer(unconnected, scratch, self._peer_released)
+        self.caller.other, self.callee.other = self.callee, self.caller
+        self._backends = backends
+        self._on_closed = on_closed
+
+    def hand_to(self, relay: Relay) -> None:
+        self.relay = relay
+        self.caller.on_data, self.caller.on_end = relay.from_caller, relay.caller_ended
+        self.callee.on_data, self.callee.on_end = relay.from_callee, relay.callee_ended
+
+    def dial(self) -> None:
+        """Connect to the callee, unless that has been done. A failure arrives as the callee's reset."""
+        self.callee.dial(self._backends)
+
+    def to_callee(self, data: bytes, holds: Sequence[Hold] = ()) -> None:
+        self.dial()
+        self.callee.send(data, holds)
+
+    def end_to_callee(self, ending: Ending) -> None:
+        if self.callee.started:
+            self.callee.end(ending)
+        else:
+            self.hang_up(ending)
+
+    def hang_up(self, ending: Ending) -> None:
+        """Let the callee go in the ordinary way, and end the caller's connection behind what it is owed."""
+        self.callee.close()
+        self.caller.end(ending)
+
+    def reset(self) -> None:
+        self.caller.abort()
+        self.callee.abort()
+
+    def rule_removed(self, rule: ArmedRule) -> None:
+        self.relay.rule_removed(rule)
+        self.caller.flush()
+        self.callee.flush()
+
+    def _peer_released(self) -> None:
+        if self.caller.released and self.callee.released:
+            self._on_closed(self)
