@@ -1,0 +1,55 @@
+"""Where AWS clients and resources are, known before anything exists. The keeper imports this."""
+
+import os
+from urllib.parse import urlsplit
+
+from envclone.graph.plan import ResourcePlan
+
+ACCOUNT = "000000000000"
+REGION = "us-east-1"
+DUMMY_KEY = "test"
+
+# A secret's full ARN ends in random letters. AWS accepts it without them.
+ARN_FORMATS = {
+    "sqs:queue": "arn:aws:sqs:{region}:{account}:{name}",
+    "sns:topic": "arn:aws:sns:{region}:{account}:{name}",
+    "s3:bucket": "arn:aws:s3:::{name}",
+    "dynamodb:table": "arn:aws:dynamodb:{region}:{account}:table/{name}",
+    "secretsmanager:secret": "arn:aws:secretsmanager:{region}:{account}:secret:{name}",
+    "ssm:parameter": "arn:aws:ssm:{region}:{account}:parameter/{name}",
+}
+URL_PATHS = {"sqs:queue": "/{account}/{name}", "s3:bucket": "/{name}"}
+
+
+def client_environment(endpoint: str) -> dict[str, str]:
+    """What sends an SDK or the AWS CLI to `endpoint`. Inherited AWS_* variables must be dropped first."""
+    return {
+        "AWS_ENDPOINT_URL": endpoint,
+        "AWS_ACCESS_KEY_ID": DUMMY_KEY,
+        "AWS_SECRET_ACCESS_KEY": DUMMY_KEY,
+        "AWS_REGION": REGION,
+        "AWS_DEFAULT_REGION": REGION,
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        # DynamoDB's discovery would hand out the emulator's own port, past the hub. SDKs spell this in two ways.
+        "AWS_ENABLE_ENDPOINT_DISCOVERY": "false",
+        "AWS_ENDPOINT_DISCOVERY_ENABLED": "false",
+    }
+
+
+def resource_arn(resource: ResourcePlan) -> str:
+    name = resource.name.removeprefix("/") if resource.kind == "ssm:parameter" else resource.name
+    return ARN_FORMATS[resource.kind].format(region=REGION, account=ACCOUNT, name=name)
+
+
+def resource_attributes(resource: ResourcePlan, endpoint: str) -> dict[str, str]:
+    """The values of a resource's references. Only queues and buckets have a URL; the rest give the endpoint."""
+    address = urlsplit(endpoint)
+    return {
+        "name": resource.name,
+        "arn": resource_arn(resource),
+        "url": endpoint.rstrip("/") + URL_PATHS.get(resource.kind, "").format(account=ACCOUNT, name=resource.name),
+        "host": address.hostname or "",
+        "port": str(address.port or (443 if address.scheme == "https" else 80)),
+    }
