@@ -40,6 +40,10 @@ class Side:
         if self.path and not self.path.exists():
             raise InputError(Problem("missing-schema", "there is no such schema file", Location(self.name)))
 
+    def place(self, *keys: str | int) -> str:
+        """The file and line of `keys`, or the side's name when it has no file."""
+        return str(self._document.origin.at(*keys)) if self.path else self.name
+
     def error(self, code: str, message: str, *keys: str | int) -> InputError:
         """The error for a mistake at `keys`: with its line in a file, and with the side's name otherwise."""
         if self.path is None:

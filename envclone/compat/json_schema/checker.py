@@ -1,26 +1,60 @@
 """Deciding a pair of JSON Schemas."""
 
-import jsonschema_rs
-from jsonschema_rs.canonical import CanonicalizationError, Containment
+from contextlib import suppress
 
+from jsonschema_rs import ReferencingError, ValidationError
+from jsonschema_rs.canonical import CanonicalizationError
+
+from envclone.compat.json_schema.bundle import Bundle
+from envclone.compat.json_schema.comparison import Comparison
+from envclone.compat.json_schema.keywords import CONSTRAINING, DEFINITIONS, looks_like_schema
+from envclone.compat.json_schema.reading import Reading
+from envclone.compat.limits import Undecided
 from envclone.compat.result import Compatibility
 from envclone.compat.side import Side
 
 
 def validate(side: Side) -> None:
-    try:
-        jsonschema_rs.meta.validate(side.data)
-    except jsonschema_rs.ValidationError as error:
-        raise side.error("bad-schema", error.message, *error.instance_path) from None
+    with suppress(Undecided, RecursionError):
+        Reading(_load(side), asserts_formats=False)
 
 
 def compare(left: Side, right: Side, strict: bool) -> Compatibility:
-    validate(left)
-    validate(right)
     try:
-        sent, accepted = (jsonschema_rs.canonicalize(side.data, offline=True) for side in (left, right))
-        if accepted.covers(sent) == Containment.YES:
-            return Compatibility("compatible")
-    except (CanonicalizationError, jsonschema_rs.ValidationError) as error:
-        return Compatibility("unknown", reasons=(error.message,))
-    return Compatibility("unknown", reasons=("the receiver was not shown to accept all that the sender allows",))
+        return _decide(left, right, strict)
+    except Undecided as undecided:
+        reason = str(undecided)
+    except RecursionError:
+        reason = "the schemas are nested too deeply to be decided"
+    except (CanonicalizationError, ValidationError, ReferencingError) as error:
+        reason = f"the schemas could not be analysed: {error.message}"
+    return Compatibility("unknown", reasons=(reason,))
+
+
+def _decide(left: Side, right: Side, strict: bool) -> Compatibility:
+    try:
+        sender = _load(left)
+    except Undecided:
+        validate(right)  # Bad input outranks doubt.
+        raise
+    receiver = _load(right)
+    result = Comparison(sender, receiver, strict).decide()
+    if result.verdict == "compatible" and not strict:
+        _refuse_hollow_proof(sender, receiver)
+    return result
+
+
+def _load(side: Side) -> Bundle:
+    if not looks_like_schema(side.data):
+        raise Undecided(f"{side.name} looks like a message, not a JSON Schema; if it is one, give it a $schema")
+    return Bundle(side)
+
+
+def _refuse_hollow_proof(sender: Bundle, receiver: Bundle) -> None:
+    """Two slips make a proof true of the schemas and false of what their authors meant."""
+    if any(map(receiver.root.says, DEFINITIONS)) and CONSTRAINING.isdisjoint(receiver.root.schema):
+        raise Undecided(f"{receiver.side.name} holds only definitions, so it accepts anything; add a $ref to one")
+    for place in sender.places:
+        if place.get("nullable") is True:
+            at = place.file.side.place(*place.keys, "nullable")
+            raise Undecided(f'{at} says nullable, which JSON Schema ignores; add "null" to the type in its place')

@@ -1,0 +1,61 @@
+"""The drafts of JSON Schema, and which keywords each has."""
+
+import re
+from typing import Any
+
+# Drafts are numbered as jsonschema-rs numbers them.
+DRAFT_URIS = {
+    4: "http://json-schema.org/draft-04/schema#",
+    6: "http://json-schema.org/draft-06/schema#",
+    7: "http://json-schema.org/draft-07/schema#",
+    19: "https://json-schema.org/draft/2019-09/schema",
+    20: "https://json-schema.org/draft/2020-12/schema",
+}
+LATEST = 20
+
+FIRST_DRAFT_WITH = {
+    **dict.fromkeys(("const", "contains", "propertyNames"), 6),
+    **dict.fromkeys(("if", "then", "else"), 7),
+    **dict.fromkeys(("dependentSchemas", "dependentRequired", "unevaluatedProperties", "unevaluatedItems"), 19),
+    "prefixItems": 20,
+}
+
+# Keywords whose subschemas apply to the same value, and those whose subschemas apply to its parts.
+IN_PLACE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies")
+ON_PROPERTIES = ("properties", "patternProperties", "additionalProperties", "unevaluatedProperties", "propertyNames")
+ON_ITEMS = ("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains")
+DEFINITIONS = ("$defs", "definitions")
+HOLD_SUBSCHEMAS = frozenset((*IN_PLACE, *ON_PROPERTIES, *ON_ITEMS, *DEFINITIONS))
+HOLD_BY_NAME = frozenset(("properties", "patternProperties", "dependentSchemas", "dependencies", *DEFINITIONS))
+DYNAMIC_REFERENCES = ("$dynamicRef", "$recursiveRef")
+
+STRUCTURAL = frozenset(("type", "properties", "enum", "const", "$ref", "allOf", "anyOf", "oneOf"))
+CONSTRAINING = frozenset(
+    (
+        *STRUCTURAL, *IN_PLACE, *ON_PROPERTIES, *ON_ITEMS, *DYNAMIC_REFERENCES,
+        "required", "dependentRequired", "minProperties", "maxProperties", "minItems", "maxItems", "uniqueItems",
+        "minContains", "maxContains", "minLength", "maxLength", "pattern", "format", "minimum", "maximum",
+        "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
+    )
+)  # fmt: skip
+ANNOTATING = frozenset(("title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly"))
+
+
+def _plain(uri: str) -> str:
+    return re.sub(r"^https?://|#$", "", uri)
+
+
+DRAFT_BY_URI = {_plain(uri): draft for draft, uri in DRAFT_URIS.items()} | {"json-schema.org/schema": LATEST}
+
+
+def draft_named(uri: str) -> int | None:
+    return DRAFT_BY_URI.get(_plain(uri))
+
+
+def looks_like_schema(data: Any) -> bool:
+    """False for what is more likely a sample message, which as a schema would accept everything."""
+    if not isinstance(data, dict) or not data or "$schema" in data:
+        return True
+    known = CONSTRAINING | ANNOTATING | HOLD_SUBSCHEMAS
+    has_other_keys = any(key not in known and not str(key).startswith(("$", "x-")) for key in data)
+    return not (STRUCTURAL if has_other_keys else CONSTRAINING).isdisjoint(data)
