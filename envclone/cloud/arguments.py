@@ -61,6 +61,14 @@ def subscribe_call(queue: ResourcePlan, subscription: SubscriptionPlan, topic: R
     return Call("sns", "subscribe", _with_text_attributes({**subscription.arguments, **ends}))
 
 
+def dead_letter_arn(resource: ResourcePlan) -> object:
+    """What a queue's redrive policy names, if it has a well-formed one."""
+    try:
+        return json.loads(create_call(resource).arguments["Attributes"]["RedrivePolicy"])["deadLetterTargetArn"]
+    except (KeyError, TypeError, ValueError):
+        return None
+
+
 def argument_mistakes(client: Any, call: Call) -> Iterator[str]:
     """What boto3 would refuse. Its own report quotes the values, which may be secret."""
     from botocore.validate import ParamValidator

@@ -6,7 +6,15 @@ from contextlib import contextmanager
 from typing import Any
 
 from envclone.cloud.addresses import resource_arn
-from envclone.cloud.arguments import VALUE_KEYS, Call, argument_mistakes, create_call, service_of, subscribe_call
+from envclone.cloud.arguments import (
+    VALUE_KEYS,
+    Call,
+    argument_mistakes,
+    create_call,
+    dead_letter_arn,
+    service_of,
+    subscribe_call,
+)
 from envclone.cloud.clients import MOST_CONNECTIONS, isolated_client
 from envclone.cloud.seed_files import SeedFile
 from envclone.cloud.seeds import seed_calls, seed_value
@@ -151,11 +159,13 @@ def _failure(resource: ResourcePlan, message: str) -> CloneError:
 
 def _creation_stages(resources: Sequence[ResourcePlan]) -> Iterator[list[ResourcePlan]]:
     secrets = [resource for resource in resources if resource.kind == "secretsmanager:secret"]
-    redriven = [resource for resource in resources if "RedrivePolicy" in resource.arguments.get("Attributes", ())]
-    later = {resource.product for resource in secrets + redriven}
-    yield [resource for resource in resources if resource.product not in later]
-    # A dead-letter queue must be there before the queue that names it.
-    yield redriven
+    waiting = [resource for resource in resources if resource.kind != "secretsmanager:secret"]
+    while waiting:
+        # A dead-letter queue must be there before the queue that names it. The emulator refuses a cycle.
+        missing = [resource_arn(resource) for resource in waiting]
+        stage = [resource for resource in waiting if dead_letter_arn(resource) not in missing] or waiting
+        yield stage
+        waiting = [resource for resource in waiting if resource not in stage]
     # The emulator takes a secret's short ARN for the oldest secret that starts so: `db` must precede `db-admin`.
     for secret in sorted(secrets, key=lambda resource: resource.name):
         yield [secret]

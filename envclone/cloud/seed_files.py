@@ -54,7 +54,10 @@ def read_records(file: SeedFile, *, exact_numbers: bool = False) -> list[Record]
     if file.suffix == ".jsonl":
         return _read_lines(file, parse_float)
     document = read_document(file.path, file.shown_as)
-    values = json.loads(file.text(), parse_float=parse_float) if file.suffix == ".json" else document.data
+    try:
+        values = json.loads(file.text(), parse_float=parse_float) if file.suffix == ".json" else document.data
+    except ArithmeticError:
+        raise file.refusal("has a huge number") from None
     if not isinstance(values, list):
         raise file.refusal("must hold a list")
     return [Record(value, file.at(document.origin.lines.get((index,), 0))) for index, value in enumerate(values)]
@@ -69,7 +72,7 @@ def _read_lines(file: SeedFile, parse_float: type) -> list[Record]:
                 records.append(Record(json.loads(spelling, parse_float=parse_float), file.at(number), spelling))
         except json.JSONDecodeError as error:
             problems.append(seed_problem(f"is not JSON: {error.msg}", file.at(number)))
-        except (RecursionError, ValueError):
+        except (RecursionError, ValueError, ArithmeticError):
             problems.append(seed_problem("is nested too deeply, or has a huge number", file.at(number)))
     if problems:
         raise InputError(*problems)

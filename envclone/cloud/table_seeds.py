@@ -52,9 +52,9 @@ def _as_item(value: object, keys: list[str], types: Mapping[str, str]) -> Item:
         raise ValueError("an item must be a mapping of attributes")
     if missing := [key for key in keys if value.get(key) in (None, "")]:
         raise ValueError(f"this item lacks the table's key {missing[0]!r}")
+    item = {name: _typed(part, 1) for name, part in value.items()}
     if len(json.dumps(value, default=str, ensure_ascii=False).encode()) > MOST_ITEM_KILOBYTES * 1024:
         raise ValueError(f"this item is larger than DynamoDB's limit of {MOST_ITEM_KILOBYTES} KB")
-    item = {name: _typed(part, 1) for name, part in value.items()}
     for name in sorted(types.keys() & item.keys()):
         if types[name] == "B" and "S" in item[name]:
             item[name] = {"B": item[name]["S"].encode()}
@@ -92,16 +92,14 @@ def _read_csv(file: SeedFile, types: Mapping[str, str]) -> list[Record]:
     reader = csv.reader(io.StringIO(file.text()), strict=True)
     try:
         header = [name.strip() for name in next(reader, [])]
-        lines = {reader.line_num: cells for cells in reader if any(cells)}
+        lines = [(reader.line_num, cells) for cells in reader if any(cells)]
     except csv.Error as error:
         raise file.refusal(f"is not CSV: {error}", reader.line_num) from None
     if not header or "" in header or len(set(header)) < len(header):
         raise file.refusal("its first line must give each column a name of its own", 1)
-    if too_long := [line for line, cells in lines.items() if len(cells) > len(header)]:
+    if too_long := [line for line, cells in lines if len(cells) > len(header)]:
         raise file.refusal(f"this row has more cells than the {len(header)} columns", too_long[0])
-    rows = {
-        line: {name: cell for name, cell in zip(header, cells, strict=False) if cell} for line, cells in lines.items()
-    }
+    rows = {line: {name: cell for name, cell in zip(header, cells, strict=False) if cell} for line, cells in lines}
     # A whole column is numeric or not, so that 90210 stays text beside 02134.
     textual = {name for row in rows.values() for name, cell in row.items() if not PLAIN_NUMBER.fullmatch(cell)}
 

@@ -1,0 +1,1 @@
+"""The AWS emulator and its resources, against real ministack."""
