@@ -1,0 +1,14 @@
+# A contract says how one service runs, what it provides and what it consumes.
+service: gateway
+owner: storefront-team
+# Each clone runs it in a private copy of `root`, so that it can import services/web.py.
+source: {root: services, path: services/gateway}
+run:
+  command: ["${self.python}", app.py]
+  env: {PYTHONPATH: ..}
+  stateless: true
+provides:
+  api: {protocol: http, port: 8000, ready: /health, schema: contracts/schemas/gateway-order.json}
+consumes:
+  # `envclone check` proves that whatever orders may answer fits what this service expects.
+  orders.api: {env: ORDERS_URL, expects: contracts/schemas/order-as-gateway-reads.json}

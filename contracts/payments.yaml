@@ -1,0 +1,8 @@
+service: payments
+owner: payments-team
+source: {root: services, path: services/payments}
+run:
+  command: ["${self.python}", app.py]
+  env: {PYTHONPATH: .., DB: "${self.data}/payments.db"}
+provides:
+  api: {protocol: http, port: 8000, ready: /health, schema: contracts/schemas/charge.json}
