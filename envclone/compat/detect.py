@@ -4,13 +4,14 @@ import re
 from pathlib import Path
 from typing import Any
 
+from envclone.compat.limits import MOST_NESTING
 from envclone.compat.side import Side
 
 FORMAT_BY_SUFFIX = {".proto": "protobuf", ".avsc": "avro", ".avdl": "avro", ".avpr": "avro", ".sql": "sql"}
 FORMAT_BY_KEY = {"openapi": "openapi", "swagger": "openapi", "asyncapi": "asyncapi"}
 AVRO_ONLY_TYPES = ("record", "error", "enum", "fixed", "map", "int", "long", "float", "double", "bytes")
 AVRO_PRIMITIVES = ("null", "boolean", "string", "int", "long", "float", "double", "bytes")
-AVRO_KEYS = {"fields", "symbols", "size", "values", "logicalType"}
+AVRO_KEYS = {"fields", "symbols", "size", "values"}
 PROTOBUF_TEXT = re.compile(r"\bsyntax\s*=\s*[\"']proto|\b(message|service)\s+\w+\s*\{")
 SQL_TEXT = re.compile(r"(?im)^[ \t]*(create|alter|select|insert|update|delete|with)\s")
 
@@ -50,10 +51,16 @@ def _format_of_document(data: Any) -> str:
 
 def _is_avro(data: Any) -> bool:
     if isinstance(data, list):
-        return bool(data) and all(member in AVRO_PRIMITIVES or _is_avro(member) for member in data)
-    if not isinstance(data, dict) or "$schema" in data:
-        return False
-    if data.get("type") == "array":
-        return data.get("items") in AVRO_PRIMITIVES or _is_avro(data.get("items"))
-    # Without one of Avro's keys, {"type": "int"} is more likely a JSON Schema with a slip in it.
-    return data.get("type") in AVRO_ONLY_TYPES and not AVRO_KEYS.isdisjoint(data)
+        return not data or any(map(_is_avro_type, data))
+    return _is_avro_type(data)
+
+
+def _is_avro_type(data: Any) -> bool:
+    for _ in range(MOST_NESTING):
+        if not isinstance(data, dict) or "$schema" in data:
+            return data in AVRO_PRIMITIVES
+        if data.get("type") != "array":
+            # Without one of Avro's keys, {"type": "int"} is more likely a JSON Schema with a slip in it.
+            return "logicalType" in data or (data.get("type") in AVRO_ONLY_TYPES and not AVRO_KEYS.isdisjoint(data))
+        data = data.get("items")
+    return False

@@ -7,6 +7,7 @@ MOST_NESTING = 100  # levels of JSON in one schema file
 MOST_REFERENCED = 2_000  # distinct subschemas that one side refers to
 MOST_APPLIED = 20_000  # subschemas that apply to one value, repeats counted
 MOST_WITNESS_DEPTH = 64
+MOST_WITNESS_SIZE = 1_000_000  # values and characters in all
 MOST_WITNESS_ITEMS = 10_000  # of one array or object
 MOST_WITNESS_CHARACTERS = 100_000  # of one string
 MOST_PATTERN_STATES = 20_000

@@ -1,20 +1,17 @@
 """A schema with every local file that it refers to, checked and linked. Nothing is fetched."""
 
-import math
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-import jsonschema_rs
-
 from envclone.compat.detect import detect_format
-from envclone.compat.json_path import json_path
-from envclone.compat.json_schema.keywords import DRAFT_URIS, HOLD_SUBSCHEMAS, IN_PLACE, LATEST, draft_named
-from envclone.compat.json_schema.place import Keys, Place, SchemaFile, subschemas
-from envclone.compat.limits import MOST_APPLIED, MOST_NESTING, MOST_REFERENCED, MOST_VALUES, Undecided
+from envclone.compat.json_schema.keywords import APPLICATORS, DRAFT_URIS, HOLD_SUBSCHEMAS, IN_PLACE, LATEST, draft_named
+from envclone.compat.json_schema.place import Keys, Place, SchemaFile, reachable, subschemas
+from envclone.compat.json_schema.validity import private_copy, require_valid, require_valid_patterns
+from envclone.compat.limits import MOST_APPLIED, MOST_NESTING, MOST_REFERENCED, Undecided
 from envclone.compat.side import Side
-from envclone.model.errors import InputError
 
 PARSED_DOCUMENT = "file:///envclone/parsed-document"
 URI_CHARACTERS = "%/:?#@!$&'()*+,;=~"
@@ -26,16 +23,20 @@ class Bundle:
     def __init__(self, side: Side) -> None:
         self.side = side
         self.files: list[SchemaFile] = []
-        self.places: list[Place] = []
+        self._all: list[Place] = []
         self._by_uri: dict[str, Place] = {}
         self._by_keys: dict[tuple[SchemaFile, Keys], Place] = {}
-        self._valid: set[Place] = set()
         uri = _normal(side.path).as_uri() if side.path else PARSED_DOCUMENT
         self.root = self._add_file(side, uri, LATEST)
-        self._validate(self.root)
+        require_valid(self.root)
         self._link()
+        self._link_dynamic()
+        self.places = reachable([self.root], APPLICATORS)
+        self.unfollowed = next((place for place in self.places if place.is_unfollowed), None)
+        self.formats: set[str] = {name for place in self._all if isinstance(name := place.get("format"), str)}
         weights: dict[Place, int] = {}
         for place in self.places:
+            require_valid_patterns(place)
             self._weigh(place, weights, depth=0)
 
     def place_at(self, uri: str) -> Place | None:
@@ -47,7 +48,7 @@ class Bundle:
         return self._follow_pointer(start, unquote(fragment)) if start else None
 
     def _add_file(self, side: Side, uri: str, draft: int) -> Place:
-        data, own_uri = _private_copy(side), uri
+        data, own_uri = private_copy(side), uri
         if isinstance(data, dict):
             draft = _draft_of(data, side, draft)
             data["$schema"] = DRAFT_URIS[draft]
@@ -63,7 +64,7 @@ class Bundle:
         if place := self._by_keys.get((file, keys)):
             return place
         place = self._by_keys[file, keys] = Place(file, keys, schema, base_uri, draft)
-        self.places.append(place)
+        self._all.append(place)
         if not isinstance(schema, dict):
             return place
         self._identify(place)
@@ -92,13 +93,25 @@ class Bundle:
             self._by_uri.setdefault(f"{place.base_uri}#{anchor}", place)
 
     def _link(self) -> None:
-        targets = set()
-        for place in self.places:  # which grows as references lead to new ones
+        targets = {self.root}
+        for place in self._all:  # which grows as references lead to new ones
             if isinstance(place.schema, dict) and isinstance(place.schema.get("$ref"), str):
                 place.target = self._resolve(place, place.schema["$ref"])
-                targets.add(place.target)
+                if place.target and place.target not in targets:
+                    # The meta-schema looks only under the keywords that it knows, and a reference can lead anywhere.
+                    require_valid(place.target)
+                    targets.add(place.target)
                 if len(targets) > MOST_REFERENCED:
                     raise Undecided(f"{self.side.name} passes the limit of {MOST_REFERENCED:,} referenced schemas")
+
+    def _link_dynamic(self) -> None:
+        """A dynamic reference with only one anchor to choose from is a plain one."""
+        anchors = Counter(str(place.get("$dynamicAnchor")) for place in self._all if place.says("$dynamicAnchor"))
+        anchors[""] = sum(place.get("$recursiveAnchor") is True for place in self._all)
+        for place in self._all:
+            reference = place.get("$dynamicRef" if place.draft == 20 else "$recursiveRef")
+            if isinstance(reference, str) and reference.startswith("#") and "$ref" not in place.schema:
+                place.target = self.place_at(place.base_uri + reference) if anchors[reference[1:]] < 2 else None
 
     def _resolve(self, place: Place, reference: str) -> Place | None:
         address, _, fragment = reference.partition("#")
@@ -112,8 +125,7 @@ class Bundle:
             place.schema["$ref"] = absolute
         target = self.place_at(absolute)
         if target is None:
-            raise _error(place, "bad-reference", f"$ref {unquote(reference)!r} leads to nothing", "$ref")
-        self._validate(target)
+            raise place.error("bad-reference", f"$ref {unquote(reference)!r} leads to nothing", "$ref")
         return target
 
     def _load(self, place: Place, address: str, uri: str) -> None:
@@ -123,7 +135,7 @@ class Bundle:
             problem = "which is not fetched" if "://" in uri and not uri.startswith("file:") else "which is not at hand"
             raise Undecided(f"{referrer.place(*place.keys, '$ref')} refers to {unquote(address)}, {problem}")
         if not path.is_file():
-            raise _error(place, "missing-schema", f"$ref {unquote(address)!r} names {path}, which is no file", "$ref")
+            raise place.error("missing-schema", f"$ref {unquote(address)!r} names {path}, which is no file", "$ref")
         side = Side(path)
         if detect_format(side) != "json-schema":
             raise Undecided(f"{referrer.name} refers to {side.name}, in a format that this version does not decide")
@@ -142,25 +154,6 @@ class Bundle:
             place = self._by_keys.get((place.file, keys), place)
         return self._add_place(place.file, keys, value, place.base_uri, place.draft)
 
-    def _validate(self, place: Place) -> None:
-        if place in self._valid:
-            return
-        schema = place.schema
-        if not isinstance(schema, dict | bool):
-            raise _error(place, "bad-schema", "a JSON Schema is an object, true or false")
-        try:
-            if isinstance(schema, dict):
-                jsonschema_rs.meta.validate({**schema, "$schema": DRAFT_URIS[place.draft]})
-        except jsonschema_rs.ValidationError as error:
-            at = json_path((*place.keys, *error.instance_path))
-            draft = {19: "2019-09", 20: "2020-12"}.get(place.draft, place.draft)
-            message = f"{at} is not valid in JSON Schema draft {draft}: {error.message[:200]}"
-            raise _error(place, "bad-schema", message, *error.instance_path) from None
-        covered = [place]
-        for each in covered:
-            covered.extend(part for parts in each.parts.values() for part in parts.values())
-        self._valid.update(covered)
-
     def _weigh(self, place: Place, weights: dict[Place, int], depth: int) -> int:
         """Count what applies to one value. A validator cannot be interrupted, so a bomb must not reach it."""
         if place not in weights:
@@ -170,10 +163,6 @@ class Bundle:
             if weights[place] > MOST_APPLIED:
                 raise Undecided(f"{self.side.name} passes the limit of {MOST_APPLIED:,} subschemas for one value")
         return weights[place]
-
-
-def _error(place: Place, code: str, message: str, *keys: str | int) -> InputError:
-    return place.file.side.error(code, message, *place.keys, *keys)
 
 
 def _draft_of(schema: dict[str, Any], side: Side, inherited: int) -> int:
@@ -205,21 +194,3 @@ def _local_path(referrer: Path, address: str, uri: str) -> Path | None:
     # Under an `$id` on the web, a relative reference still means the neighbouring file if there is one.
     neighbour = Path(os.path.normpath(referrer.parent / unquote(address)))
     return neighbour if not urlsplit(address).scheme and not address.startswith("/") and neighbour.is_file() else None
-
-
-def _private_copy(side: Side) -> Any:
-    values = 0
-
-    def copy(value: Any, keys: Keys) -> Any:
-        nonlocal values
-        if (values := values + 1) > MOST_VALUES or len(keys) > MOST_NESTING:
-            raise Undecided(f"{side.name} passes the limit of {MOST_VALUES:,} values or {MOST_NESTING} levels")
-        if isinstance(value, dict):
-            return {str(key): copy(member, (*keys, key)) for key, member in value.items()}
-        if isinstance(value, list | tuple):
-            return [copy(item, (*keys, index)) for index, item in enumerate(value)]
-        if isinstance(value, str | int | None) or (isinstance(value, float) and math.isfinite(value)):
-            return value
-        raise side.error("bad-schema", f"{json_path(keys)} is {value!r}, which JSON does not have", *keys)
-
-    return copy(side.data, ())

@@ -3,12 +3,10 @@
 from contextlib import suppress
 
 from jsonschema_rs import ReferencingError, ValidationError
-from jsonschema_rs.canonical import CanonicalizationError
 
 from envclone.compat.json_schema.bundle import Bundle
 from envclone.compat.json_schema.comparison import Comparison
 from envclone.compat.json_schema.keywords import CONSTRAINING, DEFINITIONS, looks_like_schema
-from envclone.compat.json_schema.reading import Reading
 from envclone.compat.limits import Undecided
 from envclone.compat.result import Compatibility
 from envclone.compat.side import Side
@@ -16,7 +14,7 @@ from envclone.compat.side import Side
 
 def validate(side: Side) -> None:
     with suppress(Undecided, RecursionError):
-        Reading(_load(side), asserts_formats=False)
+        _load(side)
 
 
 def compare(left: Side, right: Side, strict: bool) -> Compatibility:
@@ -26,7 +24,7 @@ def compare(left: Side, right: Side, strict: bool) -> Compatibility:
         reason = str(undecided)
     except RecursionError:
         reason = "the schemas are nested too deeply to be decided"
-    except (CanonicalizationError, ValidationError, ReferencingError) as error:
+    except (ValidationError, ReferencingError) as error:
         reason = f"the schemas could not be analysed: {error.message}"
     return Compatibility("unknown", reasons=(reason,))
 

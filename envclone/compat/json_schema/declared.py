@@ -8,16 +8,15 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from envclone.compat.json_schema.keywords import DYNAMIC_REFERENCES, IN_PLACE
+from envclone.compat.json_schema.bundle import Bundle
+from envclone.compat.json_schema.cases import Cases, Places
+from envclone.compat.json_schema.keywords import IN_PLACE
 from envclone.compat.json_schema.place import Place, reachable
-from envclone.compat.json_schema.reading import Reading
-from envclone.compat.json_schema.text_rules import matches, text_rule
-from envclone.compat.json_schema.translate import other_names
+from envclone.compat.json_schema.text_rules import other_names, pattern_rule
+from envclone.compat.json_schema.translate import Translator
 from envclone.compat.limits import Budget
-from envclone.compat.solver.constraints import Count, EveryMember, Prefix, Properties, Required
-from envclone.compat.solver.formula import ANYTHING, NOTHING, AllOf, AnyOf, Deferred, Formula, Kind, OfKind
-
-Places = tuple[Place, ...]
+from envclone.compat.solver.constraints import Count, EveryMember, Prefix, Properties
+from envclone.compat.solver.formula import ANYTHING, NOTHING, AllOf, Deferred, Formula
 
 
 class Scope(NamedTuple):
@@ -30,22 +29,13 @@ class Scope(NamedTuple):
     possible: Places = ()
 
 
-class Case(NamedTuple):
-    when: Formula
-    then: Places
-
-
-Fork = tuple[Case, ...]
-
-
 class DeclaredOnly:
-    def __init__(self, sender: Reading, budget: Budget) -> None:
-        self._sender = sender
+    def __init__(self, sender: Bundle, translator: Translator, budget: Budget) -> None:
+        self._translator = translator
         self._budget = budget
         self._formulas: dict[tuple[frozenset[Place], frozenset[Place]], Formula] = {}
-        # A dynamic reference means something else when its subschema is tested alone.
-        self._can_fork = not any(place.says(word) for place in sender.bundle.places for word in DYNAMIC_REFERENCES)
-        self.formula = self._formula(Scope((sender.bundle.root,)))
+        self._knows_cases = sender.unfollowed is None
+        self.formula = self._formula(Scope((sender.root,)))
 
     def _formula(self, scope: Scope) -> Formula:
         if not scope.sure:
@@ -55,37 +45,19 @@ class DeclaredOnly:
 
     def _expand(self, scope: Scope) -> Formula:
         sure = tuple(reachable(scope.sure, ["allOf"]))
+        related = tuple(reachable([*scope.possible, *sure], IN_PLACE))
         # This looser shape holds in every case, and usually spares the search from going through them.
-        loose = self._shape(Scope(sure, tuple(reachable([*scope.possible, *sure], IN_PLACE))))
-        forks = self._forks(sure)
-        return AllOf(loose, self._cases(Scope(sure, scope.possible), forks)) if forks and self._can_fork else loose
+        loose = self._shape(Scope(sure, related))
+        if len(related) == len(sure) or not self._knows_cases:
+            return loose
+        return AllOf(loose, Cases(self._translator.formula, partial(self._shape_of_case, scope)).formula(*sure))
 
-    def _cases(self, scope: Scope, forks: tuple[Fork, ...]) -> Formula:
-        if not forks:
-            mentions = [part for place in scope.sure for part in place.under("not", "if")]
-            return self._shape(Scope(scope.sure, tuple(reachable([*scope.possible, *mentions], IN_PLACE))))
-
-        def after(case: Case) -> Formula:
-            added = tuple(place for place in reachable(case.then, ["allOf"]) if place not in scope.sure)
-            self._budget.spend(len(scope.sure) + len(forks))
-            return self._cases(Scope(scope.sure + added, scope.possible), self._forks(added) + forks[1:])
-
-        return AnyOf(*(AllOf(case.when, Deferred(partial(after, case))) for case in forks[0]))
-
-    def _forks(self, places: Places) -> tuple[Fork, ...]:
-        return tuple(fork for place in places for fork in self._forks_of(place))
-
-    def _forks_of(self, place: Place) -> Iterator[Fork]:
-        accepted_by = self._sender.formula_at
-        if branches := place.under("oneOf"):
-            yield tuple(Case(accepted_by(branch), (branch,)) for branch in branches)
-        for branch in place.under("anyOf"):
-            yield _either(accepted_by(branch), [branch], [])
-        for condition in place.under("if"):
-            yield _either(accepted_by(condition), place.under("then"), place.under("else"))
-        for keyword in ("dependentSchemas", "dependencies"):
-            for name, dependent in place.named(keyword).items():
-                yield _either(AllOf(OfKind(Kind.OBJECT), Required((name,))), [dependent], [])
+    def _shape_of_case(self, scope: Scope, applying: Places) -> Formula:
+        # The properties of an `if` are a test, not a list of what is sent.
+        tests = reachable(_under(applying, "not", "if"), IN_PLACE)
+        listed = set(reachable(scope.sure, [word for word in IN_PLACE if word not in ("not", "if")]))
+        sure = tuple(place for place in applying if place in listed)
+        return self._shape(Scope(sure, (*reachable(scope.possible, IN_PLACE), *tests)))
 
     def _shape(self, scope: Scope) -> Formula:
         places = tuple(dict.fromkeys(scope.sure + scope.possible))
@@ -110,7 +82,7 @@ class DeclaredOnly:
         unnamed = _under(places, "patternProperties", "additionalProperties") + leftovers
         for pattern in patterns:
             sure = tuple(part for place in scope.sure if (part := place.named("patternProperties").get(pattern)))
-            matching = AllOf(text_rule("pattern", pattern), other_names(names, []))
+            matching = AllOf(pattern_rule(pattern), other_names(names, []))
             yield EveryMember(matching, self._formula(Scope(sure, tuple(p for p in unnamed if p not in sure))))
         others = NOTHING
         if _stays_open(scope, len(names)):
@@ -119,8 +91,7 @@ class DeclaredOnly:
         yield EveryMember(other_names(names, patterns), others)
 
     def _array(self, scope: Scope, places: Places) -> Iterator[Formula]:
-        indexes = (index for place in places for word in ("items", "prefixItems") for index in place.named(word))
-        tail = 1 + max((index for index in indexes if index is not None), default=-1)
+        tail = max(len(place.prefix) for place in places)
         anywhere = _under(places, "contains", "unevaluatedItems")
 
         def item(index: int) -> Formula:
@@ -131,18 +102,13 @@ class DeclaredOnly:
         yield Count(~item(tail), most=0, start=tail)
 
 
-def _either(condition: Formula, then: list[Place], otherwise: list[Place]) -> Fork:
-    return Case(condition, tuple(then)), Case(~condition, tuple(otherwise))
-
-
 def _under(places: Iterable[Place], *keywords: str) -> Places:
     return tuple(part for place in places for part in place.under(*keywords))
 
 
 def _may_be_anything(place: Place) -> bool:
     """A listed value declares all that it holds, and nothing is known of where some references lead."""
-    unfollowed = isinstance(place.schema, dict) and "$ref" in place.schema and place.target is None
-    return unfollowed or any(place.says(keyword) for keyword in ("const", "enum", *DYNAMIC_REFERENCES))
+    return place.says("const") or place.says("enum") or place.is_unfollowed
 
 
 def _names(place: Place) -> Iterator[str]:
@@ -154,7 +120,7 @@ def _names(place: Place) -> Iterator[str]:
 
 
 def _for_name(place: Place, name: str) -> list[Place]:
-    parts = [part for pattern, part in place.named("patternProperties").items() if matches(pattern, name)]
+    parts = [part for pattern, part in place.named("patternProperties").items() if pattern_rule(pattern).test(name)]
     if named := place.named("properties").get(name):
         parts.append(named)
     return parts or place.under("additionalProperties")

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from jsonschema_rs import ValidationError
+from jsonschema_rs import ValidationError, Validator
 
 from envclone.compat.json_path import json_path
 from envclone.compat.json_schema.bundle import Bundle
 from envclone.compat.json_schema.keywords import IN_PLACE
 from envclone.compat.json_schema.place import Place, reachable
-from envclone.compat.json_schema.reading import Reading
 from envclone.compat.limits import Undecided
 
 MOST_REASONS = 3
@@ -19,9 +18,10 @@ MOST_SHOWN = 60
 MOST_ERRORS = 50
 
 
-def explain(witness: Any, sender: Bundle, receiver: Reading) -> tuple[str, ...]:
-    errors = islice(receiver.validator.iter_errors(witness), MOST_REASONS)
-    return tuple(dict.fromkeys(_reason(_most_telling(error), sender, receiver.bundle) for error in errors))
+def explain(witness: Any, validator: Validator, sender: Bundle, receiver: Bundle) -> tuple[str, ...]:
+    """`validator` is the receiver's."""
+    errors = islice(validator.iter_errors(witness), MOST_REASONS)
+    return tuple(dict.fromkeys(_reason(_most_telling(error), sender, receiver) for error in errors))
 
 
 def _reason(error: ValidationError, sender: Bundle, receiver: Bundle) -> str:

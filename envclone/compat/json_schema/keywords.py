@@ -17,7 +17,8 @@ FIRST_DRAFT_WITH = {
     **dict.fromkeys(("const", "contains", "propertyNames"), 6),
     **dict.fromkeys(("if", "then", "else"), 7),
     **dict.fromkeys(("dependentSchemas", "dependentRequired", "unevaluatedProperties", "unevaluatedItems"), 19),
-    "prefixItems": 20,
+    **dict.fromkeys(("minContains", "maxContains", "$recursiveRef"), 19),
+    **dict.fromkeys(("prefixItems", "$dynamicRef"), 20),
 }
 
 # Keywords whose subschemas apply to the same value, and those whose subschemas apply to its parts.
@@ -25,14 +26,16 @@ IN_PLACE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSc
 ON_PROPERTIES = ("properties", "patternProperties", "additionalProperties", "unevaluatedProperties", "propertyNames")
 ON_ITEMS = ("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains")
 DEFINITIONS = ("$defs", "definitions")
-HOLD_SUBSCHEMAS = frozenset((*IN_PLACE, *ON_PROPERTIES, *ON_ITEMS, *DEFINITIONS))
+APPLICATORS = (*IN_PLACE, *ON_PROPERTIES, *ON_ITEMS)
+HOLD_SUBSCHEMAS = frozenset((*APPLICATORS, *DEFINITIONS))
 HOLD_BY_NAME = frozenset(("properties", "patternProperties", "dependentSchemas", "dependencies", *DEFINITIONS))
 DYNAMIC_REFERENCES = ("$dynamicRef", "$recursiveRef")
 
-STRUCTURAL = frozenset(("type", "properties", "enum", "const", "$ref", "allOf", "anyOf", "oneOf"))
+# The keywords that a message is unlikely to have as a key with a valid value.
+STRUCTURAL = frozenset(("type", "enum", "const", "$ref", "allOf", "anyOf", "oneOf"))
 CONSTRAINING = frozenset(
     (
-        *STRUCTURAL, *IN_PLACE, *ON_PROPERTIES, *ON_ITEMS, *DYNAMIC_REFERENCES,
+        *STRUCTURAL, *APPLICATORS, *DYNAMIC_REFERENCES,
         "required", "dependentRequired", "minProperties", "maxProperties", "minItems", "maxItems", "uniqueItems",
         "minContains", "maxContains", "minLength", "maxLength", "pattern", "format", "minimum", "maximum",
         "exclusiveMinimum", "exclusiveMaximum", "multipleOf",

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote
 
-from envclone.compat.json_schema.keywords import FIRST_DRAFT_WITH, HOLD_BY_NAME
+from envclone.compat.json_schema.keywords import DYNAMIC_REFERENCES, FIRST_DRAFT_WITH, HOLD_BY_NAME
 from envclone.compat.side import Side
+from envclone.model.errors import InputError
 
 Keys = tuple[str | int, ...]
 
@@ -31,10 +31,8 @@ class Place:
     parts: dict[str, dict[Any, "Place"]] = field(default_factory=dict)
     target: "Place | None" = None
 
-    @property
-    def uri(self) -> str:
-        pointer = "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in self.keys)
-        return f"{self.file.uri}#{quote(pointer)}"
+    def error(self, code: str, message: str, *keys: str | int) -> InputError:
+        return self.file.side.error(code, message, *self.keys, *keys)
 
     def says(self, keyword: str) -> bool:
         """Whether the keyword is here and has effect. Up to draft 7, nothing beside `$ref` has."""
@@ -49,17 +47,27 @@ class Place:
         return self.parts.get(keyword, {}) if self.says(keyword) else {}
 
     def under(self, *keywords: str) -> list["Place"]:
-        return [part for keyword in keywords for part in self.named(keyword).values()]
+        return [part for keyword in keywords if keyword in self.parts for part in self.named(keyword).values()]
 
     def applied(self, *keywords: str) -> list["Place"]:
         """The subschemas under `keywords`, and the one that `$ref` names."""
         return [*([self.target] if self.target else []), *self.under(*keywords)]
 
-    def for_item(self, index: int) -> "Place | None":
+    @property
+    def prefix(self) -> dict[int, "Place"]:
+        """The subschemas for the first items of an array, by index."""
         items = self.named("items")
-        if items and None not in items:
-            return items.get(index) or self.named("additionalItems").get(None)
-        return self.named("prefixItems").get(index) or items.get(None)
+        return items if items and None not in items else self.named("prefixItems")
+
+    def for_item(self, index: int) -> "Place | None":
+        rest = "additionalItems" if isinstance(self.get("items"), list) else "items"
+        return self.prefix.get(index) or self.named(rest).get(None)
+
+    @property
+    def is_unfollowed(self) -> bool:
+        """Whether a reference here leads to a meta-schema, or somewhere that depends on the way here."""
+        references = sum(map(self.says, DYNAMIC_REFERENCES)) + (isinstance(self.schema, dict) and "$ref" in self.schema)
+        return references > (self.target is not None)
 
 
 def subschemas(keyword: str, value: Any) -> Iterator[tuple[str | int | None, Any]]:

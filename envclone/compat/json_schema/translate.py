@@ -1,17 +1,13 @@
-"""The library's canonical form of a schema, as a formula for the solver.
-
-The canonical form has already settled what differs between drafts, dynamic references and `unevaluated*`.
-"""
+"""A schema as a formula for the solver."""
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
+from typing import Any
 
-from jsonschema_rs import CanonicalSchema
-from jsonschema_rs import canonical as views
-
-from envclone.compat.json_schema.text_rules import text_rule
-from envclone.compat.limits import Undecided
+from envclone.compat.json_schema.cases import Cases, Places, has_property
+from envclone.compat.json_schema.place import Place
+from envclone.compat.json_schema.text_rules import content_rule, format_rule, other_names, pattern_rule
 from envclone.compat.solver.constraints import (
     AtLeast,
     Count,
@@ -22,7 +18,6 @@ from envclone.compat.solver.constraints import (
     Prefix,
     Properties,
     Required,
-    SomeMember,
     exact,
 )
 from envclone.compat.solver.formula import ANYTHING, NOTHING, AllOf, AnyOf, Deferred, Formula, Kind, OfKind
@@ -37,136 +32,145 @@ KINDS_BY_TYPE = {
     "array": Kind.ARRAY,
     "null": Kind.NULL,
 }
+SIZED = {"Length": Kind.STRING, "Items": Kind.ARRAY, "Properties": Kind.OBJECT}
+RANGE_BY_FORMAT: dict[str, tuple[float, float]] = {
+    **{f"int{bits}": (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}": (0, 2**bits - 1) for bits in (8, 16, 32, 64)},
+    "float": (-3.4028234663852886e38, 3.4028234663852886e38),
+}
 
 
 class Translator:
-    def __init__(self, root: CanonicalSchema) -> None:
-        self._root = root
-        self._references: dict[str, Formula] = {}
+    """Both sides share one, so that a subschema which they have in common is one formula, and cancels at once."""
 
-    def formula(self, node: CanonicalSchema) -> Formula:
-        match view := node.view():
-            case views.TrueView():
-                return ANYTHING
-            case views.FalseView():
-                return NOTHING
-            case views.MultiTypeView():
-                return _of_types(node, *view.types)
-            case views.TypedGroupView():
-                return AllOf(_of_types(node, view.type_name), self.formula(view.body))
-            case views.ConstView():
-                return one_of_values([view.value])
-            case views.EnumView():
-                return one_of_values(view.values)
-            case views.StringView():
-                return AllOf(OfKind(Kind.STRING), *_string(view))
-            case views.IntegerView():
-                return AllOf(_of_types(node, "integer"), *_number(view, False, False))
-            case views.NumberView():
-                kinds = Kind.FRACTION | Kind.WHOLE_FLOAT if view.excludes_integers else Kind.NUMBER
-                return AllOf(OfKind(kinds), *_number(view, view.exclusive_minimum, view.exclusive_maximum))
-            case views.ArrayView():
-                return AllOf(OfKind(Kind.ARRAY), *self._array(view))
-            case views.ObjectView():
-                return AllOf(OfKind(Kind.OBJECT), *self._object(view))
-            case views.NotView():
-                return ~self.formula(view.schema)
-            case views.AllOfView():
-                return AllOf(*map(self.formula, view.branches))
-            case views.AnyOfView():
-                return AnyOf(*map(self.formula, view.branches))
-            case views.OneOfView():
-                return _exactly_one(list(map(self.formula, view.branches)))
-            case views.ReferenceView(uri):
-                return self._references.setdefault(uri, Deferred(lambda: self._definition(uri)))
-        raise Undecided("a schema uses a construct that this version does not decide")
+    def __init__(self, asserts_formats: bool) -> None:
+        self.asserts_formats = asserts_formats
+        self._by_place: dict[Place, Formula] = {}
+        self._by_text: dict[tuple[int, str], Formula] = {}
 
-    def _definition(self, uri: str) -> Formula:
-        target = self._root.definition(uri)
-        if target is None:
-            raise Undecided(f"the reference {uri} could not be followed")
-        return self.formula(target)
+    def formula(self, place: Place) -> Formula:
+        if isinstance(place.schema, bool):
+            return ANYTHING if place.schema else NOTHING
+        if place not in self._by_place:
+            formula, text = Deferred(partial(self._translate, place)), repr(place.schema)
+            stands_alone = "$ref'" not in text and "Ref'" not in text
+            self._by_place[place] = self._by_text.setdefault((place.draft, text), formula) if stands_alone else formula
+        return self._by_place[place]
 
-    def _array(self, view: views.ArrayView) -> Iterator[Formula]:
-        yield from _sizes(Kind.ARRAY, view.min_items, view.max_items)
-        if prefix := view.prefix_items:
-            yield Prefix(dict(enumerate(map(self.formula, prefix))))
-        if view.items is not None:
-            yield Count(~self.formula(view.items), most=0, start=len(prefix))
-        for contains in view.contains:
-            least = 1 if contains.min_contains is None else contains.min_contains
-            yield Count(self.formula(contains.schema), least, contains.max_contains)
-        if view.distinctness != views.Distinctness.UNCONSTRAINED:
-            yield Distinct(wanted=view.distinctness == views.Distinctness.ALL_DISTINCT)
+    def _translate(self, place: Place) -> Formula:
+        families = (_values, _sizes, _numbers, self._strings, self._objects, self._arrays, self._logic)
+        return AllOf(*(part for family in families for part in family(place)))
 
-    def _object(self, view: views.ObjectView) -> Iterator[Formula]:
-        properties, patterns = view.properties, view.pattern_properties
-        if view.required:
-            yield Required(tuple(view.required))
-        if properties:
-            yield Properties({name: self.formula(value) for name, value in properties.items()})
-        for pattern, value in patterns.items():
-            yield EveryMember(text_rule("pattern", pattern), self.formula(value))
-        if view.additional_properties is not None:
-            yield EveryMember(other_names(list(properties), list(patterns)), self.formula(view.additional_properties))
-        if view.property_names is not None:
-            yield EveryMember(~self.formula(view.property_names), NOTHING)
-        yield from _sizes(Kind.OBJECT, view.min_properties, view.max_properties)
-        for violation in view.violations:
-            if isinstance(violation, views.NameFailsView):
-                yield SomeMember(~self.formula(violation.schema), ANYTHING)
-            elif isinstance(violation, views.PatternValueFailsView):
-                yield SomeMember(text_rule("pattern", violation.pattern), ~self.formula(violation.schema))
+    def _under(self, place: Place, keyword: str) -> list[Formula]:
+        return [self.formula(part) for part in place.under(keyword)]
+
+    def _logic(self, place: Place) -> Iterator[Formula]:
+        yield from map(self.formula, place.applied("allOf"))
+        yield from (~formula for formula in self._under(place, "not"))
+        if branches := self._under(place, "anyOf"):
+            yield AnyOf(*branches)
+        if branches := self._under(place, "oneOf"):
+            yield _exactly_one(branches)
+        for condition in self._under(place, "if"):
+            yield from (AnyOf(~condition, then) for then in self._under(place, "then"))
+            yield from (AnyOf(condition, otherwise) for otherwise in self._under(place, "else"))
+        if place.says("unevaluatedProperties") or place.says("unevaluatedItems"):
+            yield Cases(self.formula, lambda applying: AllOf(*self._unevaluated(place, applying))).formula(place)
+
+    def _strings(self, place: Place) -> Iterator[Formula]:
+        if place.says("pattern"):
+            yield pattern_rule(place.get("pattern"))
+        if self.asserts_formats and (name := place.get("format")):
+            if name in RANGE_BY_FORMAT:
+                least, most = map(exact, RANGE_BY_FORMAT[name])
+                yield from (AtLeast(least, exclusive=False), AtLeast(most, exclusive=True, wanted=False))
             else:
-                yield SomeMember(other_names(violation.names, violation.patterns), ~self.formula(violation.additional))
+                yield format_rule(name)
+        content = {word: place.get(word) for word in ("contentEncoding", "contentMediaType") if place.says(word)}
+        if place.draft in (6, 7) and ("contentEncoding" in content or "application/json" in content.values()):
+            yield content_rule(**content)
+
+    def _objects(self, place: Place) -> Iterator[Formula]:
+        properties, patterns = place.named("properties"), place.named("patternProperties")
+        if required := place.get("required"):
+            yield Required(tuple(required))
+        if properties:
+            yield Properties({name: self.formula(part) for name, part in properties.items()})
+        for pattern, part in patterns.items():
+            yield EveryMember(pattern_rule(pattern), self.formula(part))
+        for others in self._under(place, "additionalProperties"):
+            yield EveryMember(other_names(list(properties), list(patterns)), others)
+        for names in self._under(place, "propertyNames"):
+            yield EveryMember(~names, NOTHING)
+        for keyword in ("dependentRequired", "dependentSchemas", "dependencies"):
+            for name, needs in place.get(keyword, {}).items():
+                needed = Required(tuple(needs)) if isinstance(needs, list) else self.formula(place.named(keyword)[name])
+                yield AnyOf(~has_property(name), needed)
+
+    def _arrays(self, place: Place) -> Iterator[Formula]:
+        if prefix := place.prefix:
+            yield Prefix({index: self.formula(part) for index, part in prefix.items()})
+        if rest := place.for_item(len(prefix)):
+            yield Count(~self.formula(rest), most=0, start=len(prefix))
+        for contained in self._under(place, "contains"):
+            most = place.get("maxContains")
+            yield Count(contained, int(place.get("minContains", 1)), None if most is None else int(most))
+        if place.get("uniqueItems"):
+            yield Distinct()
+
+    def _unevaluated(self, place: Place, applying: Places) -> Iterator[Formula]:
+        """What is asked of the properties and items that none of the subschemas in `applying` speaks of."""
+        inner = [other for other in applying if other is not place]
+        for leftover in self._under(place, "unevaluatedProperties"):
+            says_others = any(other.says("additionalProperties") for other in applying)
+            if not says_others and not any(other.says("unevaluatedProperties") for other in inner):
+                names = [name for other in applying for name in other.named("properties")]
+                patterns = [pattern for other in applying for pattern in other.named("patternProperties")]
+                yield EveryMember(other_names(names, patterns), leftover)
+        for leftover in self._under(place, "unevaluatedItems"):
+            says_rest = any(other.for_item(len(other.prefix)) for other in applying)
+            if not says_rest and not any(other.says("unevaluatedItems") for other in inner):
+                contained = [item for other in applying if other.draft >= 20 for item in self._under(other, "contains")]
+                yield Count(~AnyOf(leftover, *contained), most=0, start=max(len(other.prefix) for other in applying))
 
 
-def other_names(names: list[str], patterns: list[str]) -> Formula:
-    """The property names that `additionalProperties` is about."""
-    return AllOf(~one_of_values(names), *(text_rule("pattern", pattern, wanted=False) for pattern in patterns))
+def _values(place: Place) -> Iterator[Formula]:
+    if types := place.get("type"):
+        names = [types] if isinstance(types, str) else types
+        kinds = reduce(or_, (KINDS_BY_TYPE[name] for name in names))
+        yield OfKind(kinds & ~Kind.WHOLE_FLOAT if place.draft == 4 and "number" not in names else kinds)
+    if place.says("const"):
+        yield one_of_values([place.get("const")])
+    if place.says("enum"):
+        yield one_of_values(place.get("enum"))
 
 
-def _of_types(node: CanonicalSchema, *types: str) -> Formula:
-    kinds = reduce(or_, (KINDS_BY_TYPE[name] for name in types), Kind(0))
-    if node.excludes_integer_valued_floats and "number" not in types:
-        kinds &= ~Kind.WHOLE_FLOAT
-    return OfKind(kinds)
+def _sizes(place: Place) -> Iterator[Formula]:
+    for suffix, kind in SIZED.items():
+        if least := place.get(f"min{suffix}"):
+            yield LongerThan(kind, int(least) - 1)
+        if (most := place.get(f"max{suffix}")) is not None:
+            yield LongerThan(kind, int(most), wanted=False)
+
+
+def _numbers(place: Place) -> Iterator[Formula]:
+    for inclusive, exclusive, is_lower in (
+        ("minimum", "exclusiveMinimum", True),
+        ("maximum", "exclusiveMaximum", False),
+    ):
+        # In draft 4 the exclusive keyword is a flag on the other one.
+        flag: Any = place.get(exclusive, False)
+        if place.says(inclusive):
+            yield AtLeast(exact(place.get(inclusive)), exclusive=(flag is True) == is_lower, wanted=is_lower)
+        if not isinstance(flag, bool):
+            yield AtLeast(exact(flag), exclusive=is_lower, wanted=is_lower)
+    if place.says("multipleOf"):
+        yield MultipleOf(exact(place.get("multipleOf")))
 
 
 def _exactly_one(branches: list[Formula]) -> Formula:
     """Split in halves, so that the formula grows as n log n and not as n squared."""
-    if len(branches) < 2:
-        return AnyOf(*branches)
+    if len(branches) == 1:
+        return branches[0]
     front, back = branches[: len(branches) // 2], branches[len(branches) // 2 :]
     return AnyOf(AllOf(_exactly_one(front), ~AnyOf(*back)), AllOf(_exactly_one(back), ~AnyOf(*front)))
-
-
-def _sizes(kind: Kind, least: int | None, most: int | None) -> Iterator[Formula]:
-    if least:
-        yield LongerThan(kind, least - 1)
-    if most is not None:
-        yield LongerThan(kind, most, wanted=False)
-
-
-def _string(view: views.StringView) -> Iterator[Formula]:
-    yield from _sizes(Kind.STRING, view.min_length, view.max_length)
-    for keyword, arguments, wanted in (
-        ("pattern", view.patterns, True),
-        ("pattern", view.excluded_patterns, False),
-        ("format", view.formats, True),
-        ("format", view.excluded_formats, False),
-        ("contentMediaType", view.content_media_types, True),
-        ("contentEncoding", view.content_encodings, True),
-    ):
-        yield from (text_rule(keyword, argument, wanted) for argument in arguments)
-    if view.excluded:
-        yield ~one_of_values(view.excluded)
-
-
-def _number(view: views.NumberView | views.IntegerView, above_least: bool, below_most: bool) -> Iterator[Formula]:
-    if view.minimum is not None:
-        yield AtLeast(exact(view.minimum), exclusive=above_least)
-    if view.maximum is not None:
-        yield AtLeast(exact(view.maximum), exclusive=not below_most, wanted=False)
-    yield from (MultipleOf(exact(divisor)) for divisor in view.multiple_of)
-    yield from (MultipleOf(exact(divisor), wanted=False) for divisor in view.not_multiple_of)

@@ -11,8 +11,8 @@ from envclone.compat.solver.formula import NOTHING, AllOf, AnyOf, Formula, Kind,
 
 
 def exact(number: Any) -> Fraction:
-    """The number as it is written, so that 0.3 is a multiple of 0.1."""
-    return Fraction(repr(number) if isinstance(number, float) else number)
+    """A decimal fraction is taken as it is written, so that 0.3 is a multiple of 0.1."""
+    return Fraction(repr(number) if isinstance(number, float) and not number.is_integer() else number)
 
 
 class Constraint(Formula):

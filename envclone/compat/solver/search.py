@@ -4,65 +4,33 @@ It builds the simplest value that meets the plain constraints, and splits on an 
 fails it. Most branches of a large union are therefore never opened.
 """
 
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from envclone.compat.json_path import json_path
-from envclone.compat.limits import MOST_WITNESS_DEPTH, Budget
+from envclone.compat.limits import MOST_WITNESS_DEPTH, MOST_WITNESS_SIZE, Budget
 from envclone.compat.solver.arrays import build_array
+from envclone.compat.solver.branch import Branch
 from envclone.compat.solver.constraints import Constraint
 from envclone.compat.solver.finder import Found
-from envclone.compat.solver.formula import ANYTHING, AllOf, AnyOf, Deferred, Formula, Kind, Not, OfKind, Opaque
+from envclone.compat.solver.formula import ANYTHING, AllOf, AnyOf, Formula, Kind, Not
 from envclone.compat.solver.literals import one_of_values
 from envclone.compat.solver.numbers import build_number
 from envclone.compat.solver.objects import build_object
 from envclone.compat.solver.strings import build_string
 
-MOST_GUESSES = 200
+MOST_GUESSES = 50
+MOST_OPEN_GOALS = 12
 ONLY_VALUE = {Kind.TRUE: True, Kind.FALSE: False, Kind.NULL: None}
 
 Goal = frozenset[Formula]
-
-
-@dataclass(frozen=True)
-class Branch:
-    """What is settled on one path through the alternatives, and what is still open."""
-
-    kinds: Kind
-    constraints: tuple[Constraint, ...] = ()
-    choices: tuple[AnyOf, ...] = ()
-    opaque: tuple[Opaque, ...] = ()
-
-    def narrowed(self, formula: Formula, budget: Budget, settles: AnyOf | None = None) -> "Branch":
-        kinds, constraints, opaque = self.kinds, list(self.constraints), list(self.opaque)
-        choices: list[AnyOf] = []
-        waiting = [formula]
-        while waiting and kinds:
-            budget.spend()
-            match part := waiting.pop():
-                case OfKind():
-                    kinds &= part.kinds
-                case Constraint():
-                    constraints.append(part)
-                case Not():
-                    waiting.append(part.inner.complement())
-                case Deferred():
-                    waiting.append(part.target)
-                case AllOf() | AnyOf(parts=(_,)):
-                    waiting.extend(reversed(part.parts))
-                case AnyOf(parts=()):
-                    kinds = Kind(0)
-                case AnyOf():
-                    choices.append(part)
-                case Opaque():
-                    opaque.append(part)
-        choices.extend(choice for choice in self.choices if choice is not settles)
-        return Branch(kinds, tuple(constraints), tuple(choices), tuple(opaque))
+Path = list[str | int | None]
 
 
 class Search:
-    """When `find` returns None and `doubts` is empty, no value exists. With doubts, none was found."""
+    """When `solve` returns None and `doubts` is empty, no value exists. With doubts, none was found."""
 
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
@@ -70,7 +38,28 @@ class Search:
         self._answers: dict[Goal, tuple[Found | None, list[str]]] = {}
         self._open: set[Goal] = set()
         self._assumed_empty: set[Goal] = set()
-        self._path: list[str | int | None] = []
+        self._path: Path = []
+        self._postponed: deque[tuple[Goal, Formula, Path]] = deque()
+        self._measured: dict[int, tuple[int, int, Any]] = {}
+
+    def solve(self, *goal: Formula) -> Found | None:
+        """Deep goals are taken to be empty and looked at afterwards. That keeps the stack and the witness shallow."""
+        while not (found := self.find(*goal)) and self._meet_postponed():
+            self._answers = {key: answer for key, answer in self._answers.items() if answer[0]}
+            self._postponed.clear()
+            self._path, self.doubts = [], []
+        return found
+
+    def _meet_postponed(self) -> bool:
+        while self._postponed:
+            key, formula, self._path = self._postponed.popleft()
+            if key not in self._answers:
+                self._answer(key, formula)
+            found, doubts = self._answers[key]
+            if found:
+                return True
+            self.doubts.extend(doubts)
+        return False
 
     def doubt(self, why: str) -> None:
         self.doubts.append(f"{json_path(step for step in self._path if step is not None)}: {why}")
@@ -78,13 +67,19 @@ class Search:
     def find(self, *goal: Formula, at: str | int | None = None) -> Found | None:
         self.budget.spend()
         key = frozenset(goal) - {ANYTHING}
+        if any(isinstance(formula, Not) and formula.inner in key for formula in key):
+            return None
         if key in self._open:
             # The smallest value that meets a goal has no part that meets the same goal.
             self._assumed_empty.add(key)
             return None
         if key not in self._answers:
+            formula = AllOf(*dict.fromkeys(goal))
+            if at is not None and len(self._open) >= MOST_OPEN_GOALS:
+                self._postponed.append((key, formula, [*self._path, at]))
+                return None
             self._path.append(at)
-            self._answer(key, AllOf(*dict.fromkeys(goal)))
+            self._answer(key, formula)
             self._path.pop()
         found, doubts = self._answers[key]
         self.doubts.extend(doubts)
@@ -105,9 +100,6 @@ class Search:
         self.doubts = outer_doubts
 
     def _explore(self, formula: Formula) -> Found | None:
-        if len(self._path) > MOST_WITNESS_DEPTH:
-            self.doubts.append(f"the search passed its limit of {MOST_WITNESS_DEPTH} levels of nesting")
-            return None
         forks = [iter([Branch(~Kind(0)).narrowed(formula, self.budget)])]
         guesses = 0
         while forks:
@@ -140,8 +132,22 @@ class Search:
             self.budget.spend(5 + len(branch.constraints))
             constraints = [constraint for constraint in branch.constraints if kind in constraint.kinds]
             if found := self._build_kind(kind, constraints):
-                return found
+                size, depth = self._measure(found.value)
+                if size <= MOST_WITNESS_SIZE and depth <= MOST_WITNESS_DEPTH:
+                    return found
+                self.doubts.append("a witness would pass the limit on its size or depth")
         return None
+
+    def _measure(self, value: Any) -> tuple[int, int]:
+        """Size and depth. Parts are shared, so a value can be vast once written out; each part is measured once."""
+        if not isinstance(value, dict | list):
+            return 1 + (len(value) if isinstance(value, str) else 0), 0
+        if id(value) not in self._measured:
+            parts = [self._measure(part) for part in (value.values() if isinstance(value, dict) else value)]
+            self.budget.spend(len(parts))
+            size, depth = sum(size for size, _ in parts), max((depth for _, depth in parts), default=0)
+            self._measured[id(value)] = (size + 1, depth + 1, value)  # Holding the value keeps its id its own.
+        return self._measured[id(value)][:2]
 
     def _build_kind(self, kind: Kind, constraints: list[Constraint]) -> Found | None:
         if kind in ONLY_VALUE:
