@@ -1,0 +1,35 @@
+"""The labelled public pairs, where a copy of them is beside the repository."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from envclone.compat.check import check_compat
+
+CORPUS = Path(__file__).resolve().parents[2] / "../shared/corpus/contracts"
+
+pytestmark = pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus of contracts is not here")
+
+
+def cases(pattern):
+    for path in sorted(CORPUS.glob(pattern)):
+        with path.open(encoding="utf-8") as lines:
+            yield from map(json.loads, lines)
+
+
+def test_json_schema_pairs_get_their_labels():
+    outcomes = Counter()
+    for case in cases("json-schema*.jsonl"):
+        verdict = check_compat(case["left"], case["right"], format="json-schema", strict=True).verdict
+        label = "compatible" if case["compatible"] else "incompatible"
+        assert verdict in (label, "unknown"), case["id"]
+        outcomes[verdict] += 1
+    print(dict(outcomes))
+    assert outcomes["unknown"] < outcomes.total() / 100
+
+
+def test_no_other_format_is_mistaken_for_a_compatible_json_schema():
+    others = [case for case in cases("*.jsonl") if case["format"] != "json-schema"]
+    assert {check_compat(case["left"], case["right"]).verdict for case in others} == {"unknown"}
