@@ -106,9 +106,11 @@ class Hub:
         if refusal := encounter.meet(_rules_at_the_door(lane), Moment.CONNECTING):
             self._calls[lane.route.edge] += 1
             refusal.land()
+            if not lane.route.speaks_http:
+                encounter.meet(lane.rules, Moment.SENDING)  # The other rules draw as if it had been let in.
             link.reset()
             return
-        if lane.route.protocol in ("http", "aws"):
+        if lane.route.speaks_http:
             link.hand_to(HttpRelay(link, lane))
         else:
             self._calls[lane.route.edge] += 1

@@ -114,6 +114,8 @@ class Peer(asyncio.BufferedProtocol):
 
     def close(self) -> None:
         """Close in the ordinary way. The relay hears no more of this end."""
+        if self._closed:
+            return
         self._closed = True
         self._line.clear()
         self._cancel_timer()
@@ -194,6 +196,7 @@ class Peer(asyncio.BufferedProtocol):
         if (opening.cancelled() or opening.exception()) and self._transport is None:
             self._fail()
             self._release()
+        self._update_reading()
 
     def _write_ending(self, transport: asyncio.Transport) -> None:
         if self._ending is Ending.RESET:

@@ -16,5 +16,9 @@ class Route:
             raise ValueError(f"the hub cannot relay {self.protocol!r}; choose from: {', '.join(PROTOCOLS)}")
 
     @property
+    def speaks_http(self) -> bool:
+        return self.protocol in ("http", "aws")
+
+    @property
     def edge(self) -> tuple[str, str]:
         return (self.caller, self.callee)

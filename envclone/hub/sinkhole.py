@@ -15,6 +15,8 @@ class Sinkhole:
         self._link = link
         self._hit = hit
         self._displaced = link.relay
+        if link.caller.has_ended:
+            self._reset_soon()
 
     def from_caller(self, data: bytes) -> None:
         self._hit.land()
@@ -33,8 +35,6 @@ class Sinkhole:
 
     def callee_ended(self, ending: Ending) -> None:
         self._hit.land()
-        if self._link.caller.has_ended:
-            self._reset_soon()
 
     def rule_added(self, rule: ArmedRule) -> None:
         """Nothing passes here, so another fault has nothing to affect."""
@@ -54,4 +54,3 @@ class Sinkhole:
 
 def swallow(link: Link, hit: Hit) -> None:
     link.hand_to(Sinkhole(link, hit))
-    link.caller.set_relay_full(False)

@@ -38,7 +38,7 @@ class TcpRelay:
 
     def rule_added(self, rule: ArmedRule) -> None:
         # Nobody may be left to notice a break in a connection that is closing. If it speaks again, it is hit then.
-        if self._caller.has_ended or self._callee.has_ended:
+        if any(peer.has_ended or not peer.is_listening for peer in (self._caller, self._callee)):
             return
         if hit := self._encounter.meet([rule], Moment.UNDER_WAY):
             self._disrupt(hit)

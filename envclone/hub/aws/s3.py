@@ -10,7 +10,12 @@ BUCKET_IN_HOST = re.compile(r"(?!s3[.-])(.+?)\.(?:s3[.-].+|localhost)(?::\d+)?")
 
 # By the query parameter that marks them, then by method. The empty marker is the plain form, and comes last.
 OBJECT_OPERATIONS = {
-    "uploadId": {"GET": "ListParts", "PUT": "UploadPart", "POST": "CompleteMultipartUpload", "DELETE": "AbortMultipartUpload"},
+    "uploadId": {
+        "GET": "ListParts",
+        "PUT": "UploadPart",
+        "POST": "CompleteMultipartUpload",
+        "DELETE": "AbortMultipartUpload",
+    },
     "uploads": {"POST": "CreateMultipartUpload"},
     "acl": {"GET": "GetObjectAcl", "PUT": "PutObjectAcl"},
     "attributes": {"GET": "GetObjectAttributes"},
@@ -20,7 +25,7 @@ OBJECT_OPERATIONS = {
     "select": {"POST": "SelectObjectContent"},
     "tagging": {"GET": "GetObjectTagging", "PUT": "PutObjectTagging", "DELETE": "DeleteObjectTagging"},
     "": {"GET": "GetObject", "HEAD": "HeadObject", "PUT": "PutObject", "DELETE": "DeleteObject"},
-}  # fmt: skip
+}
 BUCKET_OPERATIONS = {
     "list-type": {"GET": "ListObjectsV2"},
     "delete": {"POST": "DeleteObjects"},
@@ -32,8 +37,14 @@ BUCKET_OPERATIONS = {
     "policy": {"GET": "GetBucketPolicy", "PUT": "PutBucketPolicy", "DELETE": "DeleteBucketPolicy"},
     "tagging": {"GET": "GetBucketTagging", "PUT": "PutBucketTagging", "DELETE": "DeleteBucketTagging"},
     "versioning": {"GET": "GetBucketVersioning", "PUT": "PutBucketVersioning"},
-    "": {"GET": "ListObjects", "HEAD": "HeadBucket", "PUT": "CreateBucket", "POST": "PostObject", "DELETE": "DeleteBucket"},
-}  # fmt: skip
+    "": {
+        "GET": "ListObjects",
+        "HEAD": "HeadBucket",
+        "PUT": "CreateBucket",
+        "POST": "PostObject",
+        "DELETE": "DeleteBucket",
+    },
+}
 COPIES = {"PutObject": "CopyObject", "UploadPart": "UploadPartCopy"}
 # Parameters that may be empty without marking another operation.
 LISTING_PARAMETERS = ("delimiter", "marker", "prefix")

@@ -92,7 +92,7 @@ def _first_event(connection: h11.Connection, head: bytes) -> object:
     connection.receive_data(head)
     try:
         return connection.next_event()
-    except h11.ProtocolError as error:
+    except (h11.ProtocolError, ValueError) as error:  # The latter for a length of thousands of digits.
         raise NotHttpError from error
 
 

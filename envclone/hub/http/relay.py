@@ -36,6 +36,7 @@ class HttpRelay:
         self._call: Call | None = None  # and once recognised.
         self._unanswered: deque[Call] = deque()
         self._discarding_body = False
+        self._saw_request = False
         self._retired = False
         self._timer: asyncio.TimerHandle | None = None
         self._set_timer(SILENT_CALLER_SECONDS, link.dial)
@@ -60,7 +61,7 @@ class HttpRelay:
         self._link.caller.end(ending)
 
     def rule_added(self, rule: ArmedRule) -> None:
-        if self._retired or not self._unanswered or self._link.caller.has_ended:
+        if not self._unanswered or self._link.caller.has_ended:
             return
         call = self._unanswered[0]
         if not call.has_lost_bytes and (hit := call.encounter.meet([rule], Moment.UNDER_WAY)):
@@ -84,9 +85,7 @@ class HttpRelay:
             while not self._retired and self._requests.pending and self._pass_request():
                 pass
         except NotHttpError:
-            if not self._unanswered and self._call is None:
-                self._lane.calls[self._lane.route.edge] += 1
-            self._leave_http(self._lane.rules)
+            self._fall_back()
         if not self._retired:
             self._await_caller()
 
@@ -101,7 +100,7 @@ class HttpRelay:
                 self._link.to_callee(self._requests.take_all())
             self._link.end_to_callee(Ending.FIN)
         elif pending and b"\n" not in pending and not self._link.callee.started:
-            self._set_timer(FIRST_LINE_SECONDS, lambda: self._leave_http(self._lane.rules))
+            self._set_timer(FIRST_LINE_SECONDS, self._fall_back)
 
     def _is_blocked(self) -> bool:
         unanswered = self._unanswered
@@ -137,6 +136,7 @@ class HttpRelay:
     def _next_call(self) -> Call | None:
         if self._head is None and (head := self._requests.peek_head()):
             self._head = parse_request(head)
+            self._saw_request = True
         if self._head is not None and self._call is None:
             more_may_come = not self._link.caller.has_ended
             self._call = begin_call(self._head, self._requests.pending, self._lane, more_may_come=more_may_come)
@@ -170,7 +170,10 @@ class HttpRelay:
     def _pass_reply(self) -> bool:
         """Move the callee's next piece, and return whether that was possible."""
         if not self._unanswered:
-            raise NotHttpError
+            if not self._saw_request and not self._replies.pending.startswith(b"HTTP/"):
+                raise NotHttpError
+            self._leave_http(rules=())  # A parting word on an idle connection, such as a 408, is not traffic to hit.
+            return False
         call = self._unanswered[0]
         if self._replies.body is not None:
             self._deliver(call, self._replies.take_body())
@@ -203,6 +206,11 @@ class HttpRelay:
         if not self._retired:
             call.encounter.become_connection()
             self._leave_http(self._lane.rules, call.encounter)
+
+    def _fall_back(self) -> None:
+        if not self._saw_request:
+            self._lane.calls[self._lane.route.edge] += 1
+        self._leave_http(self._lane.rules)
 
     def _leave_http(self, rules: Sequence[ArmedRule], encounter: Encounter | None = None) -> None:
         """Go on as a plain connection, starting with the bytes that were kept back."""
