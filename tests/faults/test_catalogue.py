@@ -1,0 +1,30 @@
+from dataclasses import fields
+from random import Random
+from typing import get_type_hints
+
+import pytest
+
+from envclone.faults import settings
+from envclone.faults.catalogue import KINDS
+from envclone.faults.edge import EdgeFault, Exchange
+from envclone.faults.latency import Latency
+from envclone.faults.service import ServiceFault
+
+
+@pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS.keys())
+def test_a_kind_is_a_frozen_value_whose_settings_the_loader_can_read(kind):
+    hints = get_type_hints(kind, include_extras=True)
+    assert all(hints[field.name] in vars(settings).values() for field in fields(kind))
+    assert kind.__dataclass_params__.frozen
+    assert isinstance(kind, EdgeFault) != isinstance(kind, ServiceFault)
+
+
+def test_only_faults_on_requests_need_http():
+    assert {name for name, kind in KINDS.items() if getattr(kind, "needs_http", False)} == {"error", "lose-reply"}
+
+
+def test_jitter_goes_both_ways_and_never_below_zero():
+    rng = Random(1)
+    delays = [Latency(1, jitter=2).decide(Exchange(()), rng).seconds for _ in range(200)]
+    assert min(delays) == 0
+    assert 2.5 < max(delays) <= 3
