@@ -66,7 +66,6 @@ class ServicePlan:
     replicas: int = 1
     job: bool = False
     ready_within: float = 60.0
-    commit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -92,6 +91,7 @@ class ResourcePlan:
 @dataclass(frozen=True)
 class Plan:
     project: Path
+    name: str
     runtime: str
     services: tuple[ServicePlan, ...]
     resources: tuple[ResourcePlan, ...]
@@ -99,6 +99,8 @@ class Plan:
     """The caller's variables that ${env.NAME} names."""
     ttl: float
     live: bool = False
+    absent_products: tuple[str, ...] = ()
+    """Products of services that are left out, whose public address a setting still names."""
 
 
 @dataclass(frozen=True)

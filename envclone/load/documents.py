@@ -82,6 +82,10 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, name: str) -> Proble
     return Problem("syntax", message, Location(name, index + 1))
 
 
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
+
+
 class _Builder:
     """Builds values from the parser's events, which is many times faster than its own loader with lines."""
 
@@ -100,7 +104,7 @@ class _Builder:
             if isinstance(event, yaml.DocumentStartEvent):
                 first: Any = next(self._events)
                 if data is None:
-                    self.lines[()] = first.start_mark.line + 1
+                    self.lines[()] = _line(first)
                     data = self._value(first, ())
                 elif not (isinstance(first, yaml.ScalarEvent) and not first.value):
                     raise self._refusal("syntax", "a second YAML document starts here; a file holds one", event)
@@ -132,7 +136,7 @@ class _Builder:
     def _sequence(self, path: KeyPath) -> list[object]:
         items: list[object] = []
         while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
-            self.lines[*path, len(items)] = event.start_mark.line + 1
+            self.lines[*path, len(items)] = _line(event)
             items.append(self._value(event, (*path, len(items))))
         return items
 
@@ -145,7 +149,7 @@ class _Builder:
             key = event.value
             if key in own:
                 self._note("repeated-key", f"{key!r} is repeated; it is first on line {self.lines[*path, key]}", event)
-            self.lines[*path, key] = event.start_mark.line + 1
+            self.lines[*path, key] = _line(event)
             value = self._value(next(self._events), (*path, key))
             if key != "<<" or event.style:
                 own[key] = value
@@ -165,7 +169,7 @@ class _Builder:
             raise self._refusal("too-large", f"is nested more than {MOST_DEPTH} levels deep", event)
 
     def _note(self, code: str, message: str, event: Any) -> None:
-        self.problems.append(Problem(code, message, Location(self._name, event.start_mark.line + 1)))
+        self.problems.append(Problem(code, message, Location(self._name, _line(event))))
 
     def _refusal(self, code: str, message: str, event: Any) -> InputError:
         self._note(code, message, event)

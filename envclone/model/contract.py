@@ -1,10 +1,11 @@
 """`contracts/*.yaml`: one service, what it provides and what it consumes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from envclone.model.errors import Location
 from envclone.model.fields import (
     RESERVED_WORDS,
     CommandLine,
@@ -193,3 +194,19 @@ class Contract(FileSection):
     def ports(self) -> dict[str, str]:
         """The protocol of each port, in the order written."""
         return {name: protocol for name in self.provides if (protocol := self.protocol_of(name))}
+
+    def full_name(self, product: str) -> str:
+        """`events` or `self.events` as SERVICE.events; another service's product as it is."""
+        own = product.removeprefix("self.")
+        return f"{self.service}.{own}" if own in self.provides else product
+
+    def texts(self) -> Iterator[tuple[Location, str | tuple[str, ...]]]:
+        """The commands and settings that it is started with, each of which may hold references."""
+        if self.run is None:
+            return
+        at = self.origin.at
+        if self.run.command:
+            yield at("run", "command"), self.run.command
+        yield from ((at("run", "env", name), value) for name, value in self.run.env.items())
+        yield from ((at("run", "build_args", name), value) for name, value in self.run.build_args.items())
+        yield from ((at("run", "setup", index), step.command) for index, step in enumerate(self.run.setup))

@@ -38,7 +38,7 @@ def in_file_order(problems: Iterable[Problem]) -> tuple[Problem, ...]:
 class EnvcloneError(Exception):
     """The base of every error that envclone raises on purpose."""
 
-    code = "error"
+    code = "bug"
     exit_code = 70
 
     def __init__(self, *problems: Problem | str) -> None:

@@ -50,16 +50,14 @@ def parsed_by(parse: Callable[[Any], object], schema: Mapping[str, Any]) -> Any:
     return PlainValidator(parse), WithJsonSchema(dict(schema))
 
 
-def one_of(*choices: str, unsupported: tuple[str, ...] = ()) -> Any:
-    def choose(value: object) -> str:
-        text = as_text(value)
-        if text in unsupported:
-            raise ValueError(f"{text!r} is not supported by this version; choose from: {', '.join(choices)}")
-        if text not in choices:
-            raise ValueError(f"{describe(text)} is not valid; {suggest(text, choices)}")
-        return text
+def choose(value: object, choices: tuple[str, ...]) -> str:
+    if (text := as_text(value)) not in choices:
+        raise ValueError(f"{describe(text)} is not valid; {suggest(text, choices)}")
+    return text
 
-    return parsed_by(choose, {"enum": list(choices)})
+
+def one_of(*choices: str) -> Any:
+    return parsed_by(lambda value: choose(value, choices), {"enum": list(choices)})
 
 
 def matching(pattern: str, what: str) -> Any:

@@ -5,11 +5,16 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from envclone.model.fields import PositiveDuration, Text, Texts, described, one_of, parsed_by
+from envclone.model.fields import PositiveDuration, Text, Texts, choose, described, parsed_by
 from envclone.model.section import FileSection, Section
 
 RUNTIMES = ("process",)
-RuntimeName = Annotated[str, *one_of(*RUNTIMES, unsupported=("docker", "kubernetes"))]
+
+
+def parse_runtime(value: object) -> str:
+    if value in ("docker", "kubernetes"):
+        raise ValueError(f"{value!r} is not supported by this version; choose from: {', '.join(RUNTIMES)}")
+    return choose(value, RUNTIMES)
 
 
 def _as_cloud(value: object) -> str:
@@ -44,7 +49,9 @@ class Settings(FileSection):
 
     name: Text | None = described("The project's name. Default: its folder's.")
     skip: Texts = described("Services that no clone needs.", ())
-    runtime: RuntimeName = described("What runs the services.", "process")
+    runtime: Annotated[str, *parsed_by(parse_runtime, {"enum": list(RUNTIMES)})] = described(
+        "What runs the services.", "process"
+    )
     cloud: Annotated[str, *parsed_by(_as_cloud, {"enum": ["embedded"]})] = described("The AWS emulator.", "embedded")
     ttl: PositiveDuration = described("A clone removes itself after this. Default: 4h.", 4 * 3600.0)
     policy: Policy = Field(default_factory=Policy, description="What clones may do.")

@@ -1,0 +1,177 @@
+"""Contracts into a System, with a Problem for each name that leads nowhere."""
+
+from collections.abc import Iterator
+
+import networkx as nx
+
+from envclone.graph.referents import Referent, find_referent, owner_of
+from envclone.graph.system import Link, System
+from envclone.model.contract import Contract
+from envclone.model.definition import Definition
+from envclone.model.errors import Location, Problem
+from envclone.model.references import references_in
+from envclone.model.suggest import suggest
+
+
+def link_contracts(definition: Definition) -> tuple[System, list[Problem]]:
+    problems: list[Problem] = []
+    links = [
+        link for contract in definition.contracts.values() for link in _Linker(definition, contract, problems).run()
+    ]
+    system = System(definition, tuple(links))
+    return system, [*problems, *_skip_problems(system), *_start_deadlock(system)]
+
+
+class _Linker:
+    """Finds the links of one contract."""
+
+    def __init__(self, definition: Definition, contract: Contract, problems: list[Problem]) -> None:
+        self._contracts, self._damaged = definition.contracts, definition.damaged
+        self._contract, self._me, self._at = contract, contract.service, contract.origin.at
+        self._problems = problems
+        self._links: list[Link] = []
+
+    def run(self) -> list[Link]:
+        self._link_uses()
+        self._link_subscriptions()
+        self._check_values()
+        for location, text in self._contract.texts():
+            for name in references_in(text):
+                self._link_reference(name, location)
+        for link in list(self._links):
+            self._link_ports_in_value(link)
+        self._check_variables()
+        return self._links
+
+    def _link_uses(self) -> None:
+        for key, use in self._contract.consumes.items():
+            location = self._at("consumes", key)
+            if (found := self._find(key, "consumes", location)) is None:
+                continue
+            producer, product = found
+            if product is None and (use.env or use.expects or use.sends):
+                products = [f"{producer}.{name}" for name in self._contracts[producer].provides]
+                self._report("unknown-product", f"{key!r} names no product; {suggest(key, products)}", location)
+            else:
+                self._links.append(Link(self._me, producer, product, location, use.env, use.expects, use.sends))
+
+    def _link_subscriptions(self) -> None:
+        for name, queue in self._contract.provides.items():
+            for index, subscription in enumerate(queue.subscribe):
+                location = self._at("provides", name, "subscribe", index)
+                topic = self._contract.full_name(subscription.topic)
+                if (found := self._find(topic, "subscribes to", location)) is None:
+                    continue
+                link = Link(self._me, *found, location, expects=queue.schema_file, subscribed=True)
+                if link.product and self._contracts[link.producer].provides[link.product].aws == "sns:topic":
+                    self._links.append(link)
+                elif link.producer not in self._damaged:
+                    self._report("not-a-topic", f"{topic!r} is not an sns:topic, so it takes no subscription", location)
+
+    def _find(self, key: str, verb: str, location: Location) -> tuple[str, str | None] | None:
+        producer, _, product = key.rpartition(".")
+        if producer in self._contracts and product in self._contracts[producer].provides:
+            return producer, product
+        if key in self._contracts:
+            return key, None
+        if producer in self._damaged or key in self._damaged:
+            return None
+        start = f"{self._me!r} {verb} {key!r}, but"
+        if producer in self._contracts:
+            choices = suggest(product, self._contracts[producer].provides)
+            self._report("unknown-product", f"{start} {producer!r} provides no {product!r}; {choices}", location)
+        else:
+            choices = suggest(producer or key, self._contracts.keys() - {self._me})
+            self._report("unknown-service", f"{start} there is no service {producer or key!r}; {choices}", location)
+        return None
+
+    def _referent(self, name: str, location: Location) -> Referent | None:
+        if name.startswith("env.") or owner_of(name, self._contracts, self._me) in self._damaged - {self._me}:
+            return None
+        try:
+            return find_referent(name, self._contracts, self._me)
+        except LookupError as error:
+            if owner_of(name, self._contracts, self._me) not in self._damaged:
+                self._report("unknown-reference", f"${{{name}}}: {error}", location)
+            return None
+
+    def _link_reference(self, name: str, location: Location) -> None:
+        referent = self._referent(name, location)
+        if referent is None or referent.service == self._me or referent.attribute == "public_url":
+            return
+        consumed = any(referent.service in (key, key.rpartition(".")[0]) for key in self._contract.consumes)
+        if consumed or any(link.producer == referent.service for link in self._links):
+            self._imply(referent, location)
+        elif self._contract.consumes or self._me not in self._damaged:
+            key = f"{referent.service}.{referent.product}" if referent.product else referent.service
+            message = f"${{{name}}} names {referent.service!r}, which {self._me!r} does not consume"
+            self._report("not-consumed", f"{message}; add `{key}: {{}}` under `consumes`", location)
+
+    def _check_values(self) -> None:
+        for product_name, product in self._contract.provides.items():
+            location = self._at("provides", product_name, "value")
+            for name in references_in(product.value):
+                referent = self._referent(name, location)
+                if referent and (not name.startswith("self.") or referent.attribute == "value"):
+                    message = "a value may refer only to ${env.NAME} and the ports, resources and secrets of `self`"
+                    self._report("unknown-reference", f"${{{name}}}: {message}", location)
+
+    def _link_ports_in_value(self, link: Link) -> None:
+        """An address inside a value is a use of that port, and must lead through the hub like any other."""
+        value = self._contracts[link.producer].provides[link.product].value if link.product else None
+        for name in references_in(value):
+            try:
+                referent = find_referent(name, self._contracts, link.producer)
+            except LookupError:
+                continue
+            if referent.attribute != "public_url":
+                self._imply(referent, link.location)
+
+    def _imply(self, referent: Referent, location: Location) -> None:
+        wanted = Link(self._me, referent.service, referent.product, location)
+        if referent.product and not any(link.callee == wanted.callee and not link.subscribed for link in self._links):
+            self._links.append(wanted)
+
+    def _check_variables(self) -> None:
+        contract, run = self._contract, self._contract.run
+        settings = [
+            *((name, self._at("run", "env", name)) for name in (run.env if run else ())),
+            *((name, self._at("run", "secrets")) for name in (run.secrets if run else ())),
+            *((product.env, self._at("provides", name, "env")) for name, product in contract.provides.items()),
+            *((use.env, self._at("consumes", key, "env")) for key, use in contract.consumes.items()),
+        ]
+        seen: dict[str | None, Location] = {}
+        for variable, location in settings:
+            if variable and variable in seen:
+                self._report("repeated-variable", f"{variable} is also set on line {seen[variable].line}", location)
+            seen.setdefault(variable, location)
+
+    def _report(self, code: str, message: str, location: Location) -> None:
+        self._problems.append(Problem(code, message, location))
+
+
+def _skip_problems(system: System) -> Iterator[Problem]:
+    settings = system.definition.settings
+    for index, name in enumerate(settings.skip):
+        if name not in system.contracts and name not in system.definition.damaged:
+            message = f"skip: {name!r} is not a service; {suggest(name, system.contracts)}"
+            yield Problem("unknown-service", message, settings.origin.at("skip", index))
+    for link in system.links:
+        if link.producer in settings.skip and link.consumer not in settings.skip:
+            message = f"{link.consumer!r} needs {link.callee!r}, which {settings.origin.at('skip')} skips"
+            yield Problem("skipped-service", message, link.location)
+
+
+def _start_deadlock(system: System) -> Iterator[Problem]:
+    """Services may need each other, since all start at once. Jobs may not: their consumers wait."""
+    waits: nx.DiGraph[str] = nx.DiGraph()
+    for link in system.links:
+        calls_from_job = system.contracts[link.consumer].is_job and system.protocol(link)
+        if system.contracts[link.producer].is_job or calls_from_job:
+            waits.add_edge(link.consumer, link.producer, location=link.location)
+    try:
+        cycle = [edge[0] for edge in nx.find_cycle(waits)]
+    except nx.NetworkXNoCycle:
+        return
+    message = f"these wait for each other, so none can start: {' -> '.join([*cycle, cycle[0]])}"
+    yield Problem("job-cycle", message, waits.edges[cycle[-1], cycle[0]]["location"])

@@ -1,0 +1,173 @@
+"""A constellation into the Plan of its clone."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from envclone.graph.plan import Plan, PortPlan, ResourcePlan, ServicePlan, SetupPlan, SourcePlan, SubscriptionPlan
+from envclone.graph.referents import find_referent, wired_attribute
+from envclone.graph.system import System
+from envclone.model.contract import Contract, Product, SetupStep
+from envclone.model.errors import InputError, Location, Problem
+from envclone.model.references import references_in
+
+SERVICE_START_LIMIT = 60.0
+JOB_LIMIT = 600.0
+NAME_ARGUMENTS = ("QueueName", "Bucket", "TableName", "Name")
+
+
+def plan_clone(whole: System, part: System, environment: Mapping[str, str], *, ttl: float, live: bool = False) -> Plan:
+    """Plan the clone of `part`. What it borrows through `like` may belong to a service of `whole` that is left out."""
+    problems = [problem for contract in part.contracts.values() for problem in _cannot_run(contract)]
+    caller_env = {}
+    for location, name in _references(part):
+        if name.startswith("env."):
+            if (variable := name.removeprefix("env.")) in environment:
+                caller_env[variable] = environment[variable]
+            else:
+                problems.append(Problem("unset-variable", f"${{{name}}}: {variable} is not set here", location))
+    if problems:
+        raise InputError(*problems)
+    services = tuple(_plan_service(contract, whole) for contract in part.contracts.values())
+    public = {
+        f"{referent.service}.{referent.product}"
+        for _, name in _references(part)
+        if name.endswith(".public_url") and not name.startswith(("self.", "env."))
+        if (referent := find_referent(name, whole.contracts, None)).service not in part.contracts
+    }
+    settings = part.definition.settings
+    resources = tuple(plan_resources(part))
+    return Plan(
+        part.definition.root,
+        part.definition.name,
+        settings.runtime,
+        services,
+        resources,
+        caller_env,
+        ttl,
+        live,
+        tuple(sorted(public)),
+    )
+
+
+def _references(system: System) -> Iterator[tuple[Location, str]]:
+    for contract in system.contracts.values():
+        values = [(contract.origin.at("provides", key, "value"), p.value) for key, p in contract.provides.items()]
+        for location, text in (*contract.texts(), *values):
+            yield from ((location, name) for name in references_in(text))
+
+
+def _cannot_run(contract: Contract) -> Iterator[Problem]:
+    if contract.run and not contract.run.command:
+        message = f"{contract.service!r} has no run.command, and this version runs services only as processes"
+        yield Problem("no-command", message, contract.origin.at("run"))
+
+
+def _plan_service(contract: Contract, system: System) -> ServicePlan:
+    name, run, links = contract.service, contract.run, system.links_from[contract.service]
+    location = contract.origin.at("run")
+    ports = tuple(
+        PortPlan(key, protocol, contract.provides[key].ready, contract.provides[key].port)
+        for key, protocol in contract.ports.items()
+    )
+    values = {key: p.value or "" for key, p in contract.provides.items() if wired_attribute(contract, key) == "value"}
+    if run is None:
+        return ServicePlan(name, location, None, ports=ports, values=values)
+    source = _plan_source(contract, system.definition.root)
+    return ServicePlan(
+        name,
+        location,
+        run.command,
+        source=source,
+        env=wired_environment(contract, system),
+        ports=ports,
+        values=values,
+        calls=tuple(link.callee for link in links if system.protocol(link)),
+        waits_for=tuple(dict.fromkeys(link.producer for link in links if system.contracts[link.producer].is_job)),
+        secrets={secret: _secret_owner(contract, secret, system) for secret in run.secrets},
+        setup=tuple(_plan_setup(step, source, contract, index) for index, step in enumerate(run.setup)),
+        replicas=run.replicas,
+        job=run.job,
+        ready_within=run.ready_within or (JOB_LIMIT if run.job else SERVICE_START_LIMIT),
+    )
+
+
+def wired_environment(contract: Contract, system: System) -> dict[str, str]:
+    """Every variable that a contract gives its service, with references standing for what each clone decides."""
+    if (run := contract.run) is None:
+        return {}
+    env = {"PORT": f"${{self.{next(iter(contract.ports))}.port}}"} if contract.ports else {}
+    env |= {secret: f"${{self.secrets.{secret}}}" for secret in run.secrets}
+    env |= {p.env: f"${{self.{key}.{wired_attribute(contract, key)}}}" for key, p in contract.provides.items() if p.env}
+    for link in system.links_from[contract.service]:
+        if link.env and link.product:
+            env[link.env] = f"${{{link.callee}.{wired_attribute(system.contracts[link.producer], link.product)}}}"
+    return env | run.env
+
+
+def _secret_owner(contract: Contract, secret: str, system: System) -> str:
+    lender = system.contracts[contract.run.like] if contract.run and contract.run.like else None
+    if lender and lender.run and secret in lender.run.secrets:
+        return _secret_owner(lender, secret, system)
+    return contract.service
+
+
+def _plan_source(contract: Contract, project: Path) -> SourcePlan | None:
+    source = contract.source
+    if source is None:
+        build = project / ((contract.run and contract.run.build) or ".")
+        folder = build.resolve() if build.is_dir() else project
+        return SourcePlan(project, folder, folder)
+    if source.is_empty:
+        return None
+    root, folder = project / (source.root or source.path or "."), project / (source.path or source.root or ".")
+    return SourcePlan(project, root.resolve(), folder.resolve(), source.carry)
+
+
+def _plan_setup(step: SetupStep, source: SourcePlan | None, contract: Contract, index: int) -> SetupPlan:
+    folder = None
+    if step.folder is not None:
+        places = [(base / step.folder).resolve() for base in (source.project, source.folder)] if source else []
+        folder = next(
+            (place for place in places if source and place.is_dir() and place.is_relative_to(source.root)), None
+        )
+        if folder is None:
+            message = f"setup runs in {step.folder!r}, which is not a folder inside the service's source"
+            raise InputError(Problem("missing-file", message, contract.origin.at("run", "setup", index, "in")))
+    return SetupPlan(step.command, folder, step.inputs, step.outputs)
+
+
+def plan_resources(system: System) -> Iterator[ResourcePlan]:
+    for contract in system.contracts.values():
+        for key, product in contract.provides.items():
+            if product.aws:
+                yield ResourcePlan(
+                    f"{contract.service}.{key}",
+                    product.aws,
+                    _resource_name(f"{contract.service}-{key}", product),
+                    contract.origin.at("provides", key),
+                    product.arguments,
+                    system.definition.root / product.seed if product.seed else None,
+                    tuple(SubscriptionPlan(contract.full_name(s.topic), s.arguments) for s in product.subscribe),
+                    product.existing,
+                )
+
+
+def _resource_name(default: str, product: Product) -> str:
+    if given := product.name or next((product.arguments[k] for k in NAME_ARGUMENTS if k in product.arguments), None):
+        return str(given)
+    if product.aws == "s3:bucket":
+        return re.sub("[^a-z0-9]+", "-", default.lower())[:63].strip("-")
+    attributes = product.arguments.get("Attributes")
+    flags = [attributes.get(key) for key in ("FifoQueue", "FifoTopic")] if isinstance(attributes, dict) else []
+    return default.replace(".", "-") + (".fifo" if "true" in (str(flag).lower() for flag in flags) else "")
+
+
+def resource_clashes(resources: list[ResourcePlan]) -> Iterator[Problem]:
+    seen: dict[tuple[str, str], ResourcePlan] = {}
+    for resource in resources:
+        if (first := seen.setdefault((resource.kind, resource.name), resource)) is not resource:
+            message = f"{resource.product} and {first.product} are both the {resource.kind} {resource.name!r}"
+            yield Problem(
+                "duplicate-resource", f"{message}; let one own it and the other consume it", resource.location
+            )

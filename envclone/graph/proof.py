@@ -1,0 +1,109 @@
+"""The verdict on each edge: does every reader accept what every writer sends?"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from envclone.compat.check import check_compat, validate_schema
+from envclone.compat.result import Compatibility
+from envclone.graph.system import Link, System
+from envclone.load.layout import shown_path
+from envclone.load.project import PYTHON_MODEL
+from envclone.model.contract import MESSAGE_KINDS
+from envclone.model.errors import InputError, Location, Problem
+
+EdgeVerdict = Literal["incompatible", "unknown", "unchecked", "compatible"]
+WORST_FIRST: tuple[EdgeVerdict, ...] = ("incompatible", "unknown", "unchecked", "compatible")
+
+
+@dataclass(frozen=True)
+class EdgeCheck:
+    consumer: str
+    producer: str
+    product: str
+    verdict: EdgeVerdict
+    witness: Any = None
+    """For `incompatible`, a message that one side may send and the other rejects."""
+    reasons: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.consumer} -> {self.producer}.{self.product}"
+
+
+@dataclass(frozen=True)
+class _Side:
+    service: str
+    schema: str | None
+
+
+class Prover:
+    def __init__(self, system: System, *, strict: bool = False) -> None:
+        self.problems: list[Problem] = []
+        """Schemas that cannot be read."""
+        self._system, self._strict, self._root = system, strict, system.definition.root
+        self._decided: dict[tuple[str, str], Compatibility] = {}
+        self._writers: defaultdict[str, list[_Side]] = defaultdict(list)
+        for link in system.links:
+            if link.sends and system.aws_kind(link) in MESSAGE_KINDS:
+                self._writers[link.callee].append(_Side(link.consumer, link.sends))
+
+    def prove(self) -> list[tuple[EdgeCheck, Location]]:
+        edges = [(self._edge(link, link.product), link.location) for link in self._system.links if link.product]
+        self._validate_the_rest()
+        return edges
+
+    def _edge(self, link: Link, product: str) -> EdgeCheck:
+        edge = EdgeCheck(link.consumer, link.producer, product, "unchecked")
+        results = [self._flow(edge, sender, receiver) for sender, receiver in self._flows(link, product)]
+        return min(results, key=lambda result: WORST_FIRST.index(result.verdict))
+
+    def _flows(self, link: Link, product: str) -> Iterator[tuple[_Side, _Side]]:
+        owner = _Side(link.producer, self._system.contracts[link.producer].provides[product].schema_file)
+        if link.sends:
+            yield _Side(link.consumer, link.sends), owner
+        if link.expects or not link.sends:
+            reader = _Side(link.consumer, link.expects)
+            yield from ((writer, reader) for writer in (owner, *self._writers[link.callee]))
+
+    def _flow(self, edge: EdgeCheck, sender: _Side, receiver: _Side) -> EdgeCheck:
+        if sender.schema is None or receiver.schema is None:
+            silent = [side.service for side in (sender, receiver) if side.schema is None]
+            return replace(edge, reasons=(f"no schema from {' or '.join(dict.fromkeys(silent))}",))
+        if (key := (sender.schema, receiver.schema)) not in self._decided:
+            self._decided[key] = self._compare(*key)
+        result = self._decided[key]
+        sides = f"{self._named(sender)} sends, {self._named(receiver)} receives"
+        reasons = () if result.verdict == "compatible" else (sides, *result.reasons)
+        return replace(edge, verdict=result.verdict, witness=result.witness, reasons=reasons)
+
+    def _named(self, side: _Side) -> str:
+        owner = self._system.contracts[side.service].owner
+        return f"{side.service} ({side.schema}{f', owned by {owner}' if owner else ''})"
+
+    def _compare(self, sent: str, accepted: str) -> Compatibility:
+        if any(PYTHON_MODEL.fullmatch(schema) for schema in (sent, accepted)):
+            return Compatibility("unknown", reasons=("this version does not read pydantic models",))
+        try:
+            return check_compat(self._root / sent, self._root / accepted, strict=self._strict)
+        except InputError as error:
+            self._note(error)
+            return Compatibility("unknown", reasons=("a schema cannot be read",))
+
+    def _validate_the_rest(self) -> None:
+        """A broken schema is bad input even while nothing is compared with it."""
+        schemas = {schema for link in self._system.links for schema in (link.expects, link.sends)}
+        schemas |= {p.schema_file for contract in self._system.contracts.values() for p in contract.provides.values()}
+        schemas -= {side for pair, result in self._decided.items() if result.verdict != "unknown" for side in pair}
+        for schema in schemas:
+            if schema and not PYTHON_MODEL.fullmatch(schema):
+                try:
+                    validate_schema(self._root / schema)
+                except InputError as error:
+                    self._note(error)
+
+    def _note(self, error: InputError) -> None:
+        for problem in error.problems:
+            at = problem.location
+            location = at and replace(at, file=shown_path(self._root / at.file, self._root))
+            self.problems.append(replace(problem, location=location))

@@ -1,0 +1,93 @@
+"""Who uses what: the links between a project's contracts, and the constellations that follow from them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import networkx as nx
+
+from envclone.model.contract import MESSAGE_KINDS, Contract
+from envclone.model.definition import Definition
+from envclone.model.errors import InputError, Location, Problem
+from envclone.model.suggest import suggest
+
+
+@dataclass(frozen=True)
+class Link:
+    """One service's use of another. Without a product, it only needs the other to be there, or to have run."""
+
+    consumer: str
+    producer: str
+    product: str | None
+    location: Location
+    env: str | None = None
+    expects: str | None = None
+    sends: str | None = None
+    subscribed: bool = False
+    """The emulator delivers along it, so no call crosses the hub."""
+
+    @property
+    def callee(self) -> str:
+        return f"{self.producer}.{self.product}" if self.product else self.producer
+
+
+@dataclass(frozen=True)
+class System:
+    definition: Definition
+    links: tuple[Link, ...]
+
+    @property
+    def contracts(self) -> Mapping[str, Contract]:
+        return self.definition.contracts
+
+    @cached_property
+    def graph(self) -> "nx.DiGraph[str]":
+        """An edge from each consumer to each of its producers."""
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        graph.add_nodes_from(self.contracts)
+        graph.add_edges_from((link.consumer, link.producer) for link in self.links if link.consumer != link.producer)
+        return graph
+
+    @cached_property
+    def links_from(self) -> Mapping[str, list[Link]]:
+        links: dict[str, list[Link]] = {name: [] for name in self.contracts}
+        for link in self.links:
+            links[link.consumer].append(link)
+        return links
+
+    def aws_kind(self, link: Link) -> str | None:
+        return self.contracts[link.producer].provides[link.product].aws if link.product else None
+
+    def protocol(self, link: Link) -> str | None:
+        return self.contracts[link.producer].protocol_of(link.product) if link.product else None
+
+    def reads_messages(self, link: Link) -> bool:
+        return self.aws_kind(link) in MESSAGE_KINDS and (link.expects is not None or link.sends is None)
+
+    def cycles(self) -> list[list[str]]:
+        """Each group of services that need each other."""
+        return sorted(sorted(group) for group in nx.strongly_connected_components(self.graph) if len(group) > 1)
+
+    def constellation(self, roots: Iterable[str] = (), *, dependents: bool = False) -> "System":
+        """The part that the roots need, with the readers of its queues and topics. No roots means everything."""
+        skipped = set(self.definition.settings.skip)
+        starts = set(roots)
+        if problems := [problem for root in sorted(starts) if (problem := self.root_problem(root))]:
+            raise InputError(*problems)
+        needs = self.graph.subgraph(self.contracts.keys() - skipped).copy()
+        if dependents:
+            starts.update(*nx.bfs_layers(needs.reverse(copy=False), list(starts)))
+        readers = [link for link in self.links if self.reads_messages(link) and link.consumer not in skipped]
+        needs.add_edges_from((link.producer, link.consumer) for link in readers)
+        members = {name for layer in nx.bfs_layers(needs, list(starts or needs)) for name in layer}
+        contracts = {name: contract for name, contract in self.contracts.items() if name in members}
+        definition = Definition(self.definition.root, self.definition.settings, contracts)
+        return System(definition, tuple(link for link in self.links if link.consumer in members))
+
+    def root_problem(self, root: str, location: Location | None = None) -> Problem | None:
+        if root in self.definition.settings.skip:
+            where = self.definition.settings.origin.at("skip")
+            return Problem("skipped-service", f"{root!r} is listed under `skip` at {where}", location)
+        if root not in self.contracts:
+            return Problem("unknown-service", f"{root!r} is not a service; {suggest(root, self.contracts)}", location)
+        return None

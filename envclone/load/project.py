@@ -1,0 +1,91 @@
+"""A project's settings and contracts into one Definition."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from envclone.load import layout
+from envclone.load.like import apply_likes
+from envclone.load.validation import read_model
+from envclone.model.contract import Contract
+from envclone.model.definition import Definition
+from envclone.model.errors import Location, Problem
+from envclone.model.settings import Settings
+from envclone.model.suggest import suggest
+
+PYTHON_MODEL = re.compile(r"[\w.]+:\w+")
+
+
+def load_definition(root: Path) -> tuple[Definition, list[Problem]]:
+    problems: list[Problem] = []
+    settings = _load_settings(root, problems)
+    contracts: dict[str, Contract] = {}
+    damaged: set[str] = set()
+    for path in layout.contract_files(root):
+        contract, found = read_model(Contract, path, layout.shown_path(path, root))
+        problems += found
+        if found:
+            damaged.add(contract.service if contract else path.stem)
+        if contract is None:
+            continue
+        problems += _missing_files(contract, root)
+        if (first := contracts.setdefault(contract.service, contract)) is not contract:
+            message = f"two services are named {contract.service!r}; the other is at {first.origin.at('service')}"
+            problems.append(Problem("duplicate-service", message, contract.origin.at("service")))
+            damaged.add(contract.service)
+    if not contracts and not problems:
+        problems.append(_no_contracts(root))
+    contracts = apply_likes(contracts, damaged, problems)
+    return Definition(root, settings, contracts, frozenset(damaged)), problems
+
+
+def _load_settings(root: Path, problems: list[Problem]) -> Settings:
+    paths = layout.settings_files(root)
+    if len(paths) > 1:
+        problems.append(Problem("duplicate-file", f"there is also {paths[0].name}; keep one", Location(paths[1].name)))
+    settings, found = read_model(Settings, paths[0], paths[0].name) if paths else (None, [])
+    problems += found
+    return settings or Settings()
+
+
+def _no_contracts(root: Path) -> Problem:
+    if found := layout.compose_files(root):
+        message = "this version does not read Compose files; describe the services in contracts/ (`envclone init`)"
+        return Problem("no-contracts", message, Location(found[0].name))
+    return Problem("no-contracts", f"there is no contract in {root / 'contracts'}; `envclone init` writes a first one")
+
+
+def missing_path(root: Path, written: str, location: Location, *, folder: bool = False) -> Iterator[Problem]:
+    path = root / written
+    if os.path.isdir(path) if folder else os.path.exists(path):  # noqa: PTH110, PTH112 (these never raise)
+        return
+    message = f"there is no {'folder' if folder else 'file'} {written!r} (paths start at the project's root)"
+    if os.path.isdir(path.parent):  # noqa: PTH112
+        beside = [p.name for p in path.parent.glob("[!.]*") if p.is_dir() or not folder]
+        message += f"; {suggest(written, (str(Path(written).with_name(name)) for name in beside))}" if beside else ""
+    yield Problem("missing-file", message, location)
+
+
+def _missing_files(contract: Contract, root: Path) -> Iterator[Problem]:
+    at, source = contract.origin.at, contract.source
+    if source:
+        for key, written in (("path", source.path), ("root", source.root)):
+            if written is not None:
+                yield from missing_path(root, written, at("source", key), folder=True)
+        if (
+            source.path
+            and source.root
+            and not (root / source.path).resolve().is_relative_to((root / source.root).resolve())
+        ):
+            message = f"source.path {source.path!r} must be inside source.root {source.root!r}"
+            yield Problem("invalid-value", message, at("source", "path"))
+    files = [
+        *((product.schema_file, ("provides", name, "schema")) for name, product in contract.provides.items()),
+        *((product.seed, ("provides", name, "seed")) for name, product in contract.provides.items()),
+        *((use.expects, ("consumes", name, "expects")) for name, use in contract.consumes.items()),
+        *((use.sends, ("consumes", name, "sends")) for name, use in contract.consumes.items()),
+    ]
+    for written, keys in files:
+        if written is not None and not PYTHON_MODEL.fullmatch(written):
+            yield from missing_path(root, written, at(*keys))

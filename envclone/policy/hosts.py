@@ -1,0 +1,51 @@
+"""What a project's policy and common sense say of the addresses in its services' settings."""
+
+import re
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+
+from envclone.model.contract import Contract
+from envclone.model.definition import Definition
+from envclone.model.errors import Location, Problem
+from envclone.model.references import expand
+
+HOST = re.compile(r"[a-z0-9_][a-z0-9_.-]*")
+LOOPBACK = r"(?:localhost|127(?:\.[0-9]{1,3}){3}|\[::1\]|host\.docker\.internal)"
+LOOPBACK_ADDRESS = re.compile(rf"(?<![\w.-]){LOOPBACK}:[1-9][0-9]*|(?:(?<=//)|(?<=@)){LOOPBACK}(?![\w.:-])", re.I)
+# DB_HOST=localhost names somewhere to connect to. HOST=localhost and BIND_HOST=localhost name where to listen.
+CALLEE_VARIABLE = re.compile(r"(?!.*(BIND|LISTEN|ALLOWED|RUN_HOST)).+(HOST|HOSTNAME|SERVER|ADDR|ADDRESS)", re.I)
+
+
+def _settings(contract: Contract, environment: Mapping[str, str]) -> Iterator[tuple[Location, str]]:
+    def known(name: str) -> str:
+        return environment.get(name.removeprefix("env."), "") if name.startswith("env.") else "$"
+
+    values = [
+        (contract.origin.at("provides", key, "value"), p.value) for key, p in contract.provides.items() if p.value
+    ]
+    for location, text in (*contract.texts(), *values):
+        yield location, expand(text if isinstance(text, str) else " ".join(text), known)
+
+
+def forbidden_hosts(definition: Definition, environment: Mapping[str, str]) -> Iterator[Problem]:
+    settings = definition.settings
+    for contract in definition.contracts.values() if settings.policy.never else ():
+        for location, text in _settings(contract, environment):
+            for host in dict.fromkeys(word.rstrip(".") for word in HOST.findall(text.lower())):
+                if pattern := next((p for p in settings.policy.never if fnmatchcase(host, p.lower())), None):
+                    rule = f"policy.never forbids {pattern!r} ({settings.origin.at('policy', 'never')})"
+                    yield Problem("forbidden-host", f"{contract.service!r} names {host}, and {rule}", location)
+
+
+def localhost_warnings(definition: Definition, environment: Mapping[str, str]) -> Iterator[Problem]:
+    for contract in definition.contracts.values():
+        found = [(at, m[0]) for at, text in _settings(contract, environment) if (m := LOOPBACK_ADDRESS.search(text))]
+        for name, value in contract.run.env.items() if contract.run else ():
+            if CALLEE_VARIABLE.fullmatch(name) and re.fullmatch(LOOPBACK, value, re.I):
+                found.append((contract.origin.at("run", "env", name), f"{name}={value}"))
+        for location, address in found:
+            message = (
+                f"{contract.service!r} names {address}, which is on your own machine and not part of the clone; "
+                "consume a product and use ${SERVICE.PRODUCT.url}, or $PORT for its own"
+            )
+            yield Problem("localhost", message, location)
