@@ -1,0 +1,92 @@
+"""The clones that exist, and the resources of each. A row is written before what it describes is made."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from envclone.ledger.database import transaction
+from envclone.ledger.home import Home
+
+State = Literal["starting", "running", "removing"]
+
+
+@dataclass(frozen=True)
+class CloneRecord:
+    id: str
+    project: str
+    name: str
+    owner: str
+    runtime: str
+    sealed: bool
+    state: State
+    keeper: str
+    """The process whose life is the clone's."""
+    created: float
+    expires: float
+    services: Mapping[str, Any] = field(default_factory=dict)
+
+
+class CloneLedger:
+    def __init__(self, home: Home) -> None:
+        self._path = home.ledger
+
+    def add(self, record: CloneRecord, resources: list[tuple[str, str]]) -> bool:
+        """False if the project already has a clone of that name."""
+        row = asdict(record) | {"services": json.dumps(record.services)}
+        with transaction(self._path, write=True) as database:
+            added = database.execute(
+                "INSERT OR IGNORE INTO clones VALUES (:id, :project, :name, :owner, :runtime, :sealed, :state,"
+                " :keeper, :created, :expires, :services)",
+                row,
+            ).rowcount
+            if added:
+                database.executemany("INSERT INTO resources VALUES (?, ?, ?)", [(record.id, *r) for r in resources])
+        return bool(added)
+
+    def add_resource(self, clone_id: str, kind: str, locator: str) -> None:
+        with transaction(self._path, write=True) as database:
+            database.execute(
+                "INSERT OR IGNORE INTO resources SELECT id, ?, ? FROM clones WHERE id = ?", (kind, locator, clone_id)
+            )
+
+    def mark_running(self, clone_id: str, expires: float, services: Mapping[str, Any]) -> None:
+        with transaction(self._path, write=True) as database:
+            database.execute(
+                "UPDATE clones SET state = 'running', expires = ?, services = ? WHERE id = ? AND state != 'removing'",
+                (expires, json.dumps(services), clone_id),
+            )
+
+    def mark_removing(self, clone_id: str) -> None:
+        with transaction(self._path, write=True) as database:
+            database.execute("UPDATE clones SET state = 'removing' WHERE id = ?", (clone_id,))
+
+    def forget(self, clone_id: str) -> None:
+        with transaction(self._path, write=True) as database:
+            database.execute("DELETE FROM clones WHERE id = ?", (clone_id,))
+
+    def get(self, clone_id: str) -> CloneRecord | None:
+        return next(iter(self._select("WHERE id = ?", clone_id)), None)
+
+    def all(self, project: str | None = None) -> list[CloneRecord]:
+        return self._select("") if project is None else self._select("WHERE project = ?", project)
+
+    def resources(self, clone_id: str) -> list[tuple[str, str]]:
+        """Each as its kind and what finds it."""
+        if not self._path.exists():
+            return []
+        with transaction(self._path, write=False) as database:
+            rows = database.execute("SELECT kind, locator FROM resources WHERE clone = ?", (clone_id,)).fetchall()
+        return [(kind, locator) for kind, locator in rows]
+
+    def _select(self, condition: str, *values: str) -> list[CloneRecord]:
+        if not self._path.exists():
+            return []
+        with transaction(self._path, write=False) as database:
+            rows = database.execute(f"SELECT * FROM clones {condition} ORDER BY created", values).fetchall()
+        return [_record(dict(row)) for row in rows]
+
+
+def _record(row: dict[str, Any]) -> CloneRecord:
+    row.update(sealed=bool(row["sealed"]), services=json.loads(row["services"]))
+    return CloneRecord(**row)

@@ -1,0 +1,86 @@
+"""The state folder, and where things are in it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from envclone.model.errors import CloneError
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def of_user(cls) -> "Home":
+        if given := os.environ.get("ENVCLONE_HOME"):
+            return cls(Path(given).expanduser().resolve())
+        import platformdirs
+
+        return cls(platformdirs.user_state_path("envclone").resolve())
+
+    @property
+    def ledger(self) -> Path:
+        return self.path / "ledger.sqlite3"
+
+    @property
+    def clones(self) -> Path:
+        return self.path / "clones"
+
+    @property
+    def setup_cache(self) -> Path:
+        return self.path / "setup"
+
+    def folder_of(self, clone_id: str) -> "CloneFolder":
+        return CloneFolder(self.clones / clone_id)
+
+    def create(self) -> None:
+        try:
+            for folder in (self.path, self.clones, self.setup_cache):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Opening the ledger apart from SQLite would drop the locks that other threads hold on it.
+            if not self.ledger.exists():
+                self.ledger.touch(mode=0o600)
+        except OSError as error:
+            raise CloneError(
+                f"cannot keep state in {self.path}: {error.strerror}; set ENVCLONE_HOME to a folder of yours"
+            ) from None
+
+
+@dataclass(frozen=True)
+class CloneFolder:
+    """Every file of one clone."""
+
+    path: Path
+
+    @property
+    def clone_id(self) -> str:
+        return self.path.name
+
+    @property
+    def control_socket(self) -> Path:
+        return self.path / "control"
+
+    @property
+    def logs(self) -> Path:
+        return self.path / "logs"
+
+    @property
+    def keeper_log(self) -> Path:
+        return self.path / "keeper.log"
+
+    @property
+    def results(self) -> Path:
+        return self.path / "results.jsonl"
+
+    def log(self, service: str, replica: int) -> Path:
+        return self.logs / f"{service}.{replica}.log"
+
+    def of_service(self, service: str) -> Path:
+        return self.path / "services" / service
+
+    def source(self, service: str) -> Path:
+        return self.of_service(service) / "source"
+
+    def data(self, service: str) -> Path:
+        return self.of_service(service) / "data"

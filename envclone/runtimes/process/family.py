@@ -1,0 +1,110 @@
+"""Finding and ending every process that descends from some that we started, however it has hidden."""
+
+import os
+import signal
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from envclone.runtimes.process.identity import identify, is_running, pid_of, send_signal
+
+if TYPE_CHECKING:
+    import psutil
+
+MARK_VARIABLE = "ENVCLONE_MARK"
+KILL_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Family:
+    """No one sign is enough: `setsid` leaves the group, a daemon its parent, and nginx overwrites its environment."""
+
+    mark: str
+    """Members have this in MARK_VARIABLE, alone or followed by a slash and more."""
+    founders: Collection[str] = ()
+    """Identities of processes. Their descendants and process groups are members too."""
+    log: Path | None = None
+    """Whatever has this file, or one in this folder, as its output is a member."""
+
+    def members(self) -> set[str]:
+        """The identities of those alive, except this process and its ancestors."""
+        import psutil
+
+        founders = {pid_of(identity) for identity in self.founders if is_running(identity)}
+        found, parents, children = set(founders), {}, defaultdict(list)
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                with process.oneshot():
+                    parents[pid] = process.ppid()
+                    children[parents[pid]].append(pid)
+                    if pid not in found and self._claims(process, founders):
+                        found.add(pid)
+        unvisited = list(found)
+        while unvisited:
+            newcomers = set(children[unvisited.pop()]) - found
+            found |= newcomers
+            unvisited += newcomers
+        pid = os.getpid()
+        while pid:
+            found.discard(pid)
+            pid = parents.pop(pid, 0)
+        return {identity for pid in found if (identity := identify(pid))}
+
+    def _claims(self, process: "psutil.Process", founders: set[int]) -> bool:
+        if os.getpgid(process.pid) in founders:
+            return True
+        if f"{process.environ().get(MARK_VARIABLE)}/".startswith(f"{self.mark}/"):
+            return True
+        return self.log is not None and any(Path(path).is_relative_to(self.log) for path in _outputs(process))
+
+    def signal(self, signal_number: int) -> set[str]:
+        members = self.members()
+        for member in members:
+            send_signal(member, signal_number)
+        return members
+
+    def freeze(self) -> None:
+        frozen: set[str] = set()
+        # Again and again, since one may have forked between the search and the signal.
+        while newcomers := self.signal(signal.SIGSTOP) - frozen:
+            frozen |= newcomers
+
+    def end(self, first_signal: int, grace: float, spare: Collection[str] = ()) -> set[str]:
+        """Signal all, and kill what is left after `grace` seconds. Returns those that would not die."""
+        signal_number, deadline = first_signal, time.monotonic() + grace
+        give_up = deadline + KILL_SECONDS
+        members = self.members().difference(spare)
+        while members and time.monotonic() < give_up:
+            for member in members:
+                send_signal(member, signal_number)
+                send_signal(member, signal.SIGCONT)
+            members = wait_until_gone(members, deadline)
+            signal_number, deadline = signal.SIGKILL, give_up
+            # Those seen before stay members, though the parent that vouched for them has gone.
+            members |= self.members().difference(spare)
+        return members
+
+
+def wait_until_gone(identities: Collection[str], deadline: float) -> set[str]:
+    """Returns those still running at the deadline, which is on the monotonic clock."""
+    pause = 0.001
+    while (left := set(filter(is_running, identities))) and time.monotonic() < deadline:
+        time.sleep(pause)
+        identities, pause = left, min(pause * 1.2, 0.05)
+    return left
+
+
+def _outputs(process: "psutil.Process") -> Iterator[str]:
+    """The files that are its standard output and error. A reader such as `tail` has a log on another descriptor."""
+    descriptors = Path(f"/proc/{process.pid}/fd")
+    if not descriptors.is_dir():
+        yield from (file.path for file in process.open_files() if file.fd in (1, 2))
+        return
+    for number in "12":
+        with suppress(OSError):
+            yield str((descriptors / number).readlink()).removesuffix(" (deleted)")

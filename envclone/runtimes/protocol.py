@@ -1,0 +1,31 @@
+"""What the keeper needs of a runtime: one running copy of a service that it can start, break and heal."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+Address = tuple[str, int]
+
+
+class StartError(Exception):
+    """An instance did not come up. The message continues a sentence that starts with its name."""
+
+
+class Instance(Protocol):
+    @property
+    def is_alive(self) -> bool: ...
+
+    async def start(self) -> None:
+        """Begin to run, without waiting for readiness. Also after `stop`, with the same addresses and data."""
+
+    async def ready(self) -> Mapping[str, Address]:
+        """Wait until it serves, and return where each product is. For a job, wait until it has succeeded."""
+
+    async def ended(self) -> str:
+        """Wait until it has ended, and say how."""
+
+    async def stop(self, signal_name: str) -> None:
+        """End it and all that it started: with that signal, and by force if it does not go."""
+
+    async def freeze(self) -> None: ...
+
+    async def thaw(self) -> None: ...
