@@ -1,0 +1,59 @@
+"""Messages between a keeper and its callers: a length, then a pickle. Only the clone's own user can connect."""
+
+import os
+import pickle
+import socket
+import struct
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+LENGTH = struct.Struct("!I")
+LONGEST_SOCKET_PATH = 100
+
+
+def encode(message: object) -> bytes:
+    body = pickle.dumps(message, protocol=5)
+    return LENGTH.pack(len(body)) + body
+
+
+def decode(body: bytes) -> Any:
+    return pickle.loads(body)
+
+
+def receive(connection: socket.socket) -> Any:
+    """Raises EOFError if the other side has gone."""
+    return decode(_exactly(connection, LENGTH.unpack(_exactly(connection, LENGTH.size))[0]))
+
+
+def _exactly(connection: socket.socket, size: int) -> bytes:
+    data = b""
+    while len(data) < size:
+        try:
+            chunk = connection.recv(size - len(data))
+        except ConnectionError:
+            chunk = b""
+        if not chunk:
+            raise EOFError
+        data += chunk
+    return data
+
+
+@contextmanager
+def socket_address(path: Path) -> Iterator[str]:
+    """A name for a Unix socket that is short enough to bind or connect to, however deep the state folder is."""
+    if len(os.fsencode(path)) <= LONGEST_SOCKET_PATH:
+        yield str(path)
+    elif sys.platform == "linux":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            yield f"/proc/self/fd/{folder}/{path.name}"
+        finally:
+            os.close(folder)
+    else:
+        with tempfile.TemporaryDirectory(dir="/tmp") as short:
+            Path(short, "link").symlink_to(path.parent)
+            yield f"{short}/link/{path.name}"

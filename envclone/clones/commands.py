@@ -1,0 +1,73 @@
+"""Running a user's command against a clone, as part of it: whatever it starts ends with the clone."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from typing import IO
+
+from envclone.clones.live import LiveClone
+from envclone.clones.removal import PROCESS
+from envclone.ledger.clones import CloneLedger
+from envclone.runtimes.process.family import MARK_VARIABLE, Family
+from envclone.runtimes.process.identity import identify
+from envclone.runtimes.process.launch import with_python_found
+from envclone.runtimes.process.ports import LOOPBACK
+
+TERMINAL_VARIABLES = ("TERM", "COLORTERM")
+STOP_GRACE = 1.0
+
+
+class CloneCommand:
+    def __init__(
+        self,
+        clone: LiveClone,
+        arguments: Sequence[str],
+        *,
+        service: str | None = None,
+        folder: str | None = None,
+        variables: Mapping[str, str] | None = None,
+        output: tuple[IO[bytes], IO[bytes]] | None = None,
+    ) -> None:
+        """Start it in `service`, or else in `folder`. Without `output` it shares this process's terminal."""
+        folder, environment = _inside(clone, service) if service else (folder, _outside(clone))
+        mark = f"{clone.record.id}/{os.urandom(4).hex()}"
+        environment |= {**(variables or {}), MARK_VARIABLE: mark}
+        self.process = subprocess.Popen(
+            with_python_found(arguments, environment),
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.DEVNULL if output else None,
+            stdout=output[0] if output else None,
+            stderr=output[1] if output else None,
+            start_new_session=output is not None,
+        )
+        founders = [identity] if (identity := identify(self.process.pid)) else []
+        self._family = Family(mark, founders)
+        for founder in founders:
+            CloneLedger(clone.home).add_resource(clone.record.id, PROCESS, founder)
+
+    def end(self) -> None:
+        self._family.end(signal.SIGTERM, STOP_GRACE)
+        self.process.wait()
+
+
+def shell_code(code: int) -> int:
+    """An exit code as a shell reports it, with 128 added to a signal's number."""
+    return code if code >= 0 else 128 - code
+
+
+def _inside(clone: LiveClone, service: str) -> tuple[str, dict[str, str]]:
+    folder, environment = clone.context_of(service)
+    terminal = {name: os.environ[name] for name in TERMINAL_VARIABLES if name in os.environ}
+    return folder, terminal | clone.variables | environment
+
+
+def _outside(clone: LiveClone) -> dict[str, str]:
+    """The caller's environment, less whatever could lead to a real AWS account."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
+    environment |= {"AWS_CONFIG_FILE": os.devnull, "AWS_SHARED_CREDENTIALS_FILE": os.devnull}
+    if any(name.lower() in ("http_proxy", "all_proxy") for name in environment):
+        direct = environment.get("no_proxy") or environment.get("NO_PROXY")
+        environment |= dict.fromkeys(("no_proxy", "NO_PROXY"), f"{direct},{LOOPBACK}" if direct else LOOPBACK)
+    return environment | clone.variables

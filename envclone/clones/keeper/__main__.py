@@ -1,0 +1,83 @@
+"""`python -m envclone.clones.keeper HOME CLONE_ID`, with the caller's lifeline as standard input.
+
+This process becomes the warden. It forks the keeper, waits for it to end in whatever way, and removes the clone.
+"""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+PR_SET_CHILD_SUBREAPER = 36
+ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
+REMOVE_ONLY = "--remove"
+
+
+def main(home: str, clone_id: str, mode: str = "") -> NoReturn:
+    if mode != REMOVE_ONLY:
+        _adopt_orphans()
+        warden = os.getpid()
+        if (keeper := os.fork()) == 0:
+            _keep(home, clone_id, warden)
+        _outlive(keeper)
+    for number in ENDING_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+    from envclone.clones.removal import remove_clone
+    from envclone.ledger.home import Home
+    from envclone.runtimes.process.identity import identify_self
+
+    remove_clone(Home(Path(home)), clone_id, [identify_self()])
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    os._exit(0)
+
+
+def _adopt_orphans() -> None:
+    """On Linux, whatever loses its parent below this process becomes its child, and so cannot hide."""
+    if sys.platform == "linux":
+        with suppress(ImportError):
+            import ctypes
+
+            ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _keep(home: str, clone_id: str, warden: int) -> NoReturn:
+    def leave() -> NoReturn:
+        """End at once, threads and all, so that nothing more is made while the clone is being removed."""
+        if os.getppid() != warden:
+            module = "envclone.clones.keeper"
+            os.execv(sys.executable, [sys.executable, "-P", "-m", module, home, clone_id, REMOVE_ONLY])
+        os._exit(0)
+
+    try:
+        from envclone.clones.keeper.lifetime import keep
+
+        keep(Path(home), clone_id, warden, leave)
+    except BaseException:
+        import traceback
+
+        traceback.print_exc()
+    finally:
+        leave()
+
+
+def _outlive(keeper: int) -> None:
+    def pass_on(number: int, frame: object) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(keeper, signal.SIGTERM)
+
+    for number in ENDING_SIGNALS:
+        signal.signal(number, pass_on)
+    nothing = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nothing, 0)
+    os.dup2(nothing, 2)
+    while os.wait()[0] != keeper:
+        pass
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,148 @@
+"""A clone's life, from the ledger's first row to the moment that it is to be removed.
+
+On the lifeline the keeper sends ("progress", service, text, done), ("emulator-starting", url), ("emulator-ready",),
+and at last ("ready", record) or ("failed", error). The caller sends its Order, then "provisioned" once it has made
+the AWS resources, and "detach" if the clone is to outlive it.
+"""
+
+import asyncio
+import os
+import signal
+import socket
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NoReturn
+
+from envclone.clones import channel
+from envclone.clones.keeper import control
+from envclone.clones.keeper.faults import Faults
+from envclone.clones.keeper.fleet import Fleet
+from envclone.clones.order import Order
+from envclone.clones.removal import PROCESS, WARDEN
+from envclone.ledger.clones import CloneLedger, CloneRecord
+from envclone.ledger.home import Home
+from envclone.model.errors import CloneError, EnvcloneError, InputError, Problem
+from envclone.runtimes.process.identity import identify, identify_self
+from envclone.runtimes.process.limits import raise_open_file_limit
+
+LOOK_EVERY = 2.0
+
+
+def keep(home: Path, clone_id: str, warden: int, leave: Callable[[], NoReturn]) -> None:
+    lifeline = socket.socket(fileno=os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    raise_open_file_limit()
+    asyncio.run(_Keeper(Home(home), clone_id, warden, leave).run(lifeline))
+
+
+class _Keeper:
+    def __init__(self, home: Home, clone_id: str, warden: int, leave: Callable[[], NoReturn]) -> None:
+        self._home, self._id, self._warden, self._leave = home, clone_id, warden, leave
+        self._folder, self._ledger = home.folder_of(clone_id), CloneLedger(home)
+        self._provisioned = asyncio.Event()
+        self._writer: asyncio.StreamWriter
+
+    async def run(self, lifeline: socket.socket) -> NoReturn:
+        # A handler, unlike an inherited "ignore", is reset for each service, so that faults' signals reach them.
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
+            asyncio.get_running_loop().add_signal_handler(number, self._leave)
+        reader, self._writer = await asyncio.open_connection(sock=lifeline)
+        try:
+            order: Order = await control.receive(reader)
+            self._watching = asyncio.create_task(self._watch_caller(reader))
+            await self._until(await self._bring_up(order))
+        except EOFError:
+            pass
+        except EnvcloneError as error:
+            self._send("failed", error)
+        except OSError as error:
+            self._send("failed", CloneError(f"the clone could not be made: {error}"))
+        except Exception:
+            self._send("failed", EnvcloneError(f"a bug in envclone's keeper:\n{traceback.format_exc()}"))
+        self._writer.close()
+        with suppress(OSError):
+            await asyncio.wait_for(self._writer.wait_closed(), 1)
+        self._leave()
+
+    async def _bring_up(self, order: Order) -> float:
+        """Returns the time of day at which the clone expires."""
+        record = self._register(order)
+        self._folder.path.mkdir(mode=0o700)
+        self._folder.logs.mkdir()
+        with self._folder.keeper_log.open("ab") as log:
+            os.dup2(log.fileno(), 2)
+        fleet = Fleet(order, self._home, self._id, lambda *progress: self._send("progress", *progress))
+        faults = Faults(fleet)
+        operations: dict[str, Callable[..., Any]] = {
+            "details": fleet.details,
+            "crashes": fleet.crashes,
+            "calls": fleet.hub.calls,
+            "settled": lambda: asyncio.gather(*(replica.settled() for replica in fleet.replicas.values())),
+            "add_faults": faults.add,
+            "lift_faults": faults.lift,
+            "fault_states": faults.states,
+        }
+        self._server = await control.serve(self._folder.control_socket, operations)
+        starting: asyncio.Future[Any] = asyncio.gather(self._start_cloud(order, fleet), fleet.start_services())
+        crash: asyncio.Future[Any] = asyncio.create_task(fleet.first_crash())
+        await asyncio.wait([starting, crash], return_when=asyncio.FIRST_COMPLETED)
+        if crashes := fleet.crashes():
+            raise CloneError(crashes[0])
+        crash.cancel()
+        starting.result()
+        record = replace(record, state="running", expires=time.time() + order.plan.ttl, services=fleet.summary())
+        self._ledger.mark_running(self._id, record.expires, record.services)
+        self._send("ready", record)
+        return record.expires
+
+    def _register(self, order: Order) -> CloneRecord:
+        plan, me, now = order.plan, identify_self(), time.time()
+        record = CloneRecord(
+            self._id,
+            str(plan.project),
+            order.name,
+            order.owner,
+            plan.runtime,
+            False,
+            "starting",
+            me,
+            now,
+            now + plan.ttl,
+        )
+        warden = identify(self._warden) if os.getppid() == self._warden else None
+        self._home.create()
+        if not self._ledger.add(record, [(PROCESS, me), *([(WARDEN, warden)] if warden else [])]):
+            message = f"this project already has a clone named {order.name!r}; choose another name, or remove that one"
+            raise InputError(Problem("name-taken", message))
+        return record
+
+    async def _start_cloud(self, order: Order, fleet: Fleet) -> None:
+        """The caller makes the resources, so that boto3 never weighs on the keeper."""
+        if order.plan.resources:
+            self._send("progress", "aws", "starting", False)
+            self._send("emulator-starting", fleet.emulator_url)
+            address = await fleet.start_emulator()
+            self._send("emulator-ready")
+            await self._provisioned.wait()
+            fleet.open_cloud(address)
+
+    async def _watch_caller(self, reader: asyncio.StreamReader) -> None:
+        try:
+            while await control.receive(reader) != "detach":
+                self._provisioned.set()
+        except EOFError:
+            self._leave()
+        self._writer.close()
+
+    async def _until(self, expires: float) -> None:
+        # By the time of day, which goes on while a laptop sleeps. A clone whose folder was deleted ends too.
+        while (left := expires - time.time()) > 0 and self._folder.path.is_dir():
+            await asyncio.sleep(min(left, LOOK_EVERY))
+
+    def _send(self, *message: object) -> None:
+        if not self._writer.is_closing():
+            self._writer.write(channel.encode(message))

@@ -1,0 +1,130 @@
+"""A running clone, from outside its keeper."""
+
+import os
+import socket
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from envclone.clones import channel
+from envclone.clones.lifeline import Lifeline
+from envclone.clones.logs import read_logs
+from envclone.clones.redaction import Redactor, likely_secrets
+from envclone.clones.registry import REMOVAL_SECONDS, Registry
+from envclone.ledger.clones import CloneRecord
+from envclone.ledger.home import Home
+from envclone.model.errors import CloneError, EnvcloneError, InputError, Problem
+from envclone.model.suggest import suggest
+from envclone.runtimes.process.identity import is_running
+
+if TYPE_CHECKING:
+    from envclone.clones.fault_state import FaultState
+    from envclone.graph.plan import Edge, FaultPlan
+
+ANSWER_SECONDS = 60.0
+
+
+class LiveClone:
+    def __init__(self, record: CloneRecord, home: Home, lifeline: Lifeline | None = None) -> None:
+        self.record, self.home, self.folder = record, home, home.folder_of(record.id)
+        self._lifeline = lifeline
+
+    @property
+    def is_alive(self) -> bool:
+        return is_running(self.record.keeper)
+
+    def detach(self) -> None:
+        """Let it outlive this process."""
+        if self._lifeline:
+            self._lifeline.detach()
+            self._lifeline = None
+
+    def remove(self) -> None:
+        if self._lifeline:
+            self._lifeline.cut(REMOVAL_SECONDS)
+            Registry(self.home).finish_removal(self.record.id)
+        else:
+            Registry(self.home).remove(self.record)
+
+    @cached_property
+    def _details(self) -> Mapping[str, Any]:
+        return dict(self._ask("details"))
+
+    @cached_property
+    def redact(self) -> Redactor:
+        return Redactor(self._details["secrets"])
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """The ENVCLONE_* and AWS settings through which a command reaches the clone."""
+        return {"ENVCLONE_CLONE": self.record.name, **self._details["variables"]}
+
+    def lookup(self, name: str) -> str:
+        """The value of a reference, as seen from outside."""
+        if name.startswith("env."):
+            variable = name.removeprefix("env.")
+            self.redact.add(likely_secrets({variable: os.environ[variable]}))
+            return os.environ[variable]
+        return str(self._details["references"][name])
+
+    def context_of(self, service: str) -> tuple[str, dict[str, str]]:
+        """The working folder and environment of a service."""
+        context = _of_service(self._details["contexts"], service)
+        return context["folder"], dict(context["environment"])
+
+    def logs(self, services: Sequence[str], tail: int | None, *, follow: bool) -> Iterator[tuple[str, str]]:
+        replicas: Mapping[str, int] = self._details["replicas"]
+        counts = {service: _of_service(replicas, service) for service in services or sorted(replicas)}
+        logs = {
+            f"{service}/{number}" if count > 1 else service: self.folder.log(service, number)
+            for service, count in counts.items()
+            for number in range(1, count + 1)
+        }
+        lines = read_logs(logs, tail, (lambda: self.is_alive) if follow else None)
+        return ((label, self.redact(line)) for label, line in lines)
+
+    def crashes(self) -> list[Problem]:
+        """The services that are down though no fault holds them so."""
+        return list(self._ask("crashes"))
+
+    def calls(self) -> "dict[Edge, int]":
+        return dict(self._ask("calls"))
+
+    def add_faults(self, plans: "Sequence[FaultPlan]", seed: int) -> tuple[list[str], float]:
+        ids, origin = self._ask("add_faults", plans, seed)
+        return ids, origin
+
+    def lift_faults(self, ids: Sequence[str]) -> "list[FaultState]":
+        return list(self._ask("lift_faults", ids))
+
+    def fault_states(self, ids: Sequence[str]) -> "list[FaultState]":
+        return list(self._ask("fault_states", ids))
+
+    def wait_until_settled(self) -> None:
+        """Until each service that a fault ended is ready again, or has run out of time to be."""
+        self._ask("settled", timeout=None)
+
+    def _ask(self, operation: str, *arguments: object, timeout: float | None = ANSWER_SECONDS) -> Any:
+        try:
+            with socket.socket(socket.AF_UNIX) as connection:
+                connection.settimeout(timeout)
+                with channel.socket_address(self.folder.control_socket) as address:
+                    connection.connect(address)
+                connection.sendall(channel.encode((operation, arguments)))
+                answer = channel.receive(connection)
+        except TimeoutError:
+            raise CloneError(f"the clone {self.record.name} does not answer; `envclone down` removes it") from None
+        except (OSError, EOFError):
+            raise CloneError(
+                f"the clone {self.record.name} is no longer running: it was removed, or its time to live ran out"
+            ) from None
+        if isinstance(answer, EnvcloneError):
+            raise answer
+        return answer
+
+
+def _of_service(by_service: Mapping[str, Any], service: str) -> Any:
+    if service not in by_service:
+        message = f"the clone runs no service {service!r}; {suggest(service, by_service)}"
+        raise InputError(Problem("unknown-service", message))
+    return by_service[service]

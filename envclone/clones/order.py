@@ -1,0 +1,15 @@
+"""What a caller hands a new keeper."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from envclone.graph.plan import Plan
+
+
+@dataclass(frozen=True)
+class Order:
+    plan: Plan
+    name: str
+    owner: str
+    inherited: Mapping[str, str]
+    """The few variables that every service gets from the caller."""
