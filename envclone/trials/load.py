@@ -1,0 +1,77 @@
+"""Open-loop load: passes start when they are due, however long the earlier ones take."""
+
+import asyncio
+import json
+import time
+from collections.abc import Callable, Sequence
+from typing import TextIO
+
+import aiohttp
+
+from envclone.runtimes.process.limits import raise_open_file_limit
+from envclone.trials.client import OverloadError, StepTimeoutError, Visit, perform
+from envclone.trials.planning import TrialPlan
+from envclone.trials.samples import Outcome, Samples
+from envclone.trials.steps import PreparedStep, StepError
+
+MOST_IN_FLIGHT = 12_000
+HOPELESSLY_LATE = 5.0
+STARTS_PER_TURN = 20
+
+
+class Load:
+    def __init__(
+        self,
+        plan: TrialPlan,
+        session: aiohttp.ClientSession,
+        steps: Sequence[PreparedStep],
+        start: Visit,
+        results: TextIO,
+        seed: int,
+    ) -> None:
+        self.streak = 0
+        """Successes in a row, in the order in which they finished."""
+        self.on_finish: Callable[[int], None] | None = None
+        self._workload, self._items, self._seed = plan.experiment.workload, plan.items, seed
+        self._session, self._steps, self._start, self._results = session, steps, start, results
+        # The hub needs two descriptors for each connection, under the same limit as this process.
+        self._room = asyncio.Semaphore(min(MOST_IN_FLIGHT, raise_open_file_limit() // 3))
+        self._passes = 0
+
+    async def run(
+        self, samples: Samples, phase: str, count: int, origin: float, until: Callable[[], bool] = lambda: False
+    ) -> None:
+        """Start `count` passes, or fewer once `until` holds, and wait for them all. Raises OverloadError."""
+        interval = 1 / self._workload.rate
+        try:
+            async with asyncio.TaskGroup() as passes:
+                for number in range(count):
+                    due = origin + number * interval
+                    if (wait := due - time.monotonic()) < -HOPELESSLY_LATE:
+                        raise OverloadError(f"it fell {HOPELESSLY_LATE:.0f}s behind after {number} requests")
+                    if wait > 0 or number % STARTS_PER_TURN == 0:
+                        await asyncio.sleep(max(wait, 0))
+                    if until():
+                        break
+                    await self._room.acquire()
+                    passes.create_task(self._pass(samples, samples.open(due), phase))
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+
+    async def _pass(self, samples: Samples, index: int, phase: str) -> None:
+        due, outcome, reason = samples.due[index], Outcome.OK, ""
+        lateness = max(0.0, time.monotonic() - due)
+        self._passes += 1
+        item = {"id": f"{self._seed}-{self._passes}"} | (self._items[index % len(self._items)] if self._items else {})
+        visit = self._start.with_item(item)
+        try:
+            await perform(self._session, self._steps, visit, self._workload.time_limit)
+        except StepError as error:
+            outcome, reason = Outcome.TIMED_OUT if isinstance(error, StepTimeoutError) else Outcome.FAILED, str(error)
+        finally:
+            self._room.release()
+        samples.close(index, outcome, max(0.0, time.monotonic() - due), lateness, reason)
+        self.streak = 0 if reason else self.streak + 1
+        self._results.write(json.dumps({"item": item, "phase": phase, "ok": not reason, "saved": visit.saved}) + "\n")
+        if self.on_finish:
+            self.on_finish(index)

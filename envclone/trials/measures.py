@@ -1,0 +1,48 @@
+"""The request measures of a set of samples."""
+
+import math
+from collections.abc import Sequence
+
+from envclone.model.expectation import MEASURES
+from envclone.model.units import show_duration, show_share
+from envclone.trials.samples import Samples
+
+PERCENTILES = {"p50": 50, "p95": 95, "p99": 99, "max": 100}
+Value = float | str | None
+"""None when there was nothing to count."""
+
+
+def percentile(ordered: Sequence[float], name: str) -> float:
+    """By nearest rank, so that it is a latency that was really seen."""
+    return ordered[math.ceil(len(ordered) * PERCENTILES[name] / 100) - 1]
+
+
+def request_measures(samples: Samples, rate: float) -> dict[str, Value]:
+    total, failed = len(samples), samples.failed
+    if not total:
+        return {"requests": 0, "failed": 0, **dict.fromkeys(("errors", *PERCENTILES, "throughput"))}
+    ordered = sorted(samples.latency)
+    last_reply = max(due + latency for due, latency in zip(samples.due, samples.latency, strict=True))
+    return {
+        "requests": total,
+        "failed": failed,
+        "errors": failed / total,
+        **{name: round(percentile(ordered, name), 6) for name in PERCENTILES},
+        "throughput": round((total - failed) / max(last_reply - samples.due[0], total / rate), 3),
+    }
+
+
+def show_value(name: str, value: Value) -> str:
+    """In the unit in which users write that measure."""
+    if value is None or isinstance(value, str):
+        return "nothing" if value is None else repr(value)
+    match MEASURES.get(name.partition("(")[0]):
+        case "share":
+            return show_share(value)
+        case "time":
+            return show_duration(value)
+        case "rate":
+            return f"{value:.4g}/s"
+        case "ratio":
+            return f"{value:.3g}"
+    return f"{value:.12g}"

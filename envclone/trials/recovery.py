@@ -1,0 +1,47 @@
+"""The time from the end of the last fault to steady success."""
+
+import math
+import time
+from dataclasses import dataclass
+
+from envclone.model.experiment import Experiment
+from envclone.trials.load import Load
+from envclone.trials.samples import Outcome, Samples
+
+FEWEST_IN_A_ROW = 5
+STEADY_SECONDS, BRIEF_SECONDS = 1.0, 0.2
+LEAST_PATIENCE = 10.0
+
+
+@dataclass(frozen=True)
+class Recovery:
+    seconds: float | None
+    """None if success never became steady."""
+    waited: float
+
+
+async def recover(experiment: Experiment, load: Load, workload: Samples, ended: float, *, flaky: bool) -> Recovery:
+    """Go on sending until success is steady. A system is `flaky` if it failed in the baseline too."""
+    rate = experiment.workload.rate
+    limits = [float(expectation.limit) for expectation in experiment.expect if expectation.name == "recovery"]
+    in_a_row = max(FEWEST_IN_A_ROW, math.ceil(rate * (STEADY_SECONDS if limits else BRIEF_SECONDS)))
+    patience = max([LEAST_PATIENCE, *(limit + min(limit, 60) for limit in limits)])
+    deadline = max(ended + patience, time.monotonic()) + in_a_row / rate
+    samples = workload.between(ended)
+    while (first := steady_from(samples.outcomes, in_a_row, flaky=flaky)) is None:
+        if (now := time.monotonic()) >= deadline:
+            return Recovery(None, now - ended)
+        load.streak = 0
+        await load.run(
+            samples, "recovery", math.ceil((deadline - now) * rate) + 1, now, lambda: load.streak >= in_a_row
+        )
+    # If nothing failed, the wait for the first pass to be due is no part of the recovery.
+    seconds = samples.latency[first] + (samples.due[first] - ended if first else 0.0)
+    return Recovery(round(seconds, 6), time.monotonic() - ended)
+
+
+def steady_from(outcomes: bytearray, in_a_row: int, *, flaky: bool) -> int | None:
+    """Where steady success begins: after the last failure, or for a flaky system at the first long enough run."""
+    after_failures = 0 if flaky else len(outcomes.rstrip(bytes([Outcome.OK])))
+    first = outcomes.find(bytes([Outcome.OK]) * in_a_row, after_failures)
+    return first if first >= 0 else None

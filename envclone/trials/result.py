@@ -1,0 +1,68 @@
+"""What a trial found."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal
+
+Verdict = Literal["invalid", "refuted", "inconclusive", "held"]
+BY_PRECEDENCE: tuple[Verdict, ...] = ("invalid", "refuted", "inconclusive", "held")
+
+
+def combine(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=BY_PRECEDENCE.index)
+
+
+@dataclass(frozen=True)
+class ExpectationResult:
+    expectation: str
+    verdict: Verdict
+    observed: float | str | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class FaultResult:
+    kind: str
+    target: str
+    fired: int
+
+
+@dataclass(frozen=True)
+class TrialResult:
+    """One run of an experiment. In `measures`, shares are fractions, times are seconds, and None is unmeasured."""
+
+    id: str
+    experiment: str
+    hypothesis: str
+    verdict: Verdict
+    reason: str
+    seed: int
+    sealed: bool
+    started: str
+    """In UTC, as ISO 8601."""
+    rerun: str
+    """The command that runs it again, with the same seed."""
+    owner: str | None = None
+    seconds: float = 0.0
+    measures: Mapping[str, float | str | None] = field(default_factory=dict)
+    faults: tuple[FaultResult, ...] = ()
+    expectations: tuple[ExpectationResult, ...] = ()
+    failures: Mapping[str, int] = field(default_factory=dict)
+    """The commonest reasons for which requests failed, each with its count."""
+    warnings: tuple[str, ...] = ()
+
+
+def to_record(result: TrialResult) -> dict[str, Any]:
+    return asdict(result)
+
+
+def from_record(record: Mapping[str, Any]) -> TrialResult:
+    def known(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
+        """A later envclone on the same machine may have written more."""
+        return {part.name: values[part.name] for part in fields(kind) if part.name in values}
+
+    values = known(TrialResult, record)
+    values["faults"] = tuple(FaultResult(**known(FaultResult, part)) for part in record["faults"])
+    values["expectations"] = tuple(ExpectationResult(**known(ExpectationResult, p)) for p in record["expectations"])
+    values["warnings"] = tuple(record["warnings"])
+    return TrialResult(**values)

@@ -1,0 +1,66 @@
+"""The outcome of each pass, in the order in which they were due. Arrays, since there may be millions."""
+
+import math
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from enum import IntEnum
+
+MOST_REASONS = 100
+
+
+class Outcome(IntEnum):
+    PENDING = 0
+    OK = 1
+    FAILED = 2
+    TIMED_OUT = 3
+
+
+class Samples:
+    def __init__(self) -> None:
+        self.due = array("d")
+        self.latency = array("d")
+        """From when a pass was due, not from when it was sent."""
+        self.lateness = array("d")
+        """How much of that was the load generator's own delay."""
+        self.outcomes = bytearray()
+        self.reasons: Counter[str] = Counter()
+        """Why passes failed."""
+
+    def __len__(self) -> int:
+        return len(self.outcomes)
+
+    def open(self, due: float) -> int:
+        self.due.append(due)
+        self.latency.append(0.0)
+        self.lateness.append(0.0)
+        self.outcomes.append(Outcome.PENDING)
+        return len(self) - 1
+
+    def close(self, index: int, outcome: Outcome, latency: float, lateness: float = 0.0, reason: str = "") -> None:
+        self.outcomes[index], self.latency[index], self.lateness[index] = outcome, latency, lateness
+        if reason and (reason in self.reasons or len(self.reasons) < MOST_REASONS):
+            self.reasons[reason] += 1
+
+    def between(self, start: float, end: float = math.inf) -> "Samples":
+        """Those due in that time, up to the first that never finished."""
+        first, last = bisect_left(self.due, start), bisect_right(self.due, end)
+        if (unfinished := self.outcomes.find(Outcome.PENDING, first, last)) >= 0:
+            last = unfinished
+        part = Samples()
+        part.due, part.latency = self.due[first:last], self.latency[first:last]
+        part.lateness, part.outcomes = self.lateness[first:last], self.outcomes[first:last]
+        return part
+
+    def if_sent_on_time(self) -> "Samples":
+        prompt = self.between(-math.inf)
+        prompt.latency = array("d", (total - own for total, own in zip(prompt.latency, prompt.lateness, strict=True)))
+        return prompt
+
+    @property
+    def failed(self) -> int:
+        return self.outcomes.count(Outcome.FAILED) + self.outcomes.count(Outcome.TIMED_OUT)
+
+    def judged_latency(self, index: int) -> float:
+        """A pass that timed out exceeds every limit."""
+        return math.inf if self.outcomes[index] == Outcome.TIMED_OUT else self.latency[index]
