@@ -1,0 +1,79 @@
+"""Everything that can be known before anything runs."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from envclone.api.reading import all_experiments, read_project
+from envclone.cloud.seeds import seed_problems
+from envclone.graph.planning import plan_resources, resource_clashes
+from envclone.graph.proof import EdgeCheck, Prover
+from envclone.graph.system import System
+from envclone.model.errors import InputError, Location, Problem, in_file_order
+from envclone.policy.hosts import forbidden_hosts, localhost_warnings
+from envclone.policy.sealing import unsealed_refusals
+from envclone.trials.foresight import foreseen
+
+LONGEST_WITNESS = 400
+SHELLS = ("sh", "bash", "dash", "zsh", "ash")
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """The verdict on each edge. `problems` has one entry for each edge that makes it fail."""
+
+    ok: bool
+    edges: tuple[EdgeCheck, ...]
+    problems: tuple[Problem, ...]
+    warnings: tuple[Problem, ...]
+
+
+def check_project(root: Path, services: Sequence[str], *, strict: bool, require_proof: bool) -> CheckResult:
+    """With services, only their constellation is checked, and no experiment. Raises InputError for bad files."""
+    system, plans, problems = read_project(root, () if services else all_experiments(root))
+    part = system if problems else system.constellation(services)
+    missing = any(problem.code == "missing-file" for problem in problems)
+    edges, unreadable = ([], []) if missing else examine(part, strict=strict)
+    if problems or unreadable:
+        raise InputError(*problems, *unreadable)
+    failing = ("incompatible", "unknown", "unchecked") if require_proof else ("incompatible",)
+    problems = [edge_problem(edge, location) for edge, location in edges if edge.verdict in failing]
+    warnings = [*cautions(part), *refusals(part), *(warning for plan in plans for warning in foreseen(plan))]
+    return CheckResult(not problems, tuple(edge for edge, _ in edges), in_file_order(problems), in_file_order(warnings))
+
+
+def examine(system: System, *, strict: bool = False) -> tuple[list[tuple[EdgeCheck, Location]], list[Problem]]:
+    """The edges' verdicts, and the problems of the schemas and seeds that contracts name."""
+    prover, resources = Prover(system, strict=strict), list(plan_resources(system))
+    edges = prover.prove()
+    seeds = [problem for resource in resources for problem in seed_problems(resource, system.definition.root)]
+    return edges, [*prover.problems, *resource_clashes(resources), *seeds]
+
+
+def edge_problem(edge: EdgeCheck, location: Location) -> Problem:
+    lines = [f"{edge} is {edge.verdict}", *edge.reasons]
+    if edge.verdict == "incompatible":
+        witness = json.dumps(edge.witness, ensure_ascii=False)
+        lines.append(f"witness: {witness[:LONGEST_WITNESS]}{'...' if len(witness) > LONGEST_WITNESS else ''}")
+    return Problem(edge.verdict, "\n  ".join(lines), location)
+
+
+def refusals(system: System) -> list[Problem]:
+    settings = system.definition.settings
+    return [
+        *unsealed_refusals(settings, settings.runtime, sealed=False),
+        *forbidden_hosts(system.definition, os.environ),
+    ]
+
+
+def cautions(system: System) -> Iterator[Problem]:
+    yield from localhost_warnings(system.definition, os.environ)
+    for contract in system.contracts.values():
+        command = contract.run and contract.run.command
+        is_plain_list = isinstance(command, tuple) and not any(Path(word).name in SHELLS for word in command)
+        if is_plain_list and any(word.endswith(("$PORT", "${PORT}")) for word in command or ()):
+            port = f"${{self.{next(iter(contract.ports), 'api')}.port}}"
+            message = f"no shell reads a command that is a list, so $PORT stays as it is; write {port}, or one string"
+            yield Problem("no-shell", message, contract.origin.at("run", "command"))

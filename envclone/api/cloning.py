@@ -1,0 +1,93 @@
+"""From a project's files to a running clone, or to a trial's result."""
+
+import os
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from envclone.api.checking import cautions, edge_problem, examine, refusals
+from envclone.clones.live import LiveClone
+from envclone.clones.making import make_clone
+from envclone.graph.plan import Plan
+from envclone.graph.planning import plan_clone
+from envclone.graph.system import System
+from envclone.ledger.home import Home
+from envclone.model.errors import IncompatibleError, InputError, PolicyError, Problem
+from envclone.model.settings import parse_runtime
+from envclone.model.units import parse_positive_duration
+from envclone.trials.planning import TrialPlan, unset_variables
+from envclone.trials.result import TrialResult
+
+SEEDS = 2**31
+Parsed = TypeVar("Parsed")
+
+
+class Observer(Protocol):
+    def progress(self, subject: str, text: str, done: bool) -> None: ...
+
+    def warn(self, warning: Problem) -> None: ...
+
+
+@dataclass(frozen=True)
+class CloneOptions:
+    name: str | None = None
+    runtime: str | None = None
+    dependents: bool = False
+    ttl: str | None = None
+    live: bool = False
+
+
+def start_clone(
+    system: System, services: Sequence[str], options: CloneOptions, observer: Observer
+) -> tuple[LiveClone, System]:
+    """Also returns the constellation that it runs."""
+    part = system.constellation(services, dependents=options.dependents)
+    plan = _admit(system, part, options)
+    for warning in cautions(part):
+        observer.warn(warning)
+    return make_clone(plan, Home.of_user(), options.name, observer.progress), part
+
+
+def try_experiment(
+    system: System, trial: TrialPlan, seed: int | None, observer: Observer, runtime: str | None = None
+) -> TrialResult:
+    from envclone.trials.trial import run_trial
+
+    if unset := list(unset_variables(trial, os.environ)):
+        raise InputError(*unset)
+    plan, home = _admit(system, trial.constellation, CloneOptions(runtime=runtime)), Home.of_user()
+    return run_trial(
+        trial,
+        lambda: make_clone(plan, home, None, observer.progress),
+        random.SystemRandom().randrange(SEEDS) if seed is None else seed,
+        observer.progress,
+        list(cautions(trial.constellation)),
+    )
+
+
+def _admit(system: System, part: System, options: CloneOptions) -> Plan:
+    """Plan the clone, unless its input, the policy or the proof forbids it."""
+    if not part.contracts:
+        raise InputError("every service is listed under `skip`, so there is nothing to clone")
+    if options.runtime is not None:
+        _option("runtime", parse_runtime, options.runtime)
+    ttl = (
+        system.definition.settings.ttl if options.ttl is None else _option("ttl", parse_positive_duration, options.ttl)
+    )
+    plan = plan_clone(system, part, os.environ, ttl=ttl, live=options.live)
+    edges, problems = examine(part)
+    if problems:
+        raise InputError(*problems)
+    if refused := refusals(part):
+        raise PolicyError(*refused)
+    if broken := [edge_problem(edge, location) for edge, location in edges if edge.verdict == "incompatible"]:
+        raise IncompatibleError(*broken)
+    return plan
+
+
+def _option(name: str, parse: Callable[[object], Parsed], value: str) -> Parsed:
+    try:
+        return parse(value)
+    except ValueError as error:
+        raise InputError(f"{name}: {error}") from None

@@ -1,0 +1,66 @@
+"""A project's files as they are now, with everything that is wrong in them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from envclone.graph.linking import link_contracts
+from envclone.graph.system import System
+from envclone.load import layout
+from envclone.load.project import load_definition
+from envclone.load.validation import read_model
+from envclone.model.errors import InputError, Problem
+from envclone.model.experiment import Experiment
+from envclone.model.suggest import suggest
+from envclone.trials.planning import TrialPlan, TrialPlanner
+
+
+def read_project(root: Path, experiments: Iterable[Path] = ()) -> tuple[System, list[TrialPlan], list[Problem]]:
+    definition, problems = load_definition(root)
+    system, unlinked = link_contracts(definition)
+    problems += unlinked
+    plans = []
+    for path in experiments:
+        experiment, found = read_model(Experiment, path, layout.shown_path(path, root))
+        problems += found
+        # Against contracts that are only partly known, every name in an experiment could be blamed wrongly.
+        if experiment and system.contracts and not definition.damaged and not unlinked:
+            planner = TrialPlanner(experiment, system, damaged=bool(found))
+            plans.append(planner.plan())
+            problems += planner.problems
+    return system, plans, problems
+
+
+def sound_project(root: Path, experiments: Iterable[Path] = ()) -> tuple[System, list[TrialPlan]]:
+    system, plans, problems = read_project(root, experiments)
+    if problems:
+        raise InputError(*problems)
+    return system, plans
+
+
+def find_experiment(root: Path, given: str | Path, bases: Iterable[Path]) -> Path:
+    """The file, from the first of `bases` that has it."""
+    for base in bases:
+        path = base / given
+        try:
+            if path.exists() and not path.is_dir():
+                return path.parent.resolve() / path.name
+        except (OSError, ValueError):
+            break
+    known = (layout.shown_path(path, root) for path in layout.yaml_files(root / "experiments", "**/*"))
+    raise InputError(
+        Problem("missing-file", f"there is no experiment file {str(given)!r}; {suggest(str(given), known)}")
+    )
+
+
+def all_experiments(root: Path) -> list[Path]:
+    """Subfolders may hold other YAML, so there a file counts only if it has a hypothesis."""
+    nested = layout.yaml_files(root / "experiments", "*/**/*")
+    return [*layout.experiment_files(root), *filter(_states_hypothesis, nested)]
+
+
+def _states_hypothesis(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return b"hypothesis:" in file.read(1 << 20).replace(b"\0", b"")
+    except OSError:
+        return False

@@ -1,0 +1,76 @@
+"""`init`: the first files of a project."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from envclone.load import layout
+from envclone.model.errors import InputError
+
+PACKAGE = Path(__file__).parents[1]
+SHOP_PARTS = ("envclone.yaml", "contracts", "services", "experiments", "checks")
+CONTRACT = """\
+# One service. Add a file like this for each of the others.
+service: {name}
+source: .                   # the folder that it runs in; each clone gets a private copy
+run:
+  # Put your own command here. It must stay in the foreground and listen on $PORT.
+  command: [python3, -m, http.server, --bind, 127.0.0.1, "${{self.api.port}}"]
+  # env: {{DATABASE: "${{self.data}}/app.db"}}
+provides:
+  api: {{protocol: http, ready: /}}
+# consumes:
+#   stock.api: {{env: STOCK_URL}}
+"""
+EXPERIMENT = """\
+hypothesis: Requests still succeed when the network is slow.
+workload:
+  target: {target}
+  rate: 50/s
+  count: 100
+  request: {{method: GET, path: /}}
+faults:
+  - {{kind: latency, target: {edge}, delay: 100ms}}
+expect: [errors < 5%, p95 < 2s]
+"""
+
+
+def start_project(folder: Path, *, example: bool) -> list[str]:
+    """Write the files and return their names. Nothing is written if one of them is already there."""
+    if existing := layout.contract_files(folder):
+        raise InputError(f"there is already a project here: it has {layout.shown_path(existing[0], folder)}")
+    files = _shop() if example else _first_service(folder)
+    parents = {parent for name in files for parent in Path(name).parents}
+    taken = [name for name in files if os.path.lexists(folder / name)]
+    taken += [str(parent) for parent in parents if os.path.lexists(folder / parent) and not (folder / parent).is_dir()]
+    taken += [path.name for path in layout.settings_files(folder) if example]
+    if taken:
+        raise InputError(f"nothing was written, since these are in the way: {', '.join(sorted(set(taken)))}")
+    try:
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+    except OSError as error:
+        raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
+    return sorted(files)
+
+
+def _first_service(folder: Path) -> Mapping[str, bytes]:
+    from envclone.model.fields import RESERVED_WORDS
+
+    name = re.sub("[^a-z0-9]+", "-", folder.name.lower())[:40].strip("-")
+    if not name[:1].isalpha() or name in (*RESERVED_WORDS, "null"):
+        name = "app"
+    return {
+        f"contracts/{name}.yaml": CONTRACT.format(name=name).encode(),
+        "experiments/slow-network.yaml": EXPERIMENT.format(target=f"{name}.api", edge=f"workload -> {name}").encode(),
+    }
+
+
+def _shop() -> Mapping[str, bytes]:
+    # The wheel carries a copy of the shop. In a checkout, the repository itself is the shop.
+    shop = PACKAGE / "shop" if (PACKAGE / "shop").is_dir() else PACKAGE.parent
+    paths = [path for part in SHOP_PARTS for path in (shop / part, *(shop / part).rglob("*"))]
+    kept = (path for path in paths if path.is_file() and "__pycache__" not in path.parts)
+    return {path.relative_to(shop).as_posix(): path.read_bytes() for path in kept}

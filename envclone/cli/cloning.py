@@ -1,0 +1,161 @@
+"""The commands on clones that outlive them: up, down, ls, env, logs, gc."""
+
+import os
+import shlex
+from typing import TYPE_CHECKING
+
+import click
+
+from envclone.cli.common import (
+    dependents_option,
+    error_json,
+    example,
+    json_option,
+    print_error,
+    print_json,
+    print_lines,
+    project_if_any,
+    project_root,
+    running_clone,
+    runtime_option,
+)
+
+if TYPE_CHECKING:
+    from envclone.model.errors import Problem
+
+live_option = click.option("--live", is_flag=True, help="Run in the source folders themselves, not in copies.")
+
+
+@click.command(epilog=example("up gateway --name mine --ttl 30m"))
+@click.argument("services", metavar="[SERVICE]...", nargs=-1)
+@click.option("--name", metavar="N", help="The clone's name. Default: the project's, with a random ending.")
+@runtime_option
+@dependents_option
+@click.option("--ttl", metavar="T", help="Remove the clone after this long. Default: 4h.")
+@live_option
+@json_option
+def up(
+    services: tuple[str, ...],
+    name: str | None,
+    runtime: str | None,
+    dependents: bool,
+    ttl: str | None,
+    live: bool,
+    as_json: bool,
+) -> None:
+    """Start a private clone of these services and all that they need."""
+    from envclone.api.cloning import CloneOptions, start_clone
+    from envclone.api.reading import sound_project
+    from envclone.report.clones import clone_json, clone_lines
+    from envclone.report.progress import showing_progress
+
+    system, _ = sound_project(project_root())
+    with showing_progress() as observer:
+        clone, _ = start_clone(system, services, CloneOptions(name, runtime, dependents, ttl, live), observer)
+    try:
+        if as_json:
+            print_json(clone_json(clone.record))
+        else:
+            print_lines(clone_lines(clone.record))
+    except BrokenPipeError:
+        pass  # As with `| head -1`, where the name has been read.
+    except BaseException:
+        clone.remove()
+        raise
+    clone.detach()
+
+
+@click.command(epilog=example("down mine"))
+@click.argument("names", metavar="CLONE...", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Remove every clone of this project.")
+@json_option
+def down(names: tuple[str, ...], everything: bool, as_json: bool) -> int:
+    """Remove clones, with all their processes and files."""
+    from envclone.clones.registry import Registry
+    from envclone.ledger.home import Home
+
+    if bool(names) == everything:
+        raise click.UsageError("Name the clones to remove, or give --all.")
+    registry = Registry(Home.of_user())
+    if everything:
+        records = registry.all(str(project_root()))
+    else:
+        records = [registry.find(project_if_any(), name) for name in dict.fromkeys(names)]
+    removed, problems = registry.remove_each(records)
+    return _report_removal([record.name for record in removed], problems, as_json)
+
+
+@click.command(epilog=example("gc"))
+@json_option
+def gc(as_json: bool) -> int:
+    """Remove what killed or expired clones have left, in every project."""
+    from envclone.clones.registry import Registry
+    from envclone.ledger.home import Home
+
+    removed, problems = Registry(Home.of_user()).collect()
+    return _report_removal([record.name for record in removed], problems, as_json)
+
+
+def _report_removal(names: list[str], problems: "list[Problem]", as_json: bool) -> int:
+    from envclone.model.errors import CloneError
+
+    error = CloneError(*problems)
+    if as_json:
+        print_json({"removed": names, **(error_json(error) if problems else {})})
+    else:
+        print_lines([f"removed {name}" for name in names] or ([] if problems else ["Nothing to remove."]))
+    print_error(error)
+    return error.exit_code if problems else 0
+
+
+@click.command(epilog=example("ls --all"))
+@click.option("--all", "everything", is_flag=True, help="List the clones of every project.")
+@json_option
+def ls(everything: bool, as_json: bool) -> None:
+    """List this project's clones."""
+    from envclone.clones.registry import Registry
+    from envclone.ledger.home import Home
+    from envclone.report.clones import clone_json, list_lines
+
+    project = None if everything else project_if_any()
+    records = Registry(Home.of_user()).all(project)
+    if as_json:
+        print_json({"clones": [clone_json(record) for record in records]})
+    else:
+        print_lines(list_lines(records, with_project=project is None))
+
+
+@click.command(epilog=example("env mine") + '\n  eval "$(envclone env mine)"')
+@click.argument("name", metavar="CLONE")
+@json_option
+def env(name: str, as_json: bool) -> None:
+    """Print a clone's addresses and AWS settings, for a shell."""
+    variables = running_clone(name).variables
+    if as_json:
+        print_json({"env": variables})
+        return
+    if "AWS_ENDPOINT_URL" in variables:
+        # A profile or a session token left in the shell would go with the clone's dummy keys.
+        leftovers = sorted(n for n in os.environ if n.startswith("AWS_") and n.isidentifier() and n not in variables)
+        print_lines(f"unset {leftover}" for leftover in leftovers)
+    print_lines(f"export {variable}={shlex.quote(value)}" for variable, value in variables.items())
+
+
+@click.command(epilog=example("logs mine orders --tail 20 --follow"))
+@click.argument("name", metavar="CLONE")
+@click.argument("services", metavar="[SERVICE]...", nargs=-1)
+@click.option("--tail", metavar="N", type=click.IntRange(0), help="Only the last N lines of each log.")
+@click.option("-f", "--follow", is_flag=True, help="Go on printing lines as they come.")
+@json_option
+def logs(name: str, services: tuple[str, ...], tail: int | None, follow: bool, as_json: bool) -> None:
+    """Print what a clone's services have printed, with secrets masked."""
+    if follow and as_json:
+        raise click.UsageError("--follow never ends, so it cannot go with --json.")
+    lines = running_clone(name).logs(services, tail, follow=follow)
+    if as_json:
+        by_service: dict[str, list[str]] = {}
+        for label, line in lines:
+            by_service.setdefault(label, []).append(line)
+        print_json({"logs": by_service})
+    else:
+        print_lines(line if (label,) == services else f"{label} | {line}" for label, line in lines)

@@ -1,0 +1,68 @@
+"""What several commands share. Commands import the rest of envclone only when they run, so that --help is quick."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from envclone.clones.live import LiveClone
+    from envclone.model.errors import EnvcloneError
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+runtime_option = click.option("--runtime", metavar="R", help="What runs the services: process.")
+dependents_option = click.option("--dependents", is_flag=True, help="Add the services that depend on those named.")
+
+
+def example(*commands: str) -> str:
+    return "\b\nExample:\n" + "\n".join(f"  envclone {command}" for command in commands)
+
+
+def project_root() -> Path:
+    from envclone.load.layout import find_root
+
+    return find_root(Path.cwd())
+
+
+def project_if_any() -> str | None:
+    """Clones can be managed from anywhere, since their project may have been deleted."""
+    from envclone.model.errors import InputError
+
+    try:
+        return str(project_root())
+    except (InputError, FileNotFoundError):
+        return None
+
+
+def running_clone(name: str) -> "LiveClone":
+    from envclone.clones.live import LiveClone
+    from envclone.clones.registry import Registry
+    from envclone.ledger.home import Home
+    from envclone.model.errors import CloneError
+
+    home = Home.of_user()
+    record = Registry(home).find(project_if_any(), name)
+    if record.state != "running":
+        raise CloneError(f"the clone {name} is still {record.state}")
+    return LiveClone(record, home)
+
+
+def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
+    for line in lines:
+        click.echo(line, err=err, color=False if os.environ.get("NO_COLOR") else None)
+
+
+def print_json(report: Mapping[str, Any]) -> None:
+    click.echo(json.dumps(report, indent=2))
+
+
+def error_json(error: "EnvcloneError") -> dict[str, Any]:
+    problems = [problem.to_json() for problem in error.problems]
+    return {"error": {"code": error.code, "message": str(error)}, "problems": problems}
+
+
+def print_error(error: "EnvcloneError") -> None:
+    print_lines((f"{click.style('error:', fg='red')} {problem}" for problem in error.problems), err=True)

@@ -1,0 +1,126 @@
+"""The commands that run nothing: init, config, graph, check, doctor."""
+
+from pathlib import Path
+
+import click
+
+from envclone.cli.common import (
+    dependents_option,
+    error_json,
+    example,
+    json_option,
+    print_error,
+    print_json,
+    print_lines,
+    project_root,
+)
+
+NO_VERDICT = 3
+
+
+@click.command(epilog=example("init --example"))
+@click.option("--example", "is_example", is_flag=True, help="Write the shop: five services and two experiments.")
+@json_option
+def init(is_example: bool, as_json: bool) -> None:
+    """Write the first files of a project in this folder."""
+    from envclone.api.starter import start_project
+
+    files = start_project(Path.cwd(), example=is_example)
+    if as_json:
+        print_json({"files": files})
+    else:
+        print_lines([*(f"wrote {name}" for name in files), "Next: envclone trial"])
+
+
+@click.command(epilog=example("config", "config --schema contract > contract.schema.json"))
+@click.option(
+    "--schema",
+    type=click.Choice(["contract", "experiment", "envclone"]),
+    help="Print the JSON Schema of that kind of file, for an editor.",
+)
+@json_option
+def config(schema: str | None, as_json: bool) -> None:
+    """Show the services as envclone reads them."""
+    if schema:
+        from envclone.load.json_schemas import json_schema
+
+        print_json(json_schema(schema))
+        return
+    import yaml
+
+    from envclone.api.reading import sound_project
+    from envclone.report.projects import config_json
+
+    report = config_json(sound_project(project_root())[0].constellation())
+    if as_json:
+        print_json(report)
+    else:
+        click.echo(yaml.safe_dump(report, sort_keys=False, allow_unicode=True, width=120), nl=False)
+
+
+@click.command(epilog=example("graph gateway", "graph stock --dependents --format mermaid"))
+@click.argument("services", metavar="[SERVICE]...", nargs=-1)
+@dependents_option
+@click.option("--format", "drawing", type=click.Choice(["tree", "mermaid", "dot"]), default="tree", show_default=True)
+@json_option
+def graph(services: tuple[str, ...], dependents: bool, drawing: str, as_json: bool) -> None:
+    """Show who needs whom: what a clone of these services would hold."""
+    from envclone.api.reading import sound_project
+    from envclone.graph.drawing import DRAWINGS
+    from envclone.report.projects import graph_json
+
+    part = sound_project(project_root())[0].constellation(services, dependents=dependents)
+    if as_json:
+        print_json(graph_json(part))
+    else:
+        print_lines(DRAWINGS[drawing](part, () if dependents else services))
+
+
+@click.command(epilog=example("check --require-proof"))
+@click.argument("services", metavar="[SERVICE]...", nargs=-1)
+@click.option("--strict", is_flag=True, help="Take a sender to send whatever its schema allows, declared or not.")
+@click.option("--require-proof", is_flag=True, help="Exit 3 if an edge is unknown or has no schema.")
+@json_option
+def check(services: tuple[str, ...], strict: bool, require_proof: bool, as_json: bool) -> int:
+    """Check every file, and prove the edges compatible."""
+    from envclone.api.checking import check_project
+    from envclone.model.errors import IncompatibleError, InputError
+    from envclone.report.projects import edge_lines, edges_json
+
+    try:
+        result = check_project(project_root(), services, strict=strict, require_proof=require_proof)
+    except InputError as error:
+        if not as_json:
+            raise
+        print_error(error)
+        print_json({"ok": False, **error_json(error), "warnings": [], "edges": []})
+        return error.exit_code
+    if as_json:
+        problems, warnings = ([problem.to_json() for problem in found] for found in (result.problems, result.warnings))
+        print_json({"ok": result.ok, "problems": problems, "warnings": warnings, "edges": edges_json(result.edges)})
+    else:
+        print_lines(edge_lines(result.edges))
+        print_lines(f"\n{problem}" for problem in result.problems)
+        print_lines((f"{click.style('warning:', fg='yellow')} {warning}" for warning in result.warnings), err=True)
+    if any(edge.verdict == "incompatible" for edge in result.edges):
+        return IncompatibleError.exit_code
+    return 0 if result.ok else NO_VERDICT
+
+
+@click.command(epilog=example("doctor"))
+@json_option
+def doctor(as_json: bool) -> int:
+    """Check that this machine can make clones."""
+    from dataclasses import asdict
+
+    from envclone.api.doctor import diagnose
+    from envclone.model.errors import CloneError
+    from envclone.report.tables import coloured, table
+
+    checks = list(diagnose())
+    ok = all(found.status != "failed" for found in checks)
+    if as_json:
+        print_json({"ok": ok, "checks": [asdict(found) for found in checks]})
+    else:
+        print_lines(table([(coloured(found.status), found.name, found.detail) for found in checks]))
+    return 0 if ok else CloneError.exit_code

@@ -1,0 +1,58 @@
+"""Clones, for a terminal and as JSON."""
+
+import time
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from envclone.clones.registry import is_forsaken
+from envclone.ledger.clones import CloneRecord
+from envclone.model.units import show_duration
+from envclone.report.tables import coloured, table
+
+
+def _state(record: CloneRecord) -> str:
+    return "forsaken" if record.state != "removing" and is_forsaken(record) else record.state
+
+
+def _time_left(record: CloneRecord) -> str:
+    return show_duration(max(0, round(record.expires - time.time())))
+
+
+def clone_json(record: CloneRecord) -> dict[str, Any]:
+    created, expires = (datetime.fromtimestamp(moment, UTC) for moment in (record.created, record.expires))
+    return {
+        "name": record.name,
+        "runtime": record.runtime,
+        "sealed": record.sealed,
+        "services": record.services,
+        "project": record.project,
+        "owner": record.owner,
+        "state": _state(record),
+        "created": created.isoformat(timespec="seconds"),
+        "expires": expires.isoformat(timespec="seconds"),
+    }
+
+
+def clone_lines(record: CloneRecord) -> Iterator[str]:
+    sealing = "sealed" if record.sealed else "not sealed"
+    yield f"{record.name} is up for {_time_left(record)} ({record.runtime} runtime, {sealing})"
+    endpoints = [
+        (f"{service}.{product}", url)
+        for service, about in record.services.items()
+        for product, url in about["endpoints"].items()
+    ]
+    yield from table(endpoints, "  ")
+    yield f"Remove it with: envclone down {record.name}"
+
+
+def list_lines(records: Sequence[CloneRecord], *, with_project: bool) -> Iterator[str]:
+    if not records:
+        yield "No clones."
+        return
+    heading = ("NAME", "STATE", "OWNER", "TIME LEFT", "PROJECT" if with_project else "SERVICES")
+    rows = [
+        (r.name, coloured(_state(r)), r.owner, _time_left(r), r.project if with_project else ", ".join(r.services))
+        for r in records
+    ]
+    yield from table([heading, *rows])

@@ -1,0 +1,47 @@
+"""Trials' results, for a terminal."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from envclone.model.expectation import REQUEST_MEASURES
+from envclone.report.tables import coloured, counted, table
+from envclone.trials.measures import show_value
+from envclone.trials.result import TrialResult
+
+
+def trial_lines(result: TrialResult) -> Iterator[str]:
+    yield f"{coloured(result.verdict.upper())}  {result.experiment}"
+    yield f"  {result.hypothesis.strip()}"
+    yield ""
+    if result.verdict == "invalid" or result.reason.startswith("aborted"):
+        yield "  " + result.reason.replace("\n", "\n  ")
+        yield ""
+    # Expectations that were met in an invalid trial prove nothing, and showing them as held would suggest otherwise.
+    if result.expectations and result.verdict != "invalid":
+        yield from table([(coloured(e.verdict), e.expectation, e.reason) for e in result.expectations], "  ")
+        yield ""
+    rows = [("fault", f"{f.kind} on {f.target}, fired {counted(f.fired, 'time')}") for f in result.faults]
+    if result.measures.get("requests"):
+        shown = [name for name in (*REQUEST_MEASURES, "recovery") if result.measures.get(name) is not None]
+        shown.remove("errors")
+        rows.append(("measured", ", ".join(f"{name} {show_value(name, result.measures[name])}" for name in shown)))
+    rows += [("failed", f"{count} x {reason}") for reason, count in result.failures.items()]
+    rows += [(coloured("warning"), warning) for warning in result.warnings]
+    yield from table([*rows, ("again", result.rerun)], "  ")
+
+
+def journal_lines(results: Sequence[TrialResult]) -> Iterator[str]:
+    if not results:
+        yield "No trials yet; `envclone trial` runs the project's experiments."
+        return
+    rows = [
+        (
+            f"{datetime.fromisoformat(result.started).astimezone():%Y-%m-%d %H:%M}",
+            coloured(result.verdict),
+            result.experiment,
+            str(result.seed),
+            result.reason.partition("\n")[0] if result.verdict != "held" else "",
+        )
+        for result in results
+    ]
+    yield from table([("WHEN", "VERDICT", "EXPERIMENT", "SEED", "REASON"), *rows])
