@@ -1,0 +1,54 @@
+# Every target sets up what it needs in .venv. `make demo` needs only Python 3.11+, git and make.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test soak lint bench schemas pin clean
+
+demo: $(VENV)/.base
+	$(BIN)/envclone check
+	@echo
+	$(BIN)/envclone trial experiments/slow-stock.yaml
+	@echo
+	@echo "The shop has a known bug, so this one is refuted, with exit code 1."
+	$(BIN)/envclone trial experiments/known-bugs/double-charge.yaml; test $$? -eq 1
+	@echo
+	$(BIN)/envclone ls
+
+test: $(VENV)/.dev
+	scripts/install-servers.sh
+	$(BIN)/pytest
+
+soak: $(VENV)/.dev
+	$(BIN)/pytest -m soak
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.dev
+	scripts/install-servers.sh
+	$(BIN)/python -m benchmarks
+
+schemas: $(VENV)/.base
+	$(BIN)/python -m envclone.load.json_schemas schemas
+
+pin: $(VENV)/.dev
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+clean:
+	rm -rf $(VENV) dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
+
+$(BIN)/pip:
+	scripts/make-venv.sh "$(PYTHON)" $(VENV)
+
+$(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable '.[all,dev]'
+	@touch $@ $(VENV)/.base

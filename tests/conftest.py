@@ -1,0 +1,39 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.leaks import leftovers, sweep
+from tests.support.projects import ProjectFolder
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure():
+    for name in [name for name in os.environ if name.startswith(("AWS_", "ENVCLONE_"))]:
+        del os.environ[name]
+    os.environ.update(
+        AWS_ACCESS_KEY_ID="testing",
+        AWS_SECRET_ACCESS_KEY="testing",
+        AWS_EC2_METADATA_DISABLED="true",
+        PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    )
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """A state folder for each test, which must leave nothing in it but clones that are still properly up."""
+    path = tmp_path_factory.mktemp("state") / "home"
+    monkeypatch.setenv("ENVCLONE_HOME", str(path))
+    yield path
+    if path.exists():
+        sweep(path)
+        assert leftovers(path) == []
+
+
+@pytest.fixture
+def project(tmp_path):
+    return ProjectFolder(tmp_path / "my projéct")

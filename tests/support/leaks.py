@@ -1,0 +1,64 @@
+"""Looking for what clones leave behind, by means that the product does not use itself."""
+
+import os
+import sqlite3
+import time
+from contextlib import closing, suppress
+
+import psutil
+
+from envclone.clones.registry import Registry
+from envclone.ledger.home import Home
+from envclone.model.errors import CloneError
+
+
+def processes_in(home):
+    """Those that work in the state folder, or name it on their command line as keepers do."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            words = [process.cwd(), *process.cmdline()]
+            if process.pid != os.getpid() and any(word.startswith(str(home)) for word in words):
+                found.append(process)
+    return found
+
+
+def ledger_rows(home, query):
+    with (
+        suppress(sqlite3.DatabaseError),
+        closing(sqlite3.connect(Home(home).ledger.as_uri() + "?mode=rw", uri=True)) as db,
+    ):
+        return db.execute(query).fetchall()
+    return []
+
+
+def leftovers(home):
+    rows = ledger_rows(home, "SELECT id FROM clones UNION ALL SELECT locator FROM resources")
+    return [*processes_in(home), *home.glob("clones/*"), *rows]
+
+
+def keeper_and_warden(home):
+    """Of the one clone in `home`, or None while it has none."""
+    pids = ledger_rows(home, "SELECT keeper, locator FROM clones JOIN resources ON clone = id WHERE kind = 'warden'")
+    return tuple(int(identity.partition(":")[0]) for identity in pids[0]) if pids else None
+
+
+def sweep(home):
+    with suppress(CloneError):
+        registry = Registry(Home(home))
+        registry.remove_each(registry.all(None))
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def eventually(condition, seconds=30):
+    """The condition's value as soon as it is true, or its last value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return value
