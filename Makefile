@@ -36,8 +36,9 @@ bench: $(VENV)/.dev
 schemas: $(VENV)/.base
 	$(BIN)/python -m envclone.load.json_schemas schemas
 
+# httpbin asks for a different greenlet on each version of Python.
 pin: $(VENV)/.dev
-	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+	$(BIN)/python -m pip freeze --exclude-editable --exclude greenlet > constraints.txt
 
 clean:
 	rm -rf $(VENV) dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache

@@ -26,9 +26,16 @@ class Problem:
     def __str__(self) -> str:
         return f"{self.location}: {self.message}" if self.location else self.message
 
+    @property
+    def file(self) -> str | None:
+        return self.location.file if self.location else None
+
+    @property
+    def line(self) -> int | None:
+        return (self.location.line or None) if self.location else None
+
     def to_json(self) -> dict[str, object]:
-        file, line = (self.location.file, self.location.line or None) if self.location else (None, None)
-        return {"code": self.code, "message": self.message, "file": file, "line": line}
+        return {"code": self.code, "message": self.message, "file": self.file, "line": self.line}
 
 
 def in_file_order(problems: Iterable[Problem]) -> tuple[Problem, ...]:
