@@ -1,0 +1,1 @@
+"""The projects that ship with envclone, run for real."""
