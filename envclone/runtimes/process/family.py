@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MARK_VARIABLE = "ENVCLONE_MARK"
 KILL_SECONDS = 10
+PROC = Path("/proc")
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ class Family:
         give_up = deadline + KILL_SECONDS
         members = self.members().difference(spare)
         while members and time.monotonic() < give_up:
-            for member in members:
+            # Founders first, or a wrapper could see its child die and exit before its own handler has run.
+            for member in sorted(members, key=lambda identity: identity not in self.founders):
                 send_signal(member, signal_number)
                 send_signal(member, signal.SIGCONT)
             members = wait_until_gone(members, deadline)
@@ -101,7 +103,7 @@ def wait_until_gone(identities: Collection[str], deadline: float) -> set[str]:
 
 def _outputs(process: "psutil.Process") -> Iterator[str]:
     """The files that are its standard output and error. A reader such as `tail` has a log on another descriptor."""
-    descriptors = Path(f"/proc/{process.pid}/fd")
+    descriptors = PROC / str(process.pid) / "fd"
     if not descriptors.is_dir():
         yield from (file.path for file in process.open_files() if file.fd in (1, 2))
         return

@@ -1,0 +1,106 @@
+import jsonschema_rs
+import pytest
+
+import envclone
+
+
+def record(kind):
+    return {"type": "object", "properties": {"n": {"type": kind}}, "required": ["n"]}
+
+
+SCHEMAS = {
+    "int.json": record("integer"),
+    "num.json": record("number"),
+    "more.json": {"type": "object", "properties": {"n": {"type": "integer"}, "note": {"type": "string"}}},
+    "api.yaml": {"openapi": "3.0.0", "info": {"title": "t", "version": "1"}, "paths": {}},
+}
+CASES = {
+    "a reader may accept more": ("int.json", {"expects": "num.json"}, "compatible"),
+    "a reader may not accept less": ("num.json", {"expects": "int.json"}, "incompatible"),
+    "a writer may send less": ("num.json", {"sends": "int.json"}, "compatible"),
+    "a writer may not send more": ("int.json", {"sends": "num.json"}, "incompatible"),
+    "both directions must hold": ("int.json", {"expects": "num.json", "sends": "num.json"}, "incompatible"),
+    "a silent consumer proves nothing": ("int.json", {}, "unchecked"),
+    "nor does a silent producer": (None, {"expects": "int.json"}, "unchecked"),
+    "another format is not decided": ("api.yaml", {"expects": "api.yaml"}, "unknown"),
+    "nor is a pydantic model": ("shop.models:Order", {"expects": "int.json"}, "unknown"),
+}
+
+
+@pytest.fixture
+def edge(project):
+    for name, schema in SCHEMAS.items():
+        project.write(name, schema)
+
+    def write(schema, use):
+        project.contract("owner", owner="team-a", provides={"q": {"aws": "sqs:queue", "schema": schema}})
+        project.contract("user", run={"command": f"touch '{project.root}/ran'"}, consumes={"owner.q": use})
+        return project.load()
+
+    return write
+
+
+@pytest.mark.parametrize(("schema", "use", "verdict"), CASES.values(), ids=CASES)
+def test_verdict(edge, schema, use, verdict):
+    loaded = edge(schema, use)
+    assert [found.verdict for found in loaded.check().edges] == [verdict]
+    assert loaded.check().ok == (verdict != "incompatible")
+    assert loaded.check(require_proof=True).ok == (verdict == "compatible")
+
+
+def test_the_problem_names_both_sides_and_has_a_real_witness(edge):
+    result = edge("num.json", {"expects": "int.json"}).check()
+    witness, (problem,) = result.edges[0].witness, result.problems
+    assert jsonschema_rs.is_valid(record("number"), witness)
+    assert not jsonschema_rs.is_valid(record("integer"), witness)
+    assert problem.file == "contracts/user.yaml"
+    assert "owner (num.json, owned by team-a) sends, user (int.json) receives" in problem.message
+
+
+def test_each_writer_is_checked_against_each_reader(edge, project):
+    project.contract("writer", consumes={"owner.q": {"sends": "num.json"}})
+    verdicts = {found.consumer: found.verdict for found in edge(None, {"expects": "int.json"}).check().edges}
+    assert verdicts == {"user": "incompatible", "writer": "unchecked"}
+
+
+def test_a_subscribed_queue_must_accept_its_topic(edge, project):
+    queue = {"aws": "sqs:queue", "subscribe": "news.t", "schema": "int.json"}
+    project.contract("news", provides={"t": {"aws": "sns:topic", "schema": "num.json"}})
+    project.contract("inbox", provides={"q": queue})
+    assert [found.verdict for found in project.load().check().edges] == ["incompatible"]
+
+
+def test_strict_counts_undeclared_properties(edge):
+    loaded = edge("int.json", {"expects": "more.json"})
+    assert (loaded.check().ok, loaded.check(strict=True).ok) == (True, False)
+
+
+def test_a_broken_schema_is_bad_input_even_if_nobody_compares_it(edge, project):
+    loaded = edge("int.json", {})
+    project.write("int.json", '{\n"type": "integr"}')
+    with pytest.raises(envclone.InputError, match=r"^int\.json:2: "):
+        loaded.check()
+
+
+def test_exit_codes(edge, project):
+    edge("int.json", {})
+    assert project.json("check")["ok"]
+    assert project.json("check", "--require-proof", code=3)["problems"][0]["code"] == "unchecked"
+    edge("num.json", {"expects": "int.json"})
+    assert project.json("check", "--require-proof", code=1)["edges"][0]["witness"]
+
+
+def test_nothing_starts_with_an_incompatible_edge(edge, project, home):
+    edge("num.json", {"expects": "int.json"})
+    project.experiment(workload={"command": "true"}, expect=["exit == 0"])
+    assert project.json("up", code=1)["error"]["code"] == "incompatible"
+    assert project.json("trial", code=1)["error"]["code"] == "incompatible"
+    assert "witness" in project.run("run", "--", "touch", "ran", code=125).stderr
+    assert not (project.root / "ran").exists()
+    assert not home.exists()
+
+
+def test_an_incompatible_edge_elsewhere_does_not_stop_a_clone(edge, project):
+    project.service("web")
+    with edge("num.json", {"expects": "int.json"}).clone("web") as clone:
+        assert clone.url("web")

@@ -1,0 +1,103 @@
+import subprocess
+from contextlib import suppress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from envclone.model.expectation import parse_expectation
+from envclone.model.references import expand, expand_command, references_in
+from envclone.model.target import parse_target
+from envclone.model.units import parse_duration, parse_rate, parse_share
+
+VALUES = [
+    (parse_duration, "250ms", 0.25),
+    (parse_duration, "1h30m", 5400),
+    (parse_duration, "1.5 s", 1.5),
+    (parse_duration, 0, 0),
+    (parse_rate, "100/s", 100),
+    (parse_rate, "30/m", 0.5),
+    (parse_share, "5%", 0.05),
+    (parse_share, 0.00001, 0.00001),
+    (parse_share, 1, 1),
+]
+REFUSED = [
+    (parse_duration, 10),
+    (parse_duration, "-1s"),
+    (parse_duration, "400d"),
+    (parse_rate, "0/s"),
+    (parse_rate, 100),
+    (parse_share, 50),
+    (parse_share, "101%"),
+    (parse_share, True),
+    (parse_target, "a -> b -> c"),
+    (parse_target, "a ->"),
+    (parse_expectation, "errors < 5"),
+    (parse_expectation, "errors = 0"),
+    (parse_expectation, "p95 < 800"),
+    (parse_expectation, "failed < 5%"),
+    (parse_expectation, "calls < 5"),
+    (parse_expectation, "errors(a -> b) < 5%"),
+    (parse_expectation, "state < ok"),
+]
+
+
+@pytest.mark.parametrize(("parse", "written", "value"), VALUES)
+def test_value(parse, written, value):
+    assert parse(written) == value
+
+
+@pytest.mark.parametrize(("parse", "written"), REFUSED)
+def test_refusal(parse, written):
+    with pytest.raises(ValueError, match=r"is not|is longer|edge"):
+        parse(written)
+
+
+@pytest.mark.parametrize(
+    ("written", "normal"),
+    [
+        ("a-b->c.api", "a-b -> c.api"),
+        ("a<->b", "a <-> b"),
+        (" stock/2 ", "stock/2"),
+        ("zone=a -> any", "zone=a -> any"),
+    ],
+)
+def test_target(written, normal):
+    assert str(parse_target(written)) == normal
+
+
+@pytest.mark.parametrize(
+    ("written", "measure", "limit"),
+    [
+        ("p95<800ms", "p95", 0.8),
+        ("calls(a->b) >= 3", "calls(a -> b)", 3),
+        ("throughput > 90/s", "throughput", 90),
+        ("lag <= 2s", "lag", 2),
+        ("state == '3'", "state", "3"),
+    ],
+)
+def test_expectation(written, measure, limit):
+    expectation = parse_expectation(written)
+    assert (expectation.measure, expectation.limit) == (measure, limit)
+
+
+@given(st.lists(st.sampled_from([*"019.%/<>=!()- eE²\n", "ms", "s", "->", "errors", "calls", "p95", "a"])).map("".join))
+def test_parsers_accept_or_refuse_any_text(text):
+    for parse in (parse_duration, parse_rate, parse_share, parse_target, parse_expectation):
+        with suppress(ValueError):
+            assert parse(text) is not None
+
+
+def test_only_names_with_a_dot_are_references():
+    text = "$A ${B} ${C%.txt} ${D:-a.b} $${kept.as.is} ${a.b}"
+    assert list(references_in(text)) == ["a.b"]
+    assert expand(text, str.upper) == "$A ${B} ${C%.txt} ${D:-a.b} ${kept.as.is} A.B"
+
+
+@settings(max_examples=40)
+@given(st.text(" '\"$`;\\*\n(a)é#"))
+def test_a_value_stays_one_word_of_text_in_a_shell_string(value):
+    script = "# it's a comment\nprintf '<%s>' ${a.b} \"x${a.b}\" 'y${a.b}'"
+    arguments, variables = expand_command(script, lambda name: value)
+    printed = subprocess.run(arguments, env=variables, capture_output=True, text=True, check=True).stdout
+    assert printed == f"<{value}><x{value}><y{value}>"

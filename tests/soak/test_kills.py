@@ -1,0 +1,92 @@
+"""Kills at seeded moments of the shop's life."""
+
+import random
+import signal
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from tests.support.leaks import eventually, leftovers, processes_in
+
+pytestmark = [pytest.mark.soak, pytest.mark.timeout(300)]
+
+POINTS = 60
+KILLS = [
+    ("cli", signal.SIGINT),
+    ("cli", signal.SIGTERM),
+    ("cli", signal.SIGKILL),
+    ("keeper", signal.SIGTERM),
+    ("keeper", signal.SIGKILL),
+    ("cli warden keeper", signal.SIGKILL),
+]
+PROMISED_SECONDS = 5
+
+
+@pytest.fixture
+def shop(project):
+    project.run("init", "--example")
+    project.experiment(
+        "slow-stock",
+        workload={
+            "target": "gateway",
+            "count": 40,
+            "request": {"method": "POST", "path": "/orders", "json": {"sku": "A1"}},
+        },
+        faults=[{"kind": "pause", "target": "mailer"}, {"kind": "restart", "target": "stock", "after": "300ms"}],
+        probes={"slow": {"command": "cd $ENVCLONE_HOME; sleep 0.5; echo 0"}},
+        expect=["slow == 0"],
+    )
+    return project
+
+
+def keepers(home):
+    """The warden, and then the keeper, as far as they exist."""
+    found = []
+    for process in processes_in(home):
+        with suppress(psutil.Error):
+            if "envclone.clones.keeper" in process.cmdline():
+                found.append(process)
+    return dict(zip(("warden", "keeper"), sorted(found, key=lambda process: process.pid), strict=False))
+
+
+def listening_ports(home):
+    ports = set()
+    for process in processes_in(home):
+        with suppress(psutil.Error):
+            ports |= {
+                c.laddr.port for c in process.net_connections() if c.status in (psutil.CONN_LISTEN, psutil.CONN_NONE)
+            }
+    return ports
+
+
+@pytest.mark.parametrize("point", range(POINTS))
+def test_nothing_is_left_after_a_kill_and_one_gc(shop, home, point):
+    rng = random.Random(point)
+    victims, number = KILLS[point % len(KILLS)]
+    command, longest = rng.choice(
+        [(["up", "--name", "c"], 1.6), (["trial"], 4.5), (["trial"], 4.5), (["down", "c"], 0.2)]
+    )
+    if command[0] == "down":
+        shop.run("up", "--name", "c")
+    with shop.start(*command) as cli:
+        caller = psutil.Process(cli.pid)
+        assert eventually(lambda: "keeper" in keepers(home) or cli.poll() is not None)
+        ports = listening_ports(home)
+        time.sleep(rng.uniform(0, longest))
+        ports |= listening_ports(home)
+        processes = keepers(home) | {"cli": caller}
+        for victim in victims.split():
+            with suppress(KeyError, psutil.NoSuchProcess):
+                processes[victim].send_signal(number)
+        cli.communicate()
+    if command == ["trial"] and victims == "cli":
+        assert eventually(lambda: not leftovers(home), PROMISED_SECONDS), "a trial needs no gc"
+    shop.run("gc")
+    # A kill that came after `up` had finished, or before `down` had begun, rightly leaves a working clone.
+    if victims == "cli" and [clone["state"] for clone in shop.json("ls")["clones"]] == ["running"]:
+        assert command != ["trial"]
+        shop.run("down", "c")
+    assert eventually(lambda: not leftovers(home), 0.5), leftovers(home)
+    assert not ports & {c.laddr.port for c in psutil.net_connections() if c.laddr and c.pid}

@@ -1,0 +1,40 @@
+"""How often simulated systems are called held, by the very code that judges a trial."""
+
+import random
+
+import pytest
+
+from envclone.model.expectation import parse_expectation
+from envclone.trials.judging import judge
+from envclone.trials.samples import Outcome, Samples
+
+REQUESTS = 2000
+
+
+def failures(rng, share, burst):
+    """Bursts of failures that start anywhere, and make up `share` of the requests in the long run."""
+    start_chance = share / (burst * (1 - share) + share)
+    failed = []
+    while len(failed) < REQUESTS + 10 * burst:
+        failed += [True] * burst if rng.random() < start_chance else [False]
+    return failed[10 * burst :][:REQUESTS]
+
+
+def share_held(expectation, share, burst, runs):
+    rng, held = random.Random(f"{share} {burst}"), 0
+    for _ in range(runs):
+        samples = Samples()
+        samples.outcomes = bytearray(Outcome.FAILED if failed else Outcome.OK for failed in failures(rng, share, burst))
+        held += judge(parse_expectation(expectation), samples.failed / REQUESTS, samples).verdict == "held"
+    return held / runs
+
+
+@pytest.mark.parametrize(("burst", "at_most"), [(1, 0.05), (10, 0.10)])
+@pytest.mark.parametrize("limit", [0.02, 0.05, 0.2])
+def test_a_system_just_over_the_limit_is_rarely_held(limit, burst, at_most):
+    assert share_held(f"errors < {limit}", limit * 1.01, burst, runs=1500) <= at_most
+
+
+@pytest.mark.parametrize(("share", "burst"), [(0.025, 1), (0.005, 10)])
+def test_a_system_well_under_the_limit_is_nearly_always_held(share, burst):
+    assert share_held("errors < 5%", share, burst, runs=200) >= 0.95
