@@ -1,4 +1,4 @@
-"""The latency that the hub adds, beside HAProxy's. Run it as `python -m benchmarks.hub`.
+"""The latency that the hub adds, beside HAProxy's.
 
 One client sends one request at a time to nginx over a kept-alive connection. The paths take turns in short rounds, so
 that a busy machine slows them all alike.
@@ -6,11 +6,7 @@ that a busy machine slows them all alike.
 
 import asyncio
 import multiprocessing
-import os
-import shutil
 import socket
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -18,12 +14,11 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from benchmarks.peers import BODY, HOST, NGINX_CONFIG, connect_when_ready, free_port, outcome, running
 from envclone.hub.hub import Hub, Route
 
-HOST = "127.0.0.1"
 ROUNDS = 60
 REQUESTS_PER_ROUND = 200
-START_SECONDS = 10
 MAX_TCP_RATIO = 2
 MAX_HTTP_MICROSECONDS = 1000
 
@@ -31,15 +26,6 @@ REQUEST = (
     b"GET /items/1?fields=all HTTP/1.1\r\nHost: stock\r\nUser-Agent: benchmark\r\nAccept: */*\r\n"
     b"Accept-Encoding: gzip, deflate\r\nConnection: keep-alive\r\n\r\n"
 )
-BODY = "the end"
-NGINX_CONFIG = """
-daemon off; master_process off; pid nginx.pid; events {{}}
-http {{
-  access_log off; keepalive_requests 1000000; keepalive_timeout 600;
-  client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
-  server {{ listen {host}:{port}; return 200 "{body}"; }}
-}}
-"""
 HAPROXY_CONFIG = """
 global
   maxconn 100
@@ -52,23 +38,6 @@ listen relay
   bind {host}:{port}
   server nginx {host}:{nginx_port}
 """
-
-
-def free_port() -> int:
-    with socket.create_server((HOST, 0)) as sock:
-        return int(sock.getsockname()[1])
-
-
-@contextmanager
-def running(program: str, *arguments: str | Path) -> Iterator[None]:
-    path = shutil.which(program, path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
-    if path is None:
-        sys.exit(f"this benchmark needs {program}, which is not installed")
-    with subprocess.Popen([path, *arguments]) as process:
-        try:
-            yield
-        finally:
-            process.terminate()
 
 
 def serve_hub(listeners: dict[str, socket.socket], nginx_port: int) -> None:
@@ -93,17 +62,6 @@ def running_hub(nginx_port: int) -> Iterator[dict[str, int]]:
         finally:
             process.terminate()
             process.join()
-
-
-def connect_when_ready(port: int) -> socket.socket:
-    deadline = time.monotonic() + START_SECONDS
-    while True:
-        try:
-            return socket.create_connection((HOST, port))
-        except ConnectionRefusedError:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
 
 
 def round_trip_microseconds(sock: socket.socket) -> float:
@@ -151,9 +109,5 @@ def main() -> None:
     }
     print(f"{'path to nginx':<14}{'median, µs':>12}{'added, µs':>12}   goal")
     for name, value in medians.items():
-        goal = f"   {goals[name][0]}: {'met' if goals[name][1] else 'missed'}" if name in goals else ""
+        goal = f"   {goals[name][0]}: {outcome(goals[name][1])}" if name in goals else ""
         print(f"{name:<14}{value:>12.0f}{added[name]:>12.0f}{goal}")
-
-
-if __name__ == "__main__":
-    main()

@@ -11,13 +11,14 @@ from envclone.cloud.seeds import seed_problems
 from envclone.graph.planning import plan_resources, resource_clashes
 from envclone.graph.proof import EdgeCheck, Prover
 from envclone.graph.system import System
+from envclone.model.contract import Contract
 from envclone.model.errors import InputError, Location, Problem, in_file_order
+from envclone.model.references import is_shell
 from envclone.policy.hosts import forbidden_hosts, localhost_warnings
 from envclone.policy.sealing import unsealed_refusals
 from envclone.trials.foresight import foreseen
 
 LONGEST_WITNESS = 400
-SHELLS = ("sh", "bash", "dash", "zsh", "ash")
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,21 @@ def refusals(system: System) -> list[Problem]:
 def cautions(system: System) -> Iterator[Problem]:
     yield from localhost_warnings(system.definition, os.environ)
     for contract in system.contracts.values():
+        yield from _envelopes(contract)
         command = contract.run and contract.run.command
-        is_plain_list = isinstance(command, tuple) and not any(Path(word).name in SHELLS for word in command)
+        is_plain_list = isinstance(command, tuple) and not any(map(is_shell, command))
         if is_plain_list and any(word.endswith(("$PORT", "${PORT}")) for word in command or ()):
             port = f"${{self.{next(iter(contract.ports), 'api')}.port}}"
             message = f"no shell reads a command that is a list, so $PORT stays as it is; write {port}, or one string"
             yield Problem("no-shell", message, contract.origin.at("run", "command"))
+
+
+def _envelopes(contract: Contract) -> Iterator[Problem]:
+    for name, queue in contract.provides.items():
+        for index, subscription in enumerate(queue.subscribe if queue.schema_file else ()):
+            if not subscription.is_raw:
+                message = (
+                    f"what is proved for {contract.service}.{name} is the published message, which its readers get "
+                    "inside SNS's envelope, under `Message`; to get it bare, subscribe with RawMessageDelivery"
+                )
+                yield Problem("envelope", message, contract.origin.at("provides", name, "subscribe", index))

@@ -89,6 +89,10 @@ def journal(file: str | None, last: int | None, as_json: bool) -> None:
     if file and Path(file).exists():
         file = shown_path(Path(file).parent.resolve() / Path(file).name, root)
     results = past_trials(root, file, last)
+    if file and not results:
+        from envclone.api.reading import find_experiment
+
+        find_experiment(root, file, (root,))  # With neither trials nor a file, the name is a mistake.
     if as_json:
         print_json({"trials": [to_record(result) for result in results]})
     else:

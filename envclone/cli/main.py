@@ -24,6 +24,15 @@ SECTIONS = {
 
 
 class _Commands(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in self.commands and not ctx.resilient_parsing:
+            from envclone.model.suggest import suggest
+
+            raise click.UsageError(f"{args[0]!r} is not a command; {suggest(args[0], self.commands)}", ctx)
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():
             with formatter.section(title):
@@ -87,13 +96,16 @@ def _run(arguments: list[str]) -> int:
 
 
 def _report(error: BaseException, *, as_json: bool) -> int:
-    from envclone.model.errors import EnvcloneError, InputError
+    from envclone.model.errors import EnvcloneError, InputError, Problem
 
     if isinstance(error, click.UsageError):
         path = error.ctx.command_path if error.ctx else "envclone"
-        error = InputError(f"{error.format_message()} (see `{path} --help`)")
+        is_early = isinstance(error, click.NoSuchOption) and error.option_name == "--json" and path == "envclone"
+        error = InputError(
+            f"{'--json goes after the command' if is_early else error.format_message()} (see `{path} --help`)"
+        )
     elif isinstance(error, KeyboardInterrupt):
-        error = EnvcloneError("interrupted")
+        error = EnvcloneError(Problem("interrupted", "interrupted"))
         error.code, error.exit_code = "interrupted", INTERRUPTED
     elif not isinstance(error, EnvcloneError):
         import traceback

@@ -1,6 +1,7 @@
 """The caller's hold on a new keeper. Until it is detached, the clone lives only as long as this stays open."""
 
 import os
+import site
 import socket
 import subprocess
 import sys
@@ -21,6 +22,8 @@ KEEPER_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "PYTHONHOME", "PYTHONUSERBASE", "
 def inherited_environment() -> dict[str, str]:
     """All that a service inherits: PATH and the locale."""
     kept = {name: value for name, value in os.environ.items() if name.startswith("LC_") or name in ("LANG", "LANGUAGE")}
+    if site.ENABLE_USER_SITE and Path(__file__).is_relative_to(site.getuserbase() + "/lib"):
+        kept["PYTHONUSERBASE"] = site.getuserbase()  # Or ${self.python} would lose its libraries with the private HOME.
     return kept | {"PATH": os.pathsep.join(str(Path(folder).absolute()) for folder in os.get_exec_path())}
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from envclone.clones import channel
 from envclone.clones.lifeline import Lifeline
 from envclone.clones.logs import read_logs
-from envclone.clones.redaction import Redactor, likely_secrets
+from envclone.clones.redaction import Redactor, likely_secrets, named_secrets
 from envclone.clones.registry import REMOVAL_SECONDS, Registry
 from envclone.ledger.clones import CloneRecord
 from envclone.ledger.home import Home
@@ -52,7 +52,7 @@ class LiveClone:
 
     @cached_property
     def redact(self) -> Redactor:
-        return Redactor(self._details["secrets"])
+        return Redactor([*self._details["secrets"], *named_secrets(os.environ)])
 
     @property
     def variables(self) -> dict[str, str]:
@@ -73,18 +73,25 @@ class LiveClone:
         return context["folder"], dict(context["environment"])
 
     def logs(self, services: Sequence[str], tail: int | None, *, follow: bool) -> Iterator[tuple[str, str]]:
-        replicas: Mapping[str, int] = self._details["replicas"]
-        counts = {service: _of_service(replicas, service) for service in services or sorted(replicas)}
-        logs = {
+        if not self.folder.logs.is_dir():
+            raise self._gone()
+        every = {
             f"{service}/{number}" if count > 1 else service: self.folder.log(service, number)
-            for service, count in counts.items()
+            for service, count in sorted(self._details["replicas"].items())
             for number in range(1, count + 1)
+        }
+        for service in services:
+            _of_service(self._details["replicas"] | every, service)
+        logs = {
+            label: path
+            for label, path in every.items()
+            if not services or {label, label.partition("/")[0]} & {*services}
         }
         lines = read_logs(logs, tail, (lambda: self.is_alive) if follow else None)
         return ((label, self.redact(line)) for label, line in lines)
 
-    def crashes(self) -> list[Problem]:
-        """The services that are down though no fault holds them so."""
+    def crashes(self) -> list[tuple[str, Problem]]:
+        """The services that are down though no fault holds them so, each with the story."""
         return list(self._ask("crashes"))
 
     def calls(self) -> "dict[Edge, int]":
@@ -115,12 +122,13 @@ class LiveClone:
         except TimeoutError:
             raise CloneError(f"the clone {self.record.name} does not answer; `envclone down` removes it") from None
         except (OSError, EOFError):
-            raise CloneError(
-                f"the clone {self.record.name} is no longer running: it was removed, or its time to live ran out"
-            ) from None
+            raise self._gone() from None
         if isinstance(answer, EnvcloneError):
             raise answer
         return answer
+
+    def _gone(self) -> CloneError:
+        return CloneError(f"the clone {self.record.name} is no longer running: it was removed, killed, or expired")
 
 
 def _of_service(by_service: Mapping[str, Any], service: str) -> Any:

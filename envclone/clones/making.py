@@ -14,6 +14,7 @@ from envclone.graph.plan import Plan
 from envclone.ledger.clones import CloneRecord
 from envclone.ledger.home import Home
 from envclone.model.errors import InputError
+from envclone.runtimes.process.identity import identify_self
 
 if TYPE_CHECKING:
     from envclone.cloud.resources import Provisioner
@@ -32,7 +33,8 @@ def make_clone(plan: Plan, home: Home, name: str | None, progress: Progress) -> 
     try:
         registry.make_way(str(plan.project), name)
         stem = re.sub(r"[^\w.-]+", "-", plan.name).strip("-.")[:40] or "clone"
-        lifeline.send(Order(plan, name or f"{stem}-{lifeline.clone_id[:6]}", _owner(), inherited_environment()))
+        name = name or f"{stem}-{lifeline.clone_id[:6]}"
+        lifeline.send(Order(plan, name, _owner(), identify_self(), inherited_environment()))
         return LiveClone(_await_ready(plan, lifeline, progress), home, lifeline)
     except BaseException:
         lifeline.cut(REMOVAL_SECONDS)

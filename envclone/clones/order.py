@@ -11,5 +11,7 @@ class Order:
     plan: Plan
     name: str
     owner: str
+    caller: str
+    """The identity of the process that sends this."""
     inherited: Mapping[str, str]
     """The few variables that every service gets from the caller."""

@@ -1,5 +1,6 @@
 """Keeping secrets out of logs, messages and the journal."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote
@@ -18,6 +19,16 @@ def likely_secrets(variables: Mapping[str, str]) -> list[str]:
         if SECRET_NAME.search(name) or (len(value) >= SHORTEST_UNNAMED_SECRET and not value.startswith("/")):
             found.append(value)
     return found
+
+
+def named_secrets(environment: Mapping[str, str]) -> list[str]:
+    """Commands inherit a whole environment, in which only a name or a password in a URL marks a secret."""
+    marked = {
+        name: value
+        for name, value in environment.items()
+        if SECRET_NAME.search(name) and len(value) >= SHORTEST_UNNAMED_SECRET and not os.path.lexists(value)
+    }
+    return [*marked.values(), *(password for value in environment.values() for password in URL_PASSWORD.findall(value))]
 
 
 class Redactor:

@@ -12,7 +12,7 @@ from envclone.ledger.home import Home
 from envclone.model.errors import CloneError, InputError, Problem
 from envclone.model.suggest import suggest
 from envclone.runtimes.process.family import wait_until_gone
-from envclone.runtimes.process.identity import is_running, send_signal
+from envclone.runtimes.process.identity import is_running, send_signal, this_machine
 from envclone.runtimes.process.setup_cache import prune_cache
 
 REMOVAL_SECONDS = GRACE_SECONDS + 3
@@ -94,5 +94,7 @@ class Registry:
 
 def is_forsaken(record: CloneRecord) -> bool:
     """Its keeper has died, is being removed, or has hung past the clone's time."""
+    if record.machine != this_machine():
+        return record.expires < time.time()  # Whether its keeper lives cannot be seen from here.
     overdue = record.state == "running" and record.expires < time.time()
     return overdue or record.state == "removing" or not is_running(record.keeper)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from envclone.cloud.addresses import resource_arn
+from envclone.cloud.addresses import resource_arn, with_references
 from envclone.cloud.arguments import (
     VALUE_KEYS,
     Call,
@@ -36,7 +36,7 @@ class Provisioner:
     """Building one is slow and needs no emulator, so it can be done while the emulator starts."""
 
     def __init__(self, resources: Sequence[ResourcePlan], endpoint: str) -> None:
-        self._resources = {resource.product: resource for resource in resources}
+        self._resources = {resource.product: with_references(resource, resources) for resource in resources}
         self._endpoint = endpoint
         self._clients = {name: isolated_client(name, endpoint) for name in sorted(set(map(service_of, resources)))}
 

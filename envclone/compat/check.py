@@ -63,7 +63,8 @@ def _format_of(side: Side, stated: str | None) -> str:
         return str(stated)
     if detected := detect_format(side):
         return detected
-    raise side.error("bad-schema", f"this is not a schema in any of these formats: {', '.join(CHECKERS)}")
+    hint = "; to name a file, pass a Path" if side.path is None and isinstance(side.data, str) else ""
+    raise side.error("bad-schema", f"this is not a schema in any of these formats: {', '.join(CHECKERS)}{hint}")
 
 
 def _checker_for(format: str) -> Checker | None:

@@ -10,6 +10,7 @@ class Blackhole:
     """Keep the connection open and deliver nothing, so that the caller meets its read timeout."""
 
     needs_http: ClassVar[bool] = False
+    lingers: ClassVar[bool] = True
 
     def decide(self, exchange: Exchange, rng: Random) -> Swallow | None:
         # A plain connection is picked only when it speaks, or idle ones would use up `first`.

@@ -63,5 +63,7 @@ class EdgeFault(Protocol):
     """It decides; the hub does the I/O. `None` means that it has nothing to do at this moment."""
 
     needs_http: ClassVar[bool]
+    lingers: ClassVar[bool]
+    """Whether what it has hit stays affected until the fault ends."""
 
     def decide(self, exchange: Exchange, rng: Random) -> Action | None: ...

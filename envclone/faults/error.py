@@ -13,6 +13,7 @@ class Error:
     status: HttpStatus = 503
 
     needs_http: ClassVar[bool] = True
+    lingers: ClassVar[bool] = False
 
     def decide(self, exchange: Exchange, rng: Random) -> Answer | None:
         return Answer(self.status) if exchange.moment is Moment.SENDING else None

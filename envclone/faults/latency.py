@@ -14,6 +14,7 @@ class Latency:
     jitter: Seconds = 0
 
     needs_http: ClassVar[bool] = False
+    lingers: ClassVar[bool] = True
 
     def decide(self, exchange: Exchange, rng: Random) -> Delay | None:
         if exchange.moment is not Moment.SENDING:

@@ -10,6 +10,7 @@ class LoseReply:
     """Let the callee do the work, then reset the caller, which cannot tell that it was done."""
 
     needs_http: ClassVar[bool] = True
+    lingers: ClassVar[bool] = False
 
     def decide(self, exchange: Exchange, rng: Random) -> DropReply | None:
         return DropReply() if exchange.moment is Moment.SENDING else None

@@ -10,6 +10,7 @@ class Refuse:
     """Turn callers away before the callee hears of them. A request that it already has may finish."""
 
     needs_http: ClassVar[bool] = False
+    lingers: ClassVar[bool] = False
 
     def decide(self, exchange: Exchange, rng: Random) -> Break | None:
         if exchange.is_request and exchange.moment is Moment.UNDER_WAY:

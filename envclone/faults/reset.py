@@ -10,6 +10,7 @@ class Reset:
     """Let callers connect, and break the connection once it is in use."""
 
     needs_http: ClassVar[bool] = False
+    lingers: ClassVar[bool] = False
 
     def decide(self, exchange: Exchange, rng: Random) -> Break | None:
         return None if exchange.moment is Moment.CONNECTING else Break()

@@ -35,6 +35,7 @@ class _Linker:
         self._link_uses()
         self._link_subscriptions()
         self._check_values()
+        self._check_arguments()
         for location, text in self._contract.texts():
             for name in references_in(text):
                 self._link_reference(name, location)
@@ -62,7 +63,7 @@ class _Linker:
                 topic = self._contract.full_name(subscription.topic)
                 if (found := self._find(topic, "subscribes to", location)) is None:
                     continue
-                link = Link(self._me, *found, location, expects=queue.schema_file, subscribed=True)
+                link = Link(self._me, *found, location, expects=queue.schema_file, queue=name)
                 if link.product and self._contracts[link.producer].provides[link.product].aws == "sns:topic":
                     self._links.append(link)
                 elif link.producer not in self._damaged:
@@ -116,6 +117,16 @@ class _Linker:
                     message = "a value may refer only to ${env.NAME} and the ports, resources and secrets of `self`"
                     self._report("unknown-reference", f"${{{name}}}: {message}", location)
 
+    def _check_arguments(self) -> None:
+        for product_name, product in self._contract.provides.items():
+            location = self._at("provides", product_name, "with")
+            for name in references_in([product.arguments, [each.arguments for each in product.subscribe]]):
+                if name.startswith("env.") or not name.endswith((".arn", ".name")):
+                    message = "`with` may refer only to the .arn or .name of an AWS resource"
+                    self._report("unknown-reference", f"${{{name}}}: {message}", location)
+                else:
+                    self._link_reference(name, location)
+
     def _link_ports_in_value(self, link: Link) -> None:
         """An address inside a value is a use of that port, and must lead through the hub like any other."""
         value = self._contracts[link.producer].provides[link.product].value if link.product else None
@@ -129,7 +140,7 @@ class _Linker:
 
     def _imply(self, referent: Referent, location: Location) -> None:
         wanted = Link(self._me, referent.service, referent.product, location)
-        if referent.product and not any(link.callee == wanted.callee and not link.subscribed for link in self._links):
+        if referent.product and not any(link.callee == wanted.callee and not link.queue for link in self._links):
             self._links.append(wanted)
 
     def _check_variables(self) -> None:

@@ -39,6 +39,7 @@ class SourcePlan:
 
 @dataclass(frozen=True)
 class SetupPlan:
+    location: Location
     command: Command
     folder: Path | None
     inputs: tuple[str, ...]

@@ -120,7 +120,7 @@ def _plan_source(contract: Contract, project: Path) -> SourcePlan | None:
         return SourcePlan(project, folder, folder)
     if source.is_empty:
         return None
-    root, folder = project / (source.root or source.path or "."), project / (source.path or source.root or ".")
+    root, folder = source.folders(project)
     return SourcePlan(project, root.resolve(), folder.resolve(), source.carry)
 
 
@@ -134,7 +134,7 @@ def _plan_setup(step: SetupStep, source: SourcePlan | None, contract: Contract, 
         if folder is None:
             message = f"setup runs in {step.folder!r}, which is not a folder inside the service's source"
             raise InputError(Problem("missing-file", message, contract.origin.at("run", "setup", index, "in")))
-    return SetupPlan(step.command, folder, step.inputs, step.outputs)
+    return SetupPlan(contract.origin.at("run", "setup", index), step.command, folder, step.inputs, step.outputs)
 
 
 def plan_resources(system: System) -> Iterator[ResourcePlan]:

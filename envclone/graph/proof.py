@@ -10,7 +10,6 @@ from envclone.compat.result import Compatibility
 from envclone.graph.system import Link, System
 from envclone.load.layout import shown_path
 from envclone.load.project import PYTHON_MODEL
-from envclone.model.contract import MESSAGE_KINDS
 from envclone.model.errors import InputError, Location, Problem
 
 EdgeVerdict = Literal["incompatible", "unknown", "unchecked", "compatible"]
@@ -45,13 +44,27 @@ class Prover:
         self._decided: dict[tuple[str, str], Compatibility] = {}
         self._writers: defaultdict[str, list[_Side]] = defaultdict(list)
         for link in system.links:
-            if link.sends and system.aws_kind(link) in MESSAGE_KINDS:
+            if link.sends and system.aws_kind(link):
                 self._writers[link.callee].append(_Side(link.consumer, link.sends))
+        # A proof does not carry through a middle schema, which may be silent on a property that both ends name.
+        for link in system.links:
+            if link.queue and link.product:
+                sources = (self._owner(link, link.product), *self._writers[link.callee])
+                self._writers[f"{link.consumer}.{link.queue}"] += [side for side in sources if side.schema]
 
     def prove(self) -> list[tuple[EdgeCheck, Location]]:
-        edges = [(self._edge(link, link.product), link.location) for link in self._system.links if link.product]
+        """One for each consumer and product. Where several links join them, it is the worst."""
+        edges: dict[tuple[str, str], tuple[EdgeCheck, Location]] = {}
+        for link in self._system.links:
+            if link.product:
+                edge, before = self._edge(link, link.product), edges.get((link.consumer, link.callee))
+                if before is None or WORST_FIRST.index(edge.verdict) < WORST_FIRST.index(before[0].verdict):
+                    edges[link.consumer, link.callee] = edge, link.location
         self._validate_the_rest()
-        return edges
+        return list(edges.values())
+
+    def _owner(self, link: Link, product: str) -> _Side:
+        return _Side(link.producer, self._system.contracts[link.producer].provides[product].schema_file)
 
     def _edge(self, link: Link, product: str) -> EdgeCheck:
         edge = EdgeCheck(link.consumer, link.producer, product, "unchecked")
@@ -59,7 +72,7 @@ class Prover:
         return min(results, key=lambda result: WORST_FIRST.index(result.verdict))
 
     def _flows(self, link: Link, product: str) -> Iterator[tuple[_Side, _Side]]:
-        owner = _Side(link.producer, self._system.contracts[link.producer].provides[product].schema_file)
+        owner = self._owner(link, product)
         if link.sends:
             yield _Side(link.consumer, link.sends), owner
         if link.expects or not link.sends:

@@ -23,8 +23,8 @@ class Link:
     env: str | None = None
     expects: str | None = None
     sends: str | None = None
-    subscribed: bool = False
-    """The emulator delivers along it, so no call crosses the hub."""
+    queue: str | None = None
+    """The consumer's queue, if this is its subscription. The emulator delivers along it, so no call crosses the hub."""
 
     @property
     def callee(self) -> str:
@@ -71,7 +71,7 @@ class System:
     def constellation(self, roots: Iterable[str] = (), *, dependents: bool = False) -> "System":
         """The part that the roots need, with the readers of its queues and topics. No roots means everything."""
         skipped = set(self.definition.settings.skip)
-        starts = set(roots)
+        starts = set(map(str, roots))
         if problems := [problem for root in sorted(starts) if (problem := self.root_problem(root))]:
             raise InputError(*problems)
         needs = self.graph.subgraph(self.contracts.keys() - skipped).copy()

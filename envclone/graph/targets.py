@@ -101,7 +101,7 @@ def _all_wires(system: System) -> Iterator[_Wire]:
         yield from (_Wire(name, name, resource, "aws") for resource in resources)
         for link in system.links_from[name]:
             protocol = "aws" if system.aws_kind(link) else system.protocol(link)
-            if protocol and not link.subscribed:
+            if protocol and not link.queue:
                 yield _Wire(name, link.producer, link.callee, protocol)
 
 
@@ -121,8 +121,12 @@ def _wires_of(target: Target, system: System) -> list[_Wire]:
         return chosen
     for link in system.links:
         ends = {subject.name, callee.name}
-        if link.subscribed and ends & {link.callee, link.producer} and any(e.startswith(link.consumer) for e in ends):
+        if link.queue and ends & {link.callee, link.producer} and any(e.startswith(link.consumer) for e in ends):
             raise ValueError(_inside_emulator(link.callee, link.consumer))
+        if (link.consumer, link.callee) == (subject.name, callee.name) and not system.protocol(link):
+            raise ValueError(
+                f"{link.callee} is a value, and no traffic crosses it; aim at `{subject} -> {link.producer}`"
+            )
     choices = (f"{wire.caller} -> {wire.owner}" for wire in wires if wire.caller != wire.owner)
     raise ValueError(f"no contract declares the edge {target}; {suggest(str(target), choices)}")
 
@@ -135,7 +139,7 @@ def _inside_emulator(topic: str, subscriber: str) -> str:
 
 
 def _between(caller: End, callee: End, wires: list[_Wire], system: System) -> list[_Wire]:
-    if link := next((link for link in system.links if link.subscribed and link.callee == caller.name), None):
+    if link := next((link for link in system.links if link.queue and link.callee == caller.name), None):
         raise ValueError(_inside_emulator(link.callee, link.consumer))
     if caller == End(ANY):
         callers = list(system.contracts)

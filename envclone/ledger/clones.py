@@ -20,6 +20,8 @@ class CloneRecord:
     runtime: str
     sealed: bool
     state: State
+    machine: str
+    """Where its processes are. A state folder may be seen from several, as from inside a container."""
     keeper: str
     """The process whose life is the clone's."""
     created: float
@@ -37,7 +39,7 @@ class CloneLedger:
         with transaction(self._path, write=True) as database:
             added = database.execute(
                 "INSERT OR IGNORE INTO clones VALUES (:id, :project, :name, :owner, :runtime, :sealed, :state,"
-                " :keeper, :created, :expires, :services)",
+                " :machine, :keeper, :created, :expires, :services)",
                 row,
             ).rowcount
             if added:

@@ -13,8 +13,9 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         """CREATE TABLE clones (
             id TEXT PRIMARY KEY, project TEXT NOT NULL, name TEXT NOT NULL, owner TEXT NOT NULL,
-            runtime TEXT NOT NULL, sealed INTEGER NOT NULL, state TEXT NOT NULL, keeper TEXT NOT NULL,
-            created REAL NOT NULL, expires REAL NOT NULL, services TEXT NOT NULL, UNIQUE (project, name))""",
+            runtime TEXT NOT NULL, sealed INTEGER NOT NULL, state TEXT NOT NULL, machine TEXT NOT NULL,
+            keeper TEXT NOT NULL, created REAL NOT NULL, expires REAL NOT NULL, services TEXT NOT NULL,
+            UNIQUE (project, name))""",
         """CREATE TABLE resources (
             clone TEXT NOT NULL REFERENCES clones ON DELETE CASCADE, kind TEXT NOT NULL, locator TEXT NOT NULL,
             PRIMARY KEY (clone, kind, locator))""",

@@ -15,9 +15,10 @@ class Home:
     def of_user(cls) -> "Home":
         if given := os.environ.get("ENVCLONE_HOME"):
             return cls(Path(given).expanduser().resolve())
-        import platformdirs
+        # Also on macOS, whose own folder has a space in its name that many services' settings cannot take.
+        from platformdirs.unix import Unix
 
-        return cls(platformdirs.user_state_path("envclone").resolve())
+        return cls(Unix("envclone").user_state_path.resolve())
 
     @property
     def ledger(self) -> Path:

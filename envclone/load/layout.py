@@ -1,6 +1,8 @@
 """Where a project's files are. Light to import, since commands on running clones need no more."""
 
+import glob
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from envclone.model.errors import InputError
@@ -48,3 +50,12 @@ def find_root(start: Path) -> Path:
 def shown_path(path: Path, root: Path) -> str:
     """A path as messages give it: from the project's root, if it is inside."""
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
+
+
+def matches(pattern: str, bases: Iterable[Path], inside: Path) -> list[Path]:
+    """What a path or glob names from any of the bases, as far as that is `inside`."""
+    found = set()
+    for base in bases:
+        names = glob.glob(pattern, root_dir=base, recursive=True, include_hidden=True)  # noqa: PTH207 (takes `..`)
+        found |= {Path(os.path.normpath(base / name)) for name in (*names, pattern) if os.path.lexists(base / name)}
+    return sorted(path for path in found if path.is_relative_to(inside))

@@ -1,6 +1,7 @@
 """`contracts/*.yaml`: one service, what it provides and what it consumes."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -55,6 +56,10 @@ class Source(Section):
             return {}
         return data if isinstance(data, dict | list) else {"path": data}
 
+    def folders(self, project: Path) -> tuple[Path, Path]:
+        """The folder that is copied, and the working folder."""
+        return project / (self.root or self.path or "."), project / (self.path or self.root or ".")
+
     @property
     def is_empty(self) -> bool:
         return self.path is None and self.root is None
@@ -108,6 +113,11 @@ class Subscription(Section):
     @classmethod
     def expand_shorthand(cls, data: Any) -> Any:
         return data if isinstance(data, dict) else {"topic": data}
+
+    @property
+    def is_raw(self) -> bool:
+        attributes = self.arguments.get("Attributes")
+        return isinstance(attributes, dict) and str(attributes.get("RawMessageDelivery")).lower() == "true"
 
 
 class Product(Section):

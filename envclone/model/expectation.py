@@ -80,6 +80,8 @@ def parse_expectation(value: object) -> Expectation:
 
 def _limit(text: str, unit: Unit) -> float:
     if unit == "share":
+        if NUMBER.fullmatch(text) and float(text) == 1:
+            raise ValueError("1 is not clear as a share; write 1% or 100%, or count requests with `failed`")
         return parse_share(text)
     if unit == "time":
         return parse_duration(text)

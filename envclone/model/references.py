@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 # An item's field may be a spreadsheet column, with spaces in its name.
 REFERENCE = re.compile(r"(\$?)\$\{(item\.[^{}$\n]+|[\w-]+(?:\.[\w-]+)+)\}")
 NEEDS_NO_QUOTES = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
+SHELLS = ("sh", "bash", "dash", "zsh", "ash", "ksh")
+SCRIPT_OPTION = re.compile("-[a-z]*c[a-z]*")
 
 Command = str | tuple[str, ...]
 Lookup = Callable[[str], str]
@@ -18,6 +20,10 @@ def references_in(value: object) -> Iterator[str]:
     elif isinstance(value, dict | list | tuple):
         for part in value.values() if isinstance(value, dict) else value:
             yield from references_in(part)
+
+
+def differs_by_clone(value: object) -> bool:
+    return any(not name.startswith("env.") and name != "self.python" for name in references_in(value))
 
 
 def split(text: str) -> list[str]:
@@ -41,12 +47,28 @@ def expand(text: str, lookup: Lookup) -> str:
 def expand_command(command: Command, lookup: Lookup) -> tuple[list[str], dict[str, str]]:
     """Return the arguments to run, and variables to add to the environment.
 
-    In a shell string, a value that the shell could misread travels in a variable, so it is never parsed as code.
+    In a shell's script, a value that the shell could misread travels in a variable, so it is never parsed as code.
     """
-    if not isinstance(command, str):
-        return [expand(word, lookup) for word in command], {}
-    script, variables = "", dict[str, str]()
-    for index, part in enumerate(split(command)):
+    words = ("/bin/sh", "-c", command) if isinstance(command, str) else command
+    variables: dict[str, str] = {}
+    arguments = [
+        _expand_script(word, lookup, variables) if _is_script(words, index) else expand(word, lookup)
+        for index, word in enumerate(words)
+    ]
+    return arguments, variables
+
+
+def is_shell(word: str) -> bool:
+    return word.rpartition("/")[2] in SHELLS
+
+
+def _is_script(words: tuple[str, ...], index: int) -> bool:
+    return index > 1 and bool(SCRIPT_OPTION.fullmatch(words[index - 1])) and any(map(is_shell, words[: index - 1]))
+
+
+def _expand_script(text: str, lookup: Lookup, variables: dict[str, str]) -> str:
+    script = ""
+    for index, part in enumerate(split(text)):
         if index % 2 == 0:
             script += part
         elif NEEDS_NO_QUOTES.fullmatch(value := lookup(part)):
@@ -55,7 +77,7 @@ def expand_command(command: Command, lookup: Lookup) -> tuple[list[str], dict[st
             name = f"ENVCLONE_VALUE_{len(variables)}"
             variables[name] = value
             script += {"": '"${%s}"', '"': "${%s}", "'": "'\"${%s}\"'"}[_open_quote(script)] % name
-    return ["/bin/sh", "-c", script], variables
+    return script
 
 
 def _open_quote(script: str) -> str:

@@ -23,6 +23,7 @@ from envclone.model.fields import (
     whole_number,
 )
 from envclone.model.origin import typed
+from envclone.model.references import references_in
 from envclone.model.section import InvalidKeyError, Section
 from envclone.model.units import parse_duration
 
@@ -45,6 +46,8 @@ def _as_json_path(value: object) -> str:
 
 def _as_body_check(value: object) -> object:
     if isinstance(value, dict) and value.keys() == {"matches"}:
+        if any(references_in(value)):
+            raise ValueError("a pattern cannot hold a reference; give the value itself in place of `matches`")
         try:
             return re.compile(as_text(value["matches"]))
         except (re.error, RecursionError, OverflowError) as error:

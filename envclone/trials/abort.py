@@ -31,21 +31,29 @@ class AbortWatch:
     every unfinished pass to succeed at once.
     """
 
-    def __init__(self, conditions: Sequence[Expectation], samples: Samples, rate: float, first_index: int) -> None:
-        self._conditions, self._samples, self._rate, self._first = conditions, samples, rate, first_index
+    def __init__(self, conditions: Sequence[Expectation], samples: Samples, rate: float, after: float) -> None:
+        """It watches the passes that are under way from `after` seconds into the workload."""
+        self._conditions, self._samples, self._rate, self._after = conditions, samples, rate, after
+        self._first = math.ceil(after * rate)
+        self._stragglers = 0
         self._finished, self._in_order = _Tally(conditions), _Tally(conditions)
 
     def note(self, index: int) -> None:
         if index < self._first:
-            return
+            if self._samples.finished_at(index) < self._samples.due[0] + self._after:
+                return
+            self._stragglers += 1
+            self._in_order.add(self._samples, index)
         self._finished.add(self._samples, index)
         outcomes = self._samples.outcomes
-        while (following := self._first + self._in_order.total) < len(outcomes) and outcomes[following]:
+        while (following := self._first + self._in_order.total - self._stragglers) < len(outcomes) and outcomes[
+            following
+        ]:
             self._in_order.add(self._samples, following)
 
     def reason(self, calls: Mapping[str, int]) -> str | None:
         """Why to abort, if so. `calls` has the count so far behind each edge measure."""
-        sent = max(0, len(self._samples) - self._first)
+        sent = max(0, len(self._samples) - self._first) + self._stragglers
         for condition in self._conditions:
             count = calls.get(condition.measure, 0)
             seen = self._seen(condition, self._in_order, self._in_order.total, count, sent)

@@ -44,9 +44,10 @@ class Visit:
         return self.item[key] if kind == "item" else self.saved[key] if kind == "saved" else self.outside(name)
 
 
-def open_session() -> aiohttp.ClientSession:
+def open_session(*, reuse: bool) -> aiohttp.ClientSession:
+    connections: dict[str, Any] = {"keepalive_timeout": IDLE_SECONDS} if reuse else {"force_close": True}
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS),
+        connector=aiohttp.TCPConnector(limit=0, **connections),
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(total=None),
         headers={"User-Agent": "envclone"},

@@ -39,6 +39,7 @@ class Conclusion:
     reason: str
     measures: dict[str, Value]
     expectations: tuple[ExpectationResult, ...]
+    warnings: tuple[str, ...] = ()
 
 
 def baseline_flaw(plan: TrialPlan, baseline: Samples) -> str | None:
@@ -47,7 +48,14 @@ def baseline_flaw(plan: TrialPlan, baseline: Samples) -> str | None:
     if baseline.failed == len(baseline):
         return f"every request of the baseline failed, before any fault{commonest}"
     measures = request_measures(baseline, plan.experiment.workload.rate)
+    best_throughput = plan.experiment.workload.rate * (1 - baseline.failed / len(baseline))
     for expectation in plan.experiment.expect:
+        if (
+            expectation.name == "throughput"
+            and expectation.comparison in (">", ">=")
+            and not expectation.met_by(best_throughput)
+        ):
+            return f"`{expectation}` was already broken in the baseline, at {best_throughput:.4g}/s"
         is_upper_limit = expectation.comparison in UPPER_LIMITS or (expectation.comparison, expectation.limit) == (
             "==",
             0,
@@ -78,10 +86,27 @@ def conclude(plan: TrialPlan, evidence: Evidence) -> Conclusion:
         return Conclusion("refuted", evidence.aborted, measures, results)
     verdict = combine(result.verdict for result in results)
     if verdict == "held":
-        return Conclusion(verdict, "every expectation holds", measures, results)
+        return Conclusion(
+            verdict, "every expectation holds", measures, results, tuple(_caveats(plan, evidence, window))
+        )
     state = "is broken" if verdict == "refuted" else "is undecided"
     reason = "; ".join(f"`{r.expectation}` {state}: {r.reason}" for r in results if r.verdict == verdict)
     return Conclusion(verdict, reason, measures, results)
+
+
+def _caveats(plan: TrialPlan, evidence: Evidence, window: Samples) -> Iterator[str]:
+    """What a reader of `held` should also know."""
+    if outside := evidence.samples.failed - window.failed:
+        yield f"{outside} more requests failed while no fault was in force; only `window: all` counts them"
+    system = plan.constellation
+    for fault, state in zip(plan.faults, evidence.faults, strict=True):
+        for name in dict.fromkeys(name for name, _ in fault.instances):
+            protocols = set(system.contracts[name].ports.values())
+            calls = frozenset(edge for edge in state.calls_at_end if edge[1].rpartition(".")[0] == name)
+            is_called = count_calls(calls, state.calls_at_end) > count_calls(calls, state.calls_at_start)
+            # Only of HTTP does the hub count each use, and a reader of a queue works without being called.
+            if protocols == {"http"} and not is_called and not any(map(system.reads_messages, system.links_from[name])):
+                yield f"nothing called {name} while the fault {fault.kind} was in force, so it was not put to the test"
 
 
 def count_calls(edges: frozenset[Edge], calls: Mapping[Edge, int]) -> int:
@@ -94,7 +119,11 @@ def _window(plan: TrialPlan, evidence: Evidence) -> tuple[Samples, Mapping[Edge,
         return evidence.samples.between(-math.inf), evidence.calls_at_start, evidence.calls_at_end
     first = min(begun, key=lambda fault: fault.started or 0)
     last = max(begun, key=lambda fault: fault.ended or math.inf)
-    return evidence.samples.between(first.started or 0, last.ended or math.inf), first.calls_at_start, last.calls_at_end
+    return (
+        evidence.samples.under_way(first.started or 0, last.ended or math.inf),
+        first.calls_at_start,
+        last.calls_at_end,
+    )
 
 
 def _judge(

@@ -1,7 +1,6 @@
 """The part of a trial that happens in the clone: before, baseline, workload under faults, recovery, probes."""
 
 import asyncio
-import math
 import time
 from collections.abc import Awaitable, Sequence
 from typing import TextIO
@@ -11,7 +10,7 @@ import aiohttp
 from envclone.clones.live import LiveClone
 from envclone.clones.making import Progress
 from envclone.clones.redaction import likely_secrets
-from envclone.graph.plan import FaultPlan
+from envclone.graph.plan import AWS, FaultPlan
 from envclone.model.errors import CloneError
 from envclone.model.units import show_duration
 from envclone.model.workload import CommandStep, Step
@@ -45,7 +44,7 @@ class Exercise:
         """As a `control`, it runs the workload with no faults and stops there."""
         try:
             with self._clone.folder.results.open("w") as results:
-                async with open_session() as session:
+                async with open_session(reuse=not self._targets_replicas()) as session:
                     await self._before(session)
                     if self._workload.command:
                         await self._run_command(() if control else self._plan.faults)
@@ -59,8 +58,18 @@ class Exercise:
             self.evidence.invalid = f"{CANNOT_KEEP_UP}: {error}"
         except OSError as error:
             raise CloneError(f"the trial's files in the clone cannot be written: {error}") from None
-        self.evidence.warnings += [f"during the trial, {crash.message}" for crash in self._clone.crashes()]
+        for name, crash in self._clone.crashes():
+            if name == AWS:
+                self.evidence.invalid = f"during the trial, {crash.message}"
+            else:
+                self.evidence.warnings.append(f"during the trial, {crash.message}")
         return self.evidence
+
+    def _targets_replicas(self) -> bool:
+        """The hub picks a replica for each connection, so one kept connection would spare all the others."""
+        contracts = self._plan.constellation.contracts
+        runs = (contracts[product.rpartition(".")[0]].run for product in self._plan.products.values())
+        return any(run and run.replicas > 1 for run in runs)
 
     def _prepared(self, step: Step) -> PreparedStep:
         return PreparedStep(step, self._clone.lookup(f"{self._plan.products[step.target]}.url"), self._clone.redact)
@@ -107,7 +116,6 @@ class Exercise:
         load = Load(self._plan, session, steps, self._visit, results, self._seed)
         if warmup := workload.warmup if isinstance(workload.warmup, int) else round(workload.warmup * workload.rate):
             await self._unfaulted(load, "warmup", warmup)
-        baseline = Samples()
         if self._plan.faults:
             count = max(BASELINE_FEWEST, min(BASELINE_MOST, round(workload.rate * BASELINE_SECONDS)))
             baseline = await self._unfaulted(load, "baseline", count)
@@ -119,8 +127,8 @@ class Exercise:
         await self._watched(load.run(evidence.samples, "workload", self._plan.count, origin), ids, watch)
         load.on_finish = None
         self._progress("workload", f"{len(evidence.samples)} requests, {evidence.samples.failed} failed", True)
-        if not evidence.aborted and (ends := [fault.ended for fault in evidence.faults if fault.ended]):
-            await self._recover(load, max(ends), flaky=baseline.failed > 0)
+        if not evidence.aborted and (ends := [end for fault in evidence.faults if (end := fault.spent or fault.ended)]):
+            await self._recover(load, max(ends))
 
     async def _unfaulted(self, load: Load, phase: str, count: int) -> Samples:
         samples = Samples()
@@ -132,11 +140,11 @@ class Exercise:
     def _abort_watch(self) -> AbortWatch:
         rate, faults = self._workload.rate, self._plan.faults
         start = min(fault.after for fault in faults) if faults and self._experiment.window != "all" else 0
-        return AbortWatch(self._experiment.abort_when, self.evidence.samples, rate, math.ceil(start * rate))
+        return AbortWatch(self._experiment.abort_when, self.evidence.samples, rate, start)
 
     def _begin(self, faults: Sequence[FaultPlan]) -> tuple[list[str], float]:
-        if crashes := self._clone.crashes():
-            raise InvalidTrialError(f"before any fault, {crashes[0].message}")
+        for _, crash in self._clone.crashes():
+            raise InvalidTrialError(f"before any fault, {crash.message}")
         self.evidence.calls_at_start = self._clone.calls()
         return self._clone.add_faults(faults, self._seed)
 
@@ -172,9 +180,9 @@ class Exercise:
         now, edges = await asyncio.to_thread(self._clone.calls), self._plan.edges
         return {name: count_calls(edges[name], now) - count_calls(edges[name], before) for name in names}
 
-    async def _recover(self, load: Load, ended: float, *, flaky: bool) -> None:
+    async def _recover(self, load: Load, ended: float) -> None:
         self._progress("recovery", "running", False)
-        recovery = await recover(self._experiment, load, self.evidence.samples, ended, flaky=flaky)
+        recovery = await recover(self._experiment, load, self.evidence.samples, ended)
         self.evidence.values["recovery"] = recovery.seconds
         if recovery.seconds is None:
             self.evidence.not_recovered_after = recovery.waited

@@ -3,10 +3,14 @@
 import math
 from collections.abc import Iterator
 
+from envclone.faults.latency import Latency
+from envclone.faults.restart import Restart
 from envclone.model.errors import Problem
 from envclone.model.expectation import REQUEST_MEASURES, Expectation
+from envclone.model.fault import FaultSpec
 from envclone.model.units import show_duration
-from envclone.trials.judging import tolerated_share
+from envclone.trials.judging import UPPER_LIMITS, tolerated_share
+from envclone.trials.measures import PERCENTILES
 from envclone.trials.planning import TrialPlan
 from envclone.trials.statistics import samples_needed
 
@@ -25,17 +29,47 @@ def foreseen(plan: TrialPlan) -> Iterator[Problem]:
         if why := _unmeasurable(expectation, plan):
             message = f"`{expectation}` will have nothing to count and be inconclusive: {why}"
             yield Problem("unmeasurable", message, at("expect", index))
+        elif (
+            expectation.name == "throughput"
+            and expectation.comparison[0] == ">"
+            and not expectation.met_by(workload.rate)
+        ):
+            yield Problem(
+                "unreachable", f"`{expectation}` cannot hold at a rate of {workload.rate:g}/s", at("expect", index)
+            )
         elif (share := tolerated_share(expectation)) and in_window < (needed := samples_needed(0, share) or math.inf):
             message = (
                 f"too few requests: `{expectation}` needs at least {needed} to hold, and {in_window} are measured, "
-                "so it is inconclusive at best"
+                "so it can be refuted or inconclusive, but not held"
             )
             yield Problem("too-few-requests", message, at("expect", index))
-    length = plan.count / workload.rate
     for index, fault in enumerate(experiment.faults):
-        if not workload.command and fault.after >= length:
-            message = f"it starts after {show_duration(fault.after)}, but the workload lasts {show_duration(length)}"
-            yield Problem("fault-too-late", f"this fault may never fire: {message}", at("faults", index, "after"))
+        if doubt := _fault_doubt(fault, plan):
+            yield Problem("weak-fault", doubt, at("faults", index))
+    for index, condition in enumerate(experiment.abort_when):
+        if condition.name in ("errors", "failed", *PERCENTILES) and condition.comparison in UPPER_LIMITS:
+            message = (
+                f"`{condition}` is true of a healthy system, and would abort its trial; say what is too much, with >"
+            )
+            yield Problem("reversed-abort", message, at("abort_when", index))
+    if experiment.probes and (experiment.faults or workload.warmup) and 0 < len(plan.items) <= plan.count:
+        message = (
+            "the baseline and recovery send these items too, so a probe may find one that the workload lost; "
+            "give the file more items than `count`, and they will use those"
+        )
+        yield Problem("shared-items", message, at("workload", "items"))
+
+
+def _fault_doubt(spec: FaultSpec, plan: TrialPlan) -> str | None:
+    workload, fault = plan.experiment.workload, spec.fault
+    if not workload.command and spec.after >= (length := plan.count / workload.rate):
+        timing = f"it starts after {show_duration(spec.after)}, but the workload lasts {show_duration(length)}"
+        return f"this fault may never fire: {timing}"
+    if isinstance(fault, Latency) and spec.duration and fault.delay >= spec.duration:
+        return f"no delay outlasts its fault, so none will be longer than the duration, {show_duration(spec.duration)}"
+    if isinstance(fault, Restart) and workload.command and not spec.after:
+        return "this restart may be over before the command has sent anything; give it an `after`"
+    return None
 
 
 def _unmeasurable(expectation: Expectation, plan: TrialPlan) -> str | None:

@@ -80,7 +80,7 @@ def _statement(expectation: Expectation, value: float | str, judged: float | str
 
 
 def _too_few(share: float, tolerated: float, effect: float) -> str:
-    bursts = f", and in bursts of about {effect:.0f}" if effect >= 1.5 else ""
+    bursts = ", as they came in bursts" if effect >= 1.5 else ""
     if needed := statistics.samples_needed(share, tolerated, effect):
         return f"too few requests to tell{bursts}; about {needed} would do"
     return "too near the limit for any number of requests to tell"

@@ -8,6 +8,7 @@ from typing import TextIO
 
 import aiohttp
 
+from envclone.load.items import Item
 from envclone.runtimes.process.limits import raise_open_file_limit
 from envclone.trials.client import OverloadError, StepTimeoutError, Visit, perform
 from envclone.trials.planning import TrialPlan
@@ -36,7 +37,7 @@ class Load:
         self._session, self._steps, self._start, self._results = session, steps, start, results
         # The hub needs two descriptors for each connection, under the same limit as this process.
         self._room = asyncio.Semaphore(min(MOST_IN_FLIGHT, raise_open_file_limit() // 3))
-        self._passes = 0
+        self._count, self._passes, self._uncounted = plan.count, 0, 0
 
     async def run(
         self, samples: Samples, phase: str, count: int, origin: float, until: Callable[[], bool] = lambda: False
@@ -58,11 +59,21 @@ class Load:
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
+    def _item(self, index: int, phase: str) -> Item:
+        """Other phases take items that the workload leaves, if any: they must not do its work for it."""
+        if not self._items:
+            return {}
+        if phase == "workload":
+            return self._items[index % len(self._items)]
+        self._uncounted += 1
+        first = self._count if self._count < len(self._items) else 0
+        return self._items[first + (self._uncounted - 1) % (len(self._items) - first)]
+
     async def _pass(self, samples: Samples, index: int, phase: str) -> None:
         due, outcome, reason = samples.due[index], Outcome.OK, ""
         lateness = max(0.0, time.monotonic() - due)
         self._passes += 1
-        item = {"id": f"{self._seed}-{self._passes}"} | (self._items[index % len(self._items)] if self._items else {})
+        item = {"id": f"{self._seed}-{self._passes}"} | self._item(index, phase)
         visit = self._start.with_item(item)
         try:
             await perform(self._session, self._steps, visit, self._workload.time_limit)

@@ -11,6 +11,7 @@ from envclone.trials.samples import Outcome, Samples
 FEWEST_IN_A_ROW = 5
 STEADY_SECONDS, BRIEF_SECONDS = 1.0, 0.2
 LEAST_PATIENCE = 10.0
+STRAY_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -20,15 +21,15 @@ class Recovery:
     waited: float
 
 
-async def recover(experiment: Experiment, load: Load, workload: Samples, ended: float, *, flaky: bool) -> Recovery:
-    """Go on sending until success is steady. A system is `flaky` if it failed in the baseline too."""
+async def recover(experiment: Experiment, load: Load, workload: Samples, ended: float) -> Recovery:
+    """Go on sending until success is steady."""
     rate = experiment.workload.rate
     limits = [float(expectation.limit) for expectation in experiment.expect if expectation.name == "recovery"]
     in_a_row = max(FEWEST_IN_A_ROW, math.ceil(rate * (STEADY_SECONDS if limits else BRIEF_SECONDS)))
     patience = max([LEAST_PATIENCE, *(limit + min(limit, 60) for limit in limits)])
     deadline = max(ended + patience, time.monotonic()) + in_a_row / rate
     samples = workload.between(ended)
-    while (first := steady_from(samples.outcomes, in_a_row, flaky=flaky)) is None:
+    while (first := steady_from(samples.outcomes, in_a_row)) is None:
         if (now := time.monotonic()) >= deadline:
             return Recovery(None, now - ended)
         load.streak = 0
@@ -40,8 +41,11 @@ async def recover(experiment: Experiment, load: Load, workload: Samples, ended: 
     return Recovery(round(seconds, 6), time.monotonic() - ended)
 
 
-def steady_from(outcomes: bytearray, in_a_row: int, *, flaky: bool) -> int | None:
-    """Where steady success begins: after the last failure, or for a flaky system at the first long enough run."""
-    after_failures = 0 if flaky else len(outcomes.rstrip(bytes([Outcome.OK])))
-    first = outcomes.find(bytes([Outcome.OK]) * in_a_row, after_failures)
-    return first if first >= 0 else None
+def steady_from(outcomes: bytearray, stretch: int) -> int | None:
+    """Where steady success begins: from there on, no `stretch` of passes has more than a stray failure or so."""
+    failures = [index for index, outcome in enumerate(outcomes) if outcome != Outcome.OK]
+    strays = int(stretch * STRAY_SHARE)
+    clusters = zip(failures, failures[strays:], strict=False)
+    after_clusters = max((last + 1 for first, last in clusters if last - first < stretch), default=0)
+    begins = outcomes.find(Outcome.OK, after_clusters)
+    return begins if 0 <= begins <= len(outcomes) - stretch else None

@@ -52,6 +52,19 @@ class Samples:
         part.lateness, part.outcomes = self.lateness[first:last], self.outcomes[first:last]
         return part
 
+    def under_way(self, start: float, end: float) -> "Samples":
+        """Those due in that time, and those still unanswered at its start, which a fault can hit just as well."""
+        part = self.between(start, end)
+        earlier = [index for index in range(bisect_left(self.due, start)) if self.finished_at(index) >= start]
+        part.due[:0] = array("d", (self.due[index] for index in earlier))
+        part.latency[:0] = array("d", (self.latency[index] for index in earlier))
+        part.lateness[:0] = array("d", (self.lateness[index] for index in earlier))
+        part.outcomes[:0] = (self.outcomes[index] for index in earlier)
+        return part
+
+    def finished_at(self, index: int) -> float:
+        return self.due[index] + self.latency[index]
+
     def if_sent_on_time(self) -> "Samples":
         prompt = self.between(-math.inf)
         prompt.latency = array("d", (total - own for total, own in zip(prompt.latency, prompt.lateness, strict=True)))

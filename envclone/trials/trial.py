@@ -55,7 +55,7 @@ def run_trial(
         expectations=conclusion.expectations,
         faults=tuple(replace(fault, fired=count) for fault, count in zip(result.faults, fired, strict=True)),
         failures=dict(evidence.samples.reasons.most_common(SHOWN_FAILURES)),
-        warnings=(*result.warnings, *evidence.warnings),
+        warnings=(*result.warnings, *evidence.warnings, *conclusion.warnings),
     )
     journal.write(to_record(result), started)
     return result

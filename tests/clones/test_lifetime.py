@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from urllib.parse import urlsplit
 
 import httpx
@@ -13,6 +14,8 @@ import psutil
 import pytest
 
 import envclone
+from envclone.ledger.clones import CloneLedger, CloneRecord
+from envclone.ledger.home import Home
 from tests.support.leaks import eventually, is_alive, keeper_and_warden, leftovers, processes_in
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process adopt orphans")
@@ -162,3 +165,20 @@ def test_a_state_folder_too_deep_for_a_socket_address(project, home, monkeypatch
     project.service("web")
     with project.clone() as clone:
         assert "ENVCLONE_WEB_API_URL" in clone.env
+
+
+def test_a_forked_child_does_not_keep_a_killed_callers_clone(project, home):
+    project.service("web")
+    script = "import envclone, os;"
+    script += "c = envclone.Project.load().clone(); os.fork() and os.kill(os.getpid(), 9); os.read(0, 1)"
+    with subprocess.Popen([sys.executable, "-c", script], cwd=project.root, stdin=subprocess.PIPE) as caller:
+        assert caller.wait() == -signal.SIGKILL
+        assert eventually(lambda: not leftovers(home))
+
+
+def test_a_clone_of_another_machine_is_left_until_it_expires(project, home):
+    Home(home).create()
+    for name, expires in (("running", time.time() + 3600), ("expired", 0)):
+        record = CloneRecord(name, "/there", name, "me", "process", False, "running", "elsewhere", "1:0", 0, expires)
+        CloneLedger(Home(home)).add(record, [])
+    assert project.json("gc") == {"removed": ["expired"]}

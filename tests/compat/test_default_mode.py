@@ -75,6 +75,9 @@ VERDICTS = {
     "a sender that allows nothing": ({**INTEGER, "minimum": 2, "maximum": 1}, STRING, "unknown"),
     "a sender that requires what it forbids": (A | CLOSED | {"required": ["b"]}, STRING, "unknown"),
     "a receiver that holds only definitions": (A, draft(20, **{"$defs": {"a": B}}), "unknown"),
+    "a misspelt keyword": (A, {"type": "object", "requried": ["b"]}, "unknown"),
+    "properties without their keyword": (A, {"type": "object", "a": INTEGER}, "unknown"),
+    "a keyword of someone's own": (A, {"type": "object", "javaType": "Order"}, "compatible"),
     "nullable is not JSON Schema": ({**STRING, "nullable": True}, STRING, "unknown"),
 }
 

@@ -104,3 +104,18 @@ def test_an_incompatible_edge_elsewhere_does_not_stop_a_clone(edge, project):
     project.service("web")
     with edge("num.json", {"expects": "int.json"}).clone("web") as clone:
         assert clone.url("web")
+
+
+def test_a_proof_does_not_pass_through_a_schema_that_is_silent(edge, project):
+    project.write("silent.json", {"type": "object", "properties": {"other": {"type": "string"}}})
+    queue = {"aws": "sqs:queue", "subscribe": "news.t", "schema": "silent.json"}
+    project.write("loose.json", {"type": "object", "properties": {"n": {"type": "integer"}}})
+    project.contract("news", provides={"t": {"aws": "sns:topic", "schema": "num.json"}})
+    project.contract("inbox", provides={"q": queue, "again": queue})
+    project.contract("reader", consumes={"inbox.q": {"expects": "loose.json"}})
+    result = project.load().check()
+    assert [(found.consumer, found.verdict) for found in result.edges] == [
+        ("inbox", "compatible"),
+        ("reader", "incompatible"),
+    ]
+    assert {warning.code for warning in result.warnings} == {"envelope"}

@@ -9,7 +9,7 @@ from tests.support.leaks import ledger_rows
 
 
 def record(clone_id, name):
-    return CloneRecord(clone_id, "/project", name, "me", "process", False, "starting", "1:0", 0.0, 1.0)
+    return CloneRecord(clone_id, "/project", name, "me", "process", False, "starting", "here", "1:0", 0.0, 1.0)
 
 
 def test_first_use_by_many_at_once_gives_a_name_to_only_one(tmp_path):

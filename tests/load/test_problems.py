@@ -46,6 +46,12 @@ CONTRACTS = {
     "a missing folder": ("source: contrats", 2, "no folder 'contrats'.*did you mean 'contracts'"),
     "a missing schema": ("provides:\n  api: {schema: nope.json}", 3, "no file 'nope.json'"),
     "a path outside its root": ("source:\n  root: contracts\n  path: .", 4, "must be inside"),
+    "a carried file that is not there": ("source:\n  path: contracts\n  carry: wbe.yaml", 4, "did you mean 'web.yaml'"),
+    "a port among AWS arguments": (
+        "provides:\n  q:\n    aws: sqs:queue\n    with: {A: '${self.q.port}'}",
+        5,
+        "only to the .arn",
+    ),
     "like nobody": ("run:\n  like: stok", 3, "did you mean 'stock'"),
     "like itself": ("run:\n  like: orders", 3, "orders -> orders"),
     "a variable set twice": (
@@ -167,7 +173,7 @@ def paths_in(data, path=()):
 
 
 SOUND = {
-    "contracts/stock.yml": yaml.safe_load(STOCK) | {"source": {"path": ".", "carry": ["a"]}},
+    "contracts/stock.yml": yaml.safe_load(STOCK) | {"source": {"path": ".", "carry": ["contracts"]}},
     "contracts/web.yaml": yaml.safe_load(WEB) | {"run": {"like": "stock", "setup": [{"command": "x", "in": "."}]}},
     "experiments/e.yaml": yaml.safe_load(FAULT + "{kind: error, target: web -> stock.api, match: {path: /}}")
     | {"before": [{"request": {"path": "/", "json": {"a": 1}}, "ok": {"json": {"$.a": 1}}}, {"command": ["x"]}]},

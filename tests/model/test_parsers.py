@@ -33,6 +33,7 @@ REFUSED = [
     (parse_target, "a -> b -> c"),
     (parse_target, "a ->"),
     (parse_expectation, "errors < 5"),
+    (parse_expectation, "errors < 1"),
     (parse_expectation, "errors = 0"),
     (parse_expectation, "p95 < 800"),
     (parse_expectation, "failed < 5%"),
@@ -95,9 +96,9 @@ def test_only_names_with_a_dot_are_references():
 
 
 @settings(max_examples=40)
-@given(st.text(" '\"$`;\\*\n(a)é#"))
-def test_a_value_stays_one_word_of_text_in_a_shell_string(value):
+@given(st.text(" '\"$`;\\*\n(a)é#"), st.booleans())
+def test_a_value_stays_one_word_of_text_in_a_shell_script(value, in_a_list):
     script = "# it's a comment\nprintf '<%s>' ${a.b} \"x${a.b}\" 'y${a.b}'"
-    arguments, variables = expand_command(script, lambda name: value)
+    arguments, variables = expand_command(("/bin/sh", "-ec", script) if in_a_list else script, lambda name: value)
     printed = subprocess.run(arguments, env=variables, capture_output=True, text=True, check=True).stdout
     assert printed == f"<{value}><x{value}><y{value}>"

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import venv
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -68,10 +69,12 @@ def test_with_no_source_it_gets_the_project_but_not_the_state_folder(project, mo
     assert output(project) == []
 
 
-def test_a_carried_file_that_is_missing_is_named(project):
-    job(project, "true", {"path": "app", "carry": ".env"})
-    with pytest.raises(envclone.EnvcloneError, match=r"'\.env', which matches nothing"):
-        output(project)
+def test_a_copied_virtual_environment_does_not_lead_back_to_the_users(project):
+    job(project, "env/bin/tool")
+    venv.create(project.root / "app/env", symlinks=True)
+    project.write("app/env/bin/tool", f"#!/bin/sh\ntouch '{project.root}/app/env/installed'; ls env").chmod(0o755)
+    assert "installed" in output(project)
+    assert not (project.root / "app/env/installed").exists()
 
 
 @pytest.fixture
@@ -152,4 +155,19 @@ def test_gc_drops_setup_that_went_unused(project, home):
     (entry,) = (home / "setup").iterdir()
     os.utime(entry, (0, 0))
     project.run("gc")
+    assert list((home / "setup").iterdir()) == []
+
+
+def test_inputs_include_what_a_link_among_them_leads_to(project):
+    job(project, "cat built", setup=[{"command": "cp src/lib/x built", "inputs": "src"}])
+    (project.root / "app/src").mkdir()
+    (project.root / "app/src/lib").symlink_to("../lib")
+    for version in ("v1", "v2"):
+        project.write("app/lib/x", version)
+        assert output(project) == [version]
+
+
+def test_setup_that_holds_a_secret_is_not_kept(project, home):
+    job(project, "true", secrets=["KEY"], setup=["echo ${self.secrets.KEY} > conf", "cp conf copy"])
+    output(project)
     assert list((home / "setup").iterdir()) == []

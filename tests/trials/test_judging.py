@@ -22,7 +22,7 @@ JUDGED = {
     "over the limit, but perhaps by chance": ("errors < 5%", ("." * 15 + "x") * 4, "inconclusive", "too few"),
     "clearly over": ("errors < 5%", "...x" * 25, "refuted", "errors was 25%, 20 points over 5%"),
     "scattered failures": ("errors < 5%", ("." * 49 + "x") * 10, "held", "10 of 500"),
-    "the same failures in one burst": ("errors < 5%", "x" * 10 + "." * 490, "inconclusive", "bursts of about 10"),
+    "the same failures in one burst": ("errors < 5%", "x" * 10 + "." * 490, "inconclusive", "in bursts"),
     "zero is judged as observed": ("errors == 0", "...", "held", "errors was 0%"),
     "and so is a count": ("failed <= 1", "x.x", "refuted", "failed was 2, 1 over 1"),
     "a lower limit": ("errors > 50%", "x" * 20, "held", "0 of 20 succeeded"),
@@ -71,12 +71,31 @@ def test_abort(written, letters, aborts):
     assert (watch.reason({}) is not None) == aborts
 
 
-@pytest.mark.parametrize(
-    ("letters", "flaky", "first"),
-    [("...", False, 0), ("xx...", False, 2), ("x...x...", False, 5), ("x...x..", False, None), ("x...x..", True, 1)],
-)
-def test_steady_success(letters, flaky, first):
-    assert steady_from(samples_of(letters).outcomes, 3, flaky=flaky) == first
+STEADY = {
+    "nothing failed": ("." * 20, 0),
+    "after the failures": ("xxx" + "." * 20, 3),
+    "too short to tell": ("xxx" + "." * 19, None),
+    "a stray failure is no relapse": ("xx" + "." * 30 + "x" + "." * 5, 2),
+    "a relapse starts it again": ("xx" + "." * 30 + "x.x" + "." * 20, 35),
+}
+
+
+@pytest.mark.parametrize(("letters", "first"), STEADY.values(), ids=STEADY)
+def test_steady_success(letters, first):
+    assert steady_from(samples_of(letters).outcomes, 20) == first
+
+
+def test_the_window_has_what_was_unanswered_at_its_start():
+    samples = samples_of("t..x.x")
+    assert list(samples.under_way(0.025, 0.045).due) == [0, 0.02, 0.03, 0.04]
+
+
+def test_abort_counts_what_was_unanswered_at_the_start_of_the_fault():
+    watch = AbortWatch([parse_expectation("failed > 0")], samples_of("xt.."), 100, 0.02)
+    watch.note(0)
+    assert watch.reason({}) is None
+    watch.note(1)
+    assert "failed was 1" in watch.reason({})
 
 
 @pytest.mark.parametrize(

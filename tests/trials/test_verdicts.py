@@ -171,3 +171,48 @@ def test_command_workload(trial, project, path, fault, verdict, reason):
     workload = {"command": ["${self.python}", "-c", FETCH.format(path)]}
     result = project.trial(workload=workload, faults=[fault], expect=["exit == 0"])
     assert (result.verdict, reason in result.reason) == (verdict, True), result.reason
+
+
+def test_requests_that_a_fault_finds_under_way_are_counted(trial):
+    steps = [{"request": {"path": "/?sleep=1"}}, {"request": {"path": "/call"}}]
+    workload = {"request": None, "steps": steps, "rate": "20/s", "count": 30}
+    result = trial(workload, faults=[ERROR | {"after": "800ms", "first": 3}])
+    assert (result.verdict, result.measures["failed"]) == ("refuted", 3)
+
+
+def test_recovery_from_a_restart_counts_from_the_restart(trial, project):
+    project.service("stock", run={"command": "sleep 0.6; exec ${self.python} service.py"})
+    result = trial(
+        {"rate": "30/s", "count": 120}, faults=[{"kind": "restart", "target": "stock"}], expect=["recovery < 300ms"]
+    )
+    assert result.verdict == "refuted"
+
+
+def test_held_comes_with_what_it_left_out(trial, project):
+    project.service("stock", run={"command": "sleep 1; exec ${self.python} service.py"})
+    faults = [{"kind": "kill", "target": "stock", "duration": "100ms"}]
+    result = trial(faults=faults, expect=["failed < 1000"])
+    assert (result.verdict, "failed while no fault was in force" in result.warnings[0]) == ("held", True)
+    result = trial({"count": 5, "request": {"path": "/"}}, faults=[{"kind": "pause", "target": "stock"}])
+    assert (result.verdict, "nothing called stock" in result.warnings[0]) == ("held", True)
+
+
+@pytest.mark.parametrize("replica", ["web/1", "web/2"])
+def test_the_load_reaches_every_replica(trial, project, replica):
+    project.service("web", run={"replicas": 2})
+    workload = {"rate": "10/s", "count": 6, "timeout": "1s", "request": {"path": "/"}}
+    assert trial(workload, faults=[{"kind": "pause", "target": replica}]).measures["failed"] >= 3
+
+
+def test_a_throughput_that_the_rate_rules_out_is_invalid(trial):
+    assert trial(faults=[SLIGHT], expect=["throughput > 200/s"]).verdict == "invalid"
+
+
+def test_a_dead_emulator_is_invalid(trial, project, home):
+    project.contract("cloud", provides={"q": {"aws": "sqs:queue"}})
+    kill = (
+        "import psutil, sys; mine = [p for p in psutil.process_iter(['cwd']) if sys.argv[1] in str(p.info['cwd'])];"
+        "(emulator,) = [p for p in mine if '/aws/' in p.cwd()]; emulator.kill(); emulator.wait(); print(0)"
+    )
+    result = trial({"count": 1}, root=["cloud"], probes={"a": {"command": ["${self.python}", "-c", kill, str(home)]}})
+    assert (result.verdict, "the AWS emulator was ended by SIGKILL" in result.reason) == ("invalid", True)

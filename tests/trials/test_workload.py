@@ -122,3 +122,20 @@ def test_a_trial_can_be_run_from_inside_an_event_loop(project):
         return project.trial(workload={"target": "web", "count": 1})
 
     assert asyncio.run(notebook()).verdict == "held"
+
+
+def test_other_phases_leave_the_workloads_items_alone(traffic, project):
+    project.write("items.csv", "id\na\nb\nc\nd")
+    fault = {"kind": "latency", "target": "workload -> web", "delay": "1ms"}
+    _, _, results = traffic({"items": "items.csv", "count": 2}, faults=[fault])
+    used = {(line["item"]["id"], line["phase"] == "workload") for line in results}
+    assert used == {("a", True), ("b", True), ("c", False), ("d", False)}
+
+
+def test_a_secret_that_a_probe_inherits_stays_out_of_the_result(project, monkeypatch):
+    monkeypatch.setenv("MY_API_TOKEN", "inherited-token")
+    project.service("web")
+    result = project.trial(
+        workload={"target": "web", "count": 1}, probes={"a": {"command": "echo $MY_API_TOKEN; false"}}
+    )
+    assert result.reason.endswith("| ***")

@@ -7,8 +7,13 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
+
+from envclone.clones.removal import remove_clone
+from envclone.ledger.home import Home
+from envclone.runtimes.process.identity import identify_self
 
 PR_SET_CHILD_SUBREAPER = 36
 ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
@@ -24,11 +29,6 @@ def main(home: str, clone_id: str, mode: str = "") -> NoReturn:
         _outlive(keeper)
     for number in ENDING_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
-
-    from envclone.clones.removal import remove_clone
-    from envclone.ledger.home import Home
-    from envclone.runtimes.process.identity import identify_self
-
     remove_clone(Home(Path(home)), clone_id, [identify_self()])
     with suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
@@ -75,6 +75,8 @@ def _outlive(keeper: int) -> None:
     nothing = os.open(os.devnull, os.O_RDWR)
     os.dup2(nothing, 0)
     os.dup2(nothing, 2)
+    # Removal needs it, and by then envclone may have been upgraded or deleted.
+    import_module("psutil")
     while os.wait()[0] != keeper:
         pass
 

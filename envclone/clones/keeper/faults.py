@@ -12,6 +12,8 @@ from envclone.faults.rule import Rule
 from envclone.faults.service import Operation, ServiceFault
 from envclone.graph.plan import FaultPlan
 
+COUNT_EVERY = 0.01
+
 
 class _Fault:
     def __init__(self, fault_id: str, plan: FaultPlan, seed: str, fleet: Fleet) -> None:
@@ -32,6 +34,7 @@ class _Fault:
         self._state.started, self._state.calls_at_start = time.monotonic(), self._hub.calls()
         if isinstance(fault, ServiceFault):
             self._state.fired = sum(await asyncio.gather(*(_perform(r, fault.begin()) for r in self._replicas)))
+            self._state.spent = None if fault.heal() else time.monotonic()
         else:
             self._hub.add_rule(self._id, Rule(fault, plan.edges, self._seed, plan.probability, plan.first, plan.match))
 
@@ -41,12 +44,20 @@ class _Fault:
             if await self._lifted_before(start):
                 return
             await self.begin()
+        counting = asyncio.create_task(self._count_to_first())
         await self._lifted_before(None if self.plan.duration is None else start + self.plan.duration)
+        counting.cancel()
         self._state.ended, self._state.calls_at_end = time.monotonic(), self._hub.calls()
         if isinstance(fault := self.plan.fault, ServiceFault):
             await asyncio.gather(*(_perform(replica, fault.heal()) for replica in self._replicas))
         else:
             self._hub.remove_rule(self._id)
+
+    async def _count_to_first(self) -> None:
+        if self.plan.first and not isinstance(self.plan.fault, ServiceFault) and not self.plan.fault.lingers:
+            while self._hub.fired(self._id) < self.plan.first:
+                await asyncio.sleep(COUNT_EVERY)
+            self._state.spent = time.monotonic()
 
     async def _lifted_before(self, moment: float | None) -> bool:
         with suppress(TimeoutError):

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -82,9 +83,9 @@ class Fleet:
         while not any(replica.trouble for replica in self.replicas.values()):
             await asyncio.sleep(0.1)
 
-    def crashes(self) -> list[Problem]:
+    def crashes(self) -> list[tuple[str, Problem]]:
         return [
-            self._failure(self._services.get(name, EMULATOR), number, replica.trouble).problems[0]
+            (name, self._failure(self._services.get(name, EMULATOR), number, replica.trouble).problems[0])
             for (name, number), replica in self.replicas.items()
             if replica.trouble
         ]
@@ -139,8 +140,11 @@ class Fleet:
             label = f"setup {number} of {len(service.setup)}"
             self._tell(service.name, label, False)
             launch = self._launches.of_setup(service, step, workspace.folder_of(step))
-            if await workspace.set_up(step, launch, self._record):
-                self._tell(service.name, f"{label}: from the cache", False)
+            try:
+                if await workspace.set_up(step, launch, self._record):
+                    self._tell(service.name, f"{label}: from the cache", False)
+            except StartError as error:
+                raise self._failure(replace(service, location=step.location), 1, str(error)) from None
         return workspace.folder
 
     def _list(self, root: Path) -> tuple[list[Path], str | None]:

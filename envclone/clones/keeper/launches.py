@@ -4,10 +4,11 @@ from pathlib import Path
 
 from envclone.clones.keeper.wiring import Wiring
 from envclone.clones.order import Order
+from envclone.cloud.addresses import NO_METADATA, leads_to_an_account
 from envclone.cloud.embedded import emulator_command, emulator_environment
 from envclone.graph.plan import AWS, ServicePlan, SetupPlan
 from envclone.ledger.home import CloneFolder
-from envclone.model.references import expand, expand_command, references_in
+from envclone.model.references import differs_by_clone, expand, expand_command
 from envclone.runtimes.process.family import MARK_VARIABLE
 from envclone.runtimes.process.launch import Launch
 
@@ -17,12 +18,12 @@ SETUP = "setup"
 class Launches:
     def __init__(self, order: Order, folder: CloneFolder, wiring: Wiring) -> None:
         self._inherited, self._folder, self._wiring = order.inherited, folder, wiring
+        self._has_cloud = bool(order.plan.resources)
 
     def of_replica(self, service: ServicePlan, replica: int, working_folder: Path) -> Launch:
         lookup = self._wiring.lookup(service.name, replica)
         arguments, variables = expand_command(service.command or (), lookup)
-        settings = {name: expand(value, lookup) for name, value in service.env.items()}
-        # The clone's AWS settings come last: no contract can aim a service at a real account.
+        settings = {name: expand(value, lookup) for name, value in self._settings(service).items()}
         settings |= variables | self._wiring.aws_settings(service.name)
         environment = self._environment(service.name, str(replica), {"ENVCLONE_REPLICA": str(replica)} | settings)
         return Launch(arguments, environment, working_folder, self._folder.log(service.name, replica))
@@ -33,10 +34,10 @@ class Launches:
         arguments, variables = expand_command(step.command, lookup)
         settings = {
             name: expand(value, lookup)
-            for name, value in service.env.items()
-            if all(used.startswith("env.") or used == "self.python" for used in references_in(value))
+            for name, value in self._settings(service).items()
+            if not differs_by_clone(value)
         }
-        environment = self._environment(service.name, SETUP, settings | variables)
+        environment = self._environment(service.name, SETUP, settings | variables | NO_METADATA)
         return Launch(arguments, environment, working_folder, self._folder.log(service.name, 1))
 
     def of_emulator(self, port: int) -> Launch:
@@ -44,6 +45,14 @@ class Launches:
         data.mkdir(parents=True)
         environment = self._environment(AWS, "1", emulator_environment(port, data, self._wiring.aws_endpoint(AWS)))
         return Launch(emulator_command(), environment, data, self._folder.log(AWS, 1))
+
+    def _settings(self, service: ServicePlan) -> dict[str, str]:
+        """In a clone with a cloud, a contract cannot aim AWS calls anywhere but at a part of that clone."""
+        return {
+            name: value
+            for name, value in service.env.items()
+            if not (self._has_cloud and leads_to_an_account(name)) or differs_by_clone(value)
+        }
 
     def _environment(self, service: str, part: str, settings: dict[str, str]) -> dict[str, str]:
         private = {name: self._folder.of_service(service) / part / name.lower() for name in ("HOME", "TMPDIR")}

@@ -26,10 +26,11 @@ from envclone.clones.removal import PROCESS, WARDEN
 from envclone.ledger.clones import CloneLedger, CloneRecord
 from envclone.ledger.home import Home
 from envclone.model.errors import CloneError, EnvcloneError, InputError, Problem
-from envclone.runtimes.process.identity import identify, identify_self
+from envclone.runtimes.process.identity import identify, identify_self, is_running, this_machine
 from envclone.runtimes.process.limits import raise_open_file_limit
 
 LOOK_EVERY = 2.0
+CALLER_SECONDS = 0.5
 
 
 def keep(home: Path, clone_id: str, warden: int, leave: Callable[[], NoReturn]) -> None:
@@ -53,7 +54,7 @@ class _Keeper:
         reader, self._writer = await asyncio.open_connection(sock=lifeline)
         try:
             order: Order = await control.receive(reader)
-            self._watching = asyncio.create_task(self._watch_caller(reader))
+            self._watching = asyncio.create_task(self._watch_caller(reader, order.caller))
             await self._until(await self._bring_up(order))
         except EOFError:
             pass
@@ -90,8 +91,8 @@ class _Keeper:
         starting: asyncio.Future[Any] = asyncio.gather(self._start_cloud(order, fleet), fleet.start_services())
         crash: asyncio.Future[Any] = asyncio.create_task(fleet.first_crash())
         await asyncio.wait([starting, crash], return_when=asyncio.FIRST_COMPLETED)
-        if crashes := fleet.crashes():
-            raise CloneError(crashes[0])
+        for _, problem in fleet.crashes():
+            raise CloneError(problem)
         crash.cancel()
         starting.result()
         record = replace(record, state="running", expires=time.time() + order.plan.ttl, services=fleet.summary())
@@ -102,16 +103,17 @@ class _Keeper:
     def _register(self, order: Order) -> CloneRecord:
         plan, me, now = order.plan, identify_self(), time.time()
         record = CloneRecord(
-            self._id,
-            str(plan.project),
-            order.name,
-            order.owner,
-            plan.runtime,
-            False,
-            "starting",
-            me,
-            now,
-            now + plan.ttl,
+            id=self._id,
+            project=str(plan.project),
+            name=order.name,
+            owner=order.owner,
+            runtime=plan.runtime,
+            sealed=False,
+            state="starting",
+            machine=this_machine(),
+            keeper=me,
+            created=now,
+            expires=now + plan.ttl,
         )
         warden = identify(self._warden) if os.getppid() == self._warden else None
         self._home.create()
@@ -130,13 +132,22 @@ class _Keeper:
             await self._provisioned.wait()
             fleet.open_cloud(address)
 
-    async def _watch_caller(self, reader: asyncio.StreamReader) -> None:
+    async def _watch_caller(self, reader: asyncio.StreamReader, caller: str) -> None:
+        outliving = asyncio.create_task(self._leave_after(caller))
         try:
             while await control.receive(reader) != "detach":
                 self._provisioned.set()
         except EOFError:
             self._leave()
+        outliving.cancel()
         self._writer.close()
+
+    async def _leave_after(self, caller: str) -> None:
+        """A child that the caller forked keeps the lifeline open when the caller is killed."""
+        while is_running(caller):
+            await asyncio.sleep(CALLER_SECONDS)
+        await asyncio.sleep(CALLER_SECONDS)  # Its last word, "detach", may still be unread.
+        self._leave()
 
     async def _until(self, expires: float) -> None:
         # By the time of day, which goes on while a laptop sleeps. A clone whose folder was deleted ends too.

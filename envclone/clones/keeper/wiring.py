@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 
-from envclone.cloud.addresses import client_environment, resource_attributes
+from envclone.cloud.addresses import NO_METADATA, client_environment, resource_attributes
 from envclone.graph.plan import AWS, WORKLOAD, Plan, ServicePlan
 from envclone.hub.route import Route
 from envclone.ledger.home import CloneFolder
@@ -52,7 +52,7 @@ class Wiring:
 
     def aws_settings(self, caller: str) -> dict[str, str]:
         if not self._plan.resources:
-            return {"AWS_EC2_METADATA_DISABLED": "true"}
+            return dict(NO_METADATA)
         return client_environment(self.aws_endpoint(caller))
 
     def lookup(self, viewer: str, replica: int = 1) -> Lookup:

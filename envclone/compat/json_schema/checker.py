@@ -6,7 +6,7 @@ from jsonschema_rs import ReferencingError, ValidationError
 
 from envclone.compat.json_schema.bundle import Bundle
 from envclone.compat.json_schema.comparison import Comparison
-from envclone.compat.json_schema.keywords import CONSTRAINING, DEFINITIONS, looks_like_schema
+from envclone.compat.json_schema.keywords import CONSTRAINING, DEFINITIONS, looks_like_schema, misplaced_keys
 from envclone.compat.limits import Undecided
 from envclone.compat.result import Compatibility
 from envclone.compat.side import Side
@@ -49,10 +49,14 @@ def _load(side: Side) -> Bundle:
 
 
 def _refuse_hollow_proof(sender: Bundle, receiver: Bundle) -> None:
-    """Two slips make a proof true of the schemas and false of what their authors meant."""
+    """Some slips make a proof true of the schemas and false of what their authors meant."""
     if any(map(receiver.root.says, DEFINITIONS)) and CONSTRAINING.isdisjoint(receiver.root.schema):
         raise Undecided(f"{receiver.side.name} holds only definitions, so it accepts anything; add a $ref to one")
     for place in sender.places:
         if place.get("nullable") is True:
             at = place.file.side.place(*place.keys, "nullable")
             raise Undecided(f'{at} says nullable, which JSON Schema ignores; add "null" to the type in its place')
+    for place in (*receiver.places, *sender.places):
+        for key, advice in misplaced_keys(place.schema):
+            at = place.file.side.place(*place.keys, key)
+            raise Undecided(f"{at} says {key!r}, which JSON Schema ignores; {advice}")

@@ -1,6 +1,8 @@
 """The drafts of JSON Schema, and which keywords each has."""
 
 import re
+from collections.abc import Iterator
+from difflib import get_close_matches
 from typing import Any
 
 # Drafts are numbered as jsonschema-rs numbers them.
@@ -42,6 +44,7 @@ CONSTRAINING = frozenset(
     )
 )  # fmt: skip
 ANNOTATING = frozenset(("title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly"))
+HARMLESS = frozenset(("definitions", "example", "contentSchema", "enumNames", "propertyOrder"))
 
 
 def _plain(uri: str) -> str:
@@ -62,3 +65,19 @@ def looks_like_schema(data: Any) -> bool:
     known = CONSTRAINING | ANNOTATING | HOLD_SUBSCHEMAS
     has_other_keys = any(key not in known and not str(key).startswith(("$", "x-")) for key in data)
     return not (STRUCTURAL if has_other_keys else CONSTRAINING).isdisjoint(data)
+
+
+def misplaced_keys(schema: Any) -> Iterator[tuple[str, str]]:
+    """Keys that are no keyword and were probably meant to have effect, each with what to do about it."""
+    for key, value in schema.items() if isinstance(schema, dict) else ():
+        if key in CONSTRAINING or key in ANNOTATING or key in HARMLESS or str(key).startswith(("$", "x-")):
+            continue
+        if meant := get_close_matches(str(key), CONSTRAINING, n=1, cutoff=0.85):
+            yield key, f"did you mean {meant[0]!r}?"
+        elif (
+            isinstance(value, dict)
+            and schema.get("type") == "object"
+            and "properties" not in schema
+            and "type" in value
+        ):
+            yield key, "if it is a property, put it under `properties`"

@@ -17,6 +17,19 @@ def identify_self() -> str:
     return identify(os.getpid()) or f"{os.getpid()}:"
 
 
+@cache
+def this_machine() -> str:
+    """The same for all processes that see each other under the same pids, also after a restart."""
+    try:
+        namespace = Path("/proc/self/ns/pid").readlink()
+    except OSError:
+        return sys.platform
+    with suppress(OSError):
+        if machine := Path("/etc/machine-id").read_text().strip():
+            return f"{machine[:12]} {namespace}"
+    return f"{os.uname().nodename} {namespace}"
+
+
 def pid_of(identity: str) -> int:
     return int(identity.partition(":")[0])
 
@@ -55,6 +68,8 @@ def _portable_start(pid: int) -> str | None:
 
     try:
         process = psutil.Process(pid)
-        return None if process.status() == psutil.STATUS_ZOMBIE else f"{process.create_time():.2f}"
+        # The time by which psutil itself tells processes apart. `create_time()` moves when the clock is set.
+        started = getattr(process, "_ident", (pid, None))[1] or process.create_time()
+        return None if process.status() == psutil.STATUS_ZOMBIE else f"{started:.2f}"
     except psutil.Error:
         return None

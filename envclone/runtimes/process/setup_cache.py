@@ -99,22 +99,21 @@ class CacheEntry:
                 path.write_bytes(original.read_bytes().replace(manifest["clone"].encode(), clone_id.encode()))
                 shutil.copystat(original, path)
 
-    def prune(self) -> bool:
+    def prune(self) -> None:
         """Remove it if it has long gone unused, and a lock that a killed clone left in any case."""
         if not self.try_lock():
-            return False
+            return
         try:
-            if stale := self._folder.exists() and time.time() - self._folder.stat().st_mtime > UNUSED_SECONDS:
+            if self._folder.exists() and time.time() - self._folder.stat().st_mtime > UNUSED_SECONDS:
                 (self._folder / "manifest.json").unlink(missing_ok=True)
                 remove_tree(self._folder)
-            return stale
         finally:
             self.unlock()
 
 
-def prune_cache(cache: Path) -> int:
-    """Returns how many entries it removed."""
-    return sum(CacheEntry(cache, key).prune() for key in {path.stem for path in cache.glob("*")})
+def prune_cache(cache: Path) -> None:
+    for key in {path.stem for path in cache.glob("*")}:
+        CacheEntry(cache, key).prune()
 
 
 def _copy(path: Path, copy: Path) -> None:

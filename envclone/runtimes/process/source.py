@@ -1,7 +1,7 @@
 """The private copy of a service's source."""
 
-import glob
 import os
+import re
 import shutil
 import stat
 import subprocess
@@ -9,8 +9,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from envclone.graph.plan import SourcePlan
+from envclone.load.layout import matches
 
 MOST_LINKED_FOLDERS = 8
+LARGEST_SCRIPT = 1 << 20
 
 
 def git(folder: Path, *arguments: str) -> str | None:
@@ -51,13 +53,15 @@ def walk(top: Path, leave_out: Path | None = None) -> Iterator[Path]:
         yield top
 
 
-def matches(pattern: str, bases: Iterable[Path], inside: Path) -> list[Path]:
-    """What a path or glob names from any of the bases, as far as that is `inside`."""
-    found = set()
-    for base in bases:
-        names = glob.glob(pattern, root_dir=base, recursive=True, include_hidden=True)  # noqa: PTH207 (takes `..`)
-        found |= {Path(os.path.normpath(base / name)) for name in (*names, pattern) if os.path.lexists(base / name)}
-    return sorted(path for path in found if path.is_relative_to(inside))
+def with_link_targets(paths: Iterable[Path], inside: Path) -> set[Path]:
+    """The paths, and the files in the folders that any of them link to."""
+    found, unvisited = set[Path](), list(paths)
+    while unvisited:
+        if (path := unvisited.pop()) not in found:
+            found.add(path)
+            if path.is_symlink() and path.is_dir() and path.resolve().is_relative_to(inside):
+                unvisited += walk(path.resolve())
+    return found
 
 
 def carried_files(source: SourcePlan, pattern: str, state: Path) -> list[Path]:
@@ -80,8 +84,25 @@ def copy_source(files: Iterable[Path], root: Path, target: Path, state: Path, de
             _copy_link(path, copy, root, state, depth)
         elif stat.S_ISREG(mode):
             shutil.copy2(path, copy)
+            if _names_its_own_place(path):
+                _relocate(copy, root, target)
         elif stat.S_ISDIR(mode):
             copy.mkdir(exist_ok=True)
+
+
+def _names_its_own_place(path: Path) -> bool:
+    """The scripts and editable installs of a virtual environment, which would lead back to the user's own."""
+    if path.parent.name == "bin":
+        return (path.parent.parent / "pyvenv.cfg").is_file() and path.stat().st_size < LARGEST_SCRIPT
+    return path.parent.name == "site-packages" and (path.suffix == ".pth" or path.name.startswith("__editable__"))
+
+
+def _relocate(script: Path, root: Path, target: Path) -> None:
+    text = script.read_bytes()
+    moved = re.sub(re.escape(os.fsencode(root)) + rb"(?![\w.-])", lambda _: os.fsencode(target), text)
+    if moved != text and b"\0" not in text:
+        script.chmod(script.stat().st_mode | stat.S_IWUSR)
+        script.write_bytes(moved)
 
 
 def _copy_link(link: Path, copy: Path, root: Path, state: Path, depth: int) -> None:

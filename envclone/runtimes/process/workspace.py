@@ -8,10 +8,12 @@ from pathlib import Path
 
 from envclone.graph.plan import ServicePlan, SetupPlan
 from envclone.ledger.home import CloneFolder, Home
+from envclone.load.layout import matches
+from envclone.model.references import differs_by_clone
 from envclone.runtimes.process.family import MARK_VARIABLE
 from envclone.runtimes.process.launch import Launch, describe_exit, spawn
 from envclone.runtimes.process.setup_cache import CacheEntry, content_key, snapshot
-from envclone.runtimes.process.source import carried_files, copy_source, matches, walk
+from envclone.runtimes.process.source import carried_files, copy_source, walk, with_link_targets
 from envclone.runtimes.protocol import StartError
 
 SETUP_SECONDS = 3600
@@ -23,6 +25,7 @@ class Workspace:
         self._source = service.source
         self._in_place = live and service.source is not None
         self._root = service.source.root if live and service.source else clone.source(service.name)
+        self._may_cache = not self._in_place
         self._earlier_steps = ""
         self._whole_source = ""
 
@@ -47,23 +50,20 @@ class Workspace:
             if self._source:
                 wanted = dict.fromkeys(files)
                 for pattern in self._source.carry:
-                    if not (carried := carried_files(self._source, pattern, self._home.path)):
-                        raise StartError(f"carries {pattern!r}, which matches nothing inside {self._source.root}")
-                    wanted |= dict.fromkeys(carried)
+                    wanted |= dict.fromkeys(carried_files(self._source, pattern, self._home.path))
                 copy_source(wanted, self._source.root, self._root, self._home.path)
         except OSError as error:
             raise StartError(f"could not be copied: {error}") from None
 
     async def set_up(self, step: SetupPlan, launch: Launch, record: Callable[[str], None]) -> bool:
         """Run a step, or restore what it made before. Returns whether it was restored."""
-        if self._in_place:
+        # What a step makes from one clone's ports, secrets or folders is good for no other, nor is what follows it.
+        self._may_cache &= not differs_by_clone(step.command)
+        if not self._may_cache:
             await _run(launch, record)
             return False
         clone_id = self._clone.clone_id
         self._earlier_steps = key = await asyncio.to_thread(self._key, step, launch)
-        if clone_id in repr((launch.arguments, self._settings(launch))):
-            await _run(launch, record)  # It names this clone's own folders, where its effects may lie.
-            return False
         entry = CacheEntry(self._home.setup_cache, key)
         try:
             while not entry.exists and not entry.try_lock():
@@ -97,7 +97,9 @@ class Workspace:
         if not self._earlier_steps and not all(other.inputs for other in self._service.setup):
             self._whole_source = content_key((), walk(self._root), self._root)
         if step.inputs:
-            return content_key(facts, self._named(step, step.inputs, "input"), self._root)
+            return content_key(
+                facts, with_link_targets(self._named(step, step.inputs, "input"), self._root), self._root
+            )
         return content_key((facts, self._whole_source), (), self._root)
 
     def _settings(self, launch: Launch) -> list[tuple[str, str]]:
@@ -124,4 +126,4 @@ async def _run(launch: Launch, record: Callable[[str], None]) -> None:
     except TimeoutError:
         raise StartError(f"had not finished its setup after {SETUP_SECONDS // 60} minutes") from None
     if code:
-        raise StartError(f"failed its setup, which {describe_exit(code)}")
+        raise StartError(f"failed this step of its setup, which {describe_exit(code)}")
