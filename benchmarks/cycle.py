@@ -25,7 +25,7 @@ from envclone.runtimes.process.ports import PortLeases
 
 SHOP = Path(__file__).parents[1]
 SERVICES = ("gateway", "mailer", "orders", "payments", "stock")
-ROUNDS = 15
+ROUNDS = 31
 MOST_RATIO = 1.3
 
 

@@ -9,10 +9,11 @@ from typing import IO
 from envclone.clones.live import LiveClone
 from envclone.clones.removal import PROCESS
 from envclone.ledger.clones import CloneLedger
-from envclone.runtimes.process.family import MARK_VARIABLE, Family
+from envclone.runtimes.process.family import Family
 from envclone.runtimes.process.identity import identify
 from envclone.runtimes.process.launch import with_python_found
 from envclone.runtimes.process.ports import LOOPBACK
+from envclone.runtimes.process.table import MARK_VARIABLE
 
 TERMINAL_VARIABLES = ("TERM", "COLORTERM")
 STOP_GRACE = 1.0

@@ -13,7 +13,7 @@ from typing import Any
 from envclone.clones import channel
 from envclone.ledger.home import Home
 from envclone.model.errors import CloneError
-from envclone.runtimes.process.family import MARK_VARIABLE
+from envclone.runtimes.process.table import MARK_VARIABLE
 
 # What Python and git need. The keeper never holds the caller's credentials.
 KEEPER_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONPYCACHEPREFIX", "LD_LIBRARY_PATH")

@@ -9,9 +9,9 @@ from envclone.ledger.home import Home
 from envclone.model.errors import CloneError
 from envclone.runtimes.process.family import Family
 from envclone.runtimes.process.folders import remove_tree
-from envclone.runtimes.process.identity import pid_of
+from envclone.runtimes.process.identity import pid_of, send_signal
 
-PROCESS, WARDEN = "process", "warden"
+PROCESS, WARDEN, EMULATOR = "process", "warden", "emulator"
 """Kinds of resource in the ledger."""
 # Long enough for a database to release what outlives a kill, such as shared memory.
 GRACE_SECONDS = 2.0
@@ -26,7 +26,10 @@ def remove_clone(home: Home, clone_id: str, founders: Collection[str] = ()) -> N
         resources = ledger.resources(clone_id)
         ledger.mark_removing(clone_id)
     wardens = [identity for kind, identity in resources if kind == WARDEN]
-    recorded = [identity for kind, identity in resources if kind == PROCESS]
+    recorded = [identity for kind, identity in resources if kind != WARDEN]
+    # It has nothing worth saving, and would wait for every long poll to end.
+    for emulator in (identity for kind, identity in resources if kind == EMULATOR):
+        send_signal(emulator, signal.SIGKILL)
     family = Family(clone_id, [*founders, *wardens, *recorded], folder.logs)
     # The warden goes last, since orphans are found as its children.
     survivors = family.end(signal.SIGTERM, GRACE_SECONDS, spare=wardens)

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from envclone.runtimes.process import family, identity
+from envclone.runtimes.process import family, identity, table
 from tests.support.leaks import eventually, is_alive
 
 # Starts `sleep` in the ways that its arguments name, prints its pid, and stays if it is told to.
@@ -30,7 +30,7 @@ time.sleep(60)
 def _system(request, monkeypatch):
     if request.param == "without /proc":
         monkeypatch.setattr(identity, "_linux_start", identity._portable_start)
-        monkeypatch.setattr(family, "PROC", family.PROC / "absent")
+        monkeypatch.setattr(family, "process_table", table.from_psutil)
 
 
 @pytest.mark.usefixtures("_system")

@@ -3,17 +3,13 @@
 This process becomes the warden. It forks the keeper, waits for it to end in whatever way, and removes the clone.
 """
 
+import gc
 import os
 import signal
 import sys
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
-
-from envclone.clones.removal import remove_clone
-from envclone.ledger.home import Home
-from envclone.runtimes.process.identity import identify_self
 
 PR_SET_CHILD_SUBREAPER = 36
 ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
@@ -21,15 +17,26 @@ REMOVE_ONLY = "--remove"
 
 
 def main(home: str, clone_id: str, mode: str = "") -> NoReturn:
+    # Nothing starts until the keeper's imports are done, and they leave next to no garbage.
+    gc.disable()
     if mode != REMOVE_ONLY:
-        _adopt_orphans()
         warden = os.getpid()
         if (keeper := os.fork()) == 0:
             _keep(home, clone_id, warden)
-        _outlive(keeper)
+        _pass_signals_to(keeper)
+        _adopt_orphans()
+
+    # Loaded beside the keeper's start. By its end, envclone may have been upgraded or deleted.
+    from envclone.clones.removal import remove_clone
+    from envclone.ledger.home import Home
+    from envclone.runtimes.process.identity import identify_self
+
+    me = identify_self()  # Which also loads psutil, where that is needed.
+    while mode != REMOVE_ONLY and os.wait()[0] != keeper:
+        pass
     for number in ENDING_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
-    remove_clone(Home(Path(home)), clone_id, [identify_self()])
+    remove_clone(Home(Path(home)), clone_id, [me])
     with suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass
@@ -56,6 +63,8 @@ def _keep(home: str, clone_id: str, warden: int) -> NoReturn:
     try:
         from envclone.clones.keeper.lifetime import keep
 
+        gc.freeze()
+        gc.enable()
         keep(Path(home), clone_id, warden, leave)
     except BaseException:
         import traceback
@@ -65,20 +74,14 @@ def _keep(home: str, clone_id: str, warden: int) -> NoReturn:
         leave()
 
 
-def _outlive(keeper: int) -> None:
+def _pass_signals_to(keeper: int) -> None:
     def pass_on(number: int, frame: object) -> None:
         with suppress(ProcessLookupError):
             os.kill(keeper, signal.SIGTERM)
 
     for number in ENDING_SIGNALS:
         signal.signal(number, pass_on)
-    nothing = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nothing, 0)
-    os.dup2(nothing, 2)
-    # Removal needs it, and by then envclone may have been upgraded or deleted.
-    import_module("psutil")
-    while os.wait()[0] != keeper:
-        pass
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # Only the keeper holds the lifeline.
 
 
 if __name__ == "__main__":

@@ -8,13 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from envclone.clones import removal
 from envclone.clones.keeper.launches import Launches
 from envclone.clones.keeper.replica import Replica
 from envclone.clones.keeper.wiring import Wiring
 from envclone.clones.logs import excerpt
 from envclone.clones.order import Order
 from envclone.clones.redaction import Redactor, likely_secrets
-from envclone.clones.removal import PROCESS
 from envclone.cloud.embedded import READY_PATH
 from envclone.graph.plan import AWS, PortPlan, ServicePlan
 from envclone.hub.hub import Hub
@@ -36,7 +36,7 @@ class Fleet:
     def __init__(self, order: Order, home: Home, clone_id: str, tell: Callable[[str, str, bool], None]) -> None:
         """`tell` gets a service's name, what it is doing, and whether that is the end of its start."""
         self._plan, self._home, self._folder, self._tell = order.plan, home, home.folder_of(clone_id), tell
-        self._record = partial(CloneLedger(home).add_resource, clone_id, PROCESS)
+        self._record = partial(CloneLedger(home).add_resource, clone_id)
         self._wiring = Wiring(order.plan, self._folder)
         self._launches = Launches(order, self._folder, self._wiring)
         self._secrets = [*self._wiring.secrets.values(), *likely_secrets(order.plan.caller_env)]
@@ -44,8 +44,8 @@ class Fleet:
         self._up = {name: asyncio.Event() for name in (*self._services, AWS)}
         self._instances: dict[str, list[ProcessInstance]] = {name: [] for name in self._up}
         self._contexts: dict[str, Launch] = {}
-        self._listings: dict[Path, asyncio.Future[tuple[list[Path], str | None]]] = {}
-        self._commits: dict[str, str | None] = {}
+        self._listings: dict[Path, asyncio.Future[list[Path]]] = {}
+        self._commits: dict[Path, str | None] = {}
         self._began = time.monotonic()
         self.replicas: dict[tuple[str, int], Replica] = {}
         self.hub = Hub({(resource.kind, resource.name): resource.product for resource in order.plan.resources})
@@ -76,7 +76,11 @@ class Fleet:
             await self.hub.listen(route, listener)
         for product in self._plan.absent_products:
             self.hub.set_backends(product, [])
-        await asyncio.gather(*map(self._start, self._services.values()))
+        await asyncio.gather(*map(self._start, self._services.values()), self._find_commits())
+
+    async def _find_commits(self) -> None:
+        for root in {service.source.root for service in self._services.values() if service.source}:
+            self._commits[root] = await asyncio.to_thread(head_commit, root)
 
     async def first_crash(self) -> None:
         """Wait for a service to end, as one that was ready may while others are still starting."""
@@ -93,7 +97,10 @@ class Fleet:
     def summary(self) -> dict[str, Any]:
         """What anyone may see of each service."""
         return {
-            name: {"commit": self._commits.get(name), "endpoints": self._wiring.endpoints(service)}
+            name: {
+                "commit": service.source and self._commits[service.source.root],
+                "endpoints": self._wiring.endpoints(service),
+            }
             for name, service in self._services.items()
         }
 
@@ -134,22 +141,22 @@ class Fleet:
         if service.source:
             if (root := service.source.root) not in self._listings:
                 self._listings[root] = asyncio.ensure_future(asyncio.to_thread(self._list, root))
-            files, self._commits[service.name] = await self._listings[root]
+            files = await self._listings[root]
         await asyncio.to_thread(workspace.fill, files)
         for number, step in enumerate(service.setup, 1):
             label = f"setup {number} of {len(service.setup)}"
             self._tell(service.name, label, False)
             launch = self._launches.of_setup(service, step, workspace.folder_of(step))
             try:
-                if await workspace.set_up(step, launch, self._record):
+                if await workspace.set_up(step, launch, partial(self._record, removal.PROCESS)):
                     self._tell(service.name, f"{label}: from the cache", False)
             except StartError as error:
                 raise self._failure(replace(service, location=step.location), 1, str(error)) from None
         return workspace.folder
 
-    def _list(self, root: Path) -> tuple[list[Path], str | None]:
+    def _list(self, root: Path) -> list[Path]:
         try:
-            return [] if self._plan.live else source_files(root, self._home.path), head_commit(root)
+            return [] if self._plan.live else source_files(root, self._home.path)
         except OSError as error:
             raise StartError(f"could not be copied: {error}") from None
 
@@ -175,7 +182,8 @@ class Fleet:
             self._tell(service.name, f"not ready: {reason}", False)
 
         ports = {port.product: self._wiring.own_port(service.name, number, port.product) for port in service.ports}
-        around = Surroundings(self._record, tell, partial(self._may_be_blocked, service))
+        record = partial(self._record, removal.EMULATOR if service is EMULATOR else removal.PROCESS)
+        around = Surroundings(record, tell, partial(self._may_be_blocked, service))
         self._instances[service.name].append(instance := ProcessInstance(service, launch, ports, around))
         return instance
 

@@ -9,8 +9,8 @@ from envclone.cloud.embedded import emulator_command, emulator_environment
 from envclone.graph.plan import AWS, ServicePlan, SetupPlan
 from envclone.ledger.home import CloneFolder
 from envclone.model.references import differs_by_clone, expand, expand_command
-from envclone.runtimes.process.family import MARK_VARIABLE
 from envclone.runtimes.process.launch import Launch
+from envclone.runtimes.process.table import MARK_VARIABLE
 
 SETUP = "setup"
 

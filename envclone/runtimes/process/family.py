@@ -4,20 +4,14 @@ import os
 import signal
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from envclone.runtimes.process.identity import identify, is_running, pid_of, send_signal
+from envclone.runtimes.process.table import Entry, process_table
 
-if TYPE_CHECKING:
-    import psutil
-
-MARK_VARIABLE = "ENVCLONE_MARK"
 KILL_SECONDS = 10
-PROC = Path("/proc")
 
 
 @dataclass(frozen=True)
@@ -33,18 +27,13 @@ class Family:
 
     def members(self) -> set[str]:
         """The identities of those alive, except this process and its ancestors."""
-        import psutil
-
         founders = {pid_of(identity) for identity in self.founders if is_running(identity)}
         found, parents, children = set(founders), {}, defaultdict(list)
-        for pid in psutil.pids():
-            with suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
-                with process.oneshot():
-                    parents[pid] = process.ppid()
-                    children[parents[pid]].append(pid)
-                    if pid not in found and self._claims(process, founders):
-                        found.add(pid)
+        for process in process_table():
+            parents[process.pid] = process.parent
+            children[process.parent].append(process.pid)
+            if process.group in founders or self._claims(process):
+                found.add(process.pid)
         unvisited = list(found)
         while unvisited:
             newcomers = set(children[unvisited.pop()]) - found
@@ -56,12 +45,9 @@ class Family:
             pid = parents.pop(pid, 0)
         return {identity for pid in found if (identity := identify(pid))}
 
-    def _claims(self, process: "psutil.Process", founders: set[int]) -> bool:
-        if os.getpgid(process.pid) in founders:
-            return True
-        if f"{process.environ().get(MARK_VARIABLE)}/".startswith(f"{self.mark}/"):
-            return True
-        return self.log is not None and any(Path(path).is_relative_to(self.log) for path in _outputs(process))
+    def _claims(self, process: Entry) -> bool:
+        writes_log = self.log is not None and any(f"{path}/".startswith(f"{self.log}/") for path in process.outputs)
+        return writes_log or f"{process.mark}/".startswith(f"{self.mark}/")
 
     def signal(self, signal_number: int) -> set[str]:
         members = self.members()
@@ -99,14 +85,3 @@ def wait_until_gone(identities: Collection[str], deadline: float) -> set[str]:
         time.sleep(pause)
         identities, pause = left, min(pause * 1.2, 0.05)
     return left
-
-
-def _outputs(process: "psutil.Process") -> Iterator[str]:
-    """The files that are its standard output and error. A reader such as `tail` has a log on another descriptor."""
-    descriptors = PROC / str(process.pid) / "fd"
-    if not descriptors.is_dir():
-        yield from (file.path for file in process.open_files() if file.fd in (1, 2))
-        return
-    for number in "12":
-        with suppress(OSError):
-            yield str((descriptors / number).readlink()).removesuffix(" (deleted)")

@@ -10,8 +10,9 @@ from envclone.graph.plan import PortPlan, ServicePlan
 from envclone.model.units import show_duration
 from envclone.runtimes.process import readiness
 from envclone.runtimes.process.activity import observe
-from envclone.runtimes.process.family import MARK_VARIABLE, Family
+from envclone.runtimes.process.family import Family
 from envclone.runtimes.process.launch import Launch, describe_exit, spawn
+from envclone.runtimes.process.table import MARK_VARIABLE
 from envclone.runtimes.protocol import Address, StartError
 
 STOP_GRACE = 10.0

@@ -2,13 +2,15 @@
 
 import asyncio
 import re
+import socket
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 
 from envclone.runtimes.protocol import Address
 
 # A service that binds "localhost" may get either.
-LOOPBACKS = ("127.0.0.1", "::1")
+LOOPBACKS = ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1"))
+CONNECT_SECONDS = 0.05
 REPLY_SECONDS = 10
 STATUS_LINE = re.compile(rb"HTTP/1\.[01] ([0-9]{3})")
 NOT_LISTENING = "nothing listens on its port"
@@ -24,15 +26,25 @@ def pauses() -> Iterator[float]:
 
 async def ask(port: int, path: str | None) -> Address | str:
     """The address at which it is ready, or why it is not."""
-    for host in LOOPBACKS:
-        try:
-            async with asyncio.timeout(REPLY_SECONDS):
-                reader, writer = await asyncio.open_connection(host, port)
-        except OSError:
-            continue
-        with closing(writer):
-            return (path and await _complaint(reader, writer, port, path)) or (host, port)
+    for family, host in LOOPBACKS:
+        if connection := _connect(family, host, port):
+            reader, writer = await asyncio.open_connection(sock=connection)
+            with closing(writer):
+                return (path and await _complaint(reader, writer, port, path)) or (host, port)
     return NOT_LISTENING
+
+
+def _connect(family: socket.AddressFamily, host: str, port: int) -> socket.socket | None:
+    """Loopback answers at once, and asyncio's own way costs enough CPU to slow the services that are starting."""
+    try:
+        connection = socket.socket(family)
+    except OSError:
+        return None  # This machine has no IPv6.
+    connection.settimeout(CONNECT_SECONDS)
+    if connection.connect_ex((host, port)) == 0:
+        return connection
+    connection.close()
+    return None
 
 
 async def _complaint(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, port: int, path: str) -> str | None:
@@ -45,10 +57,8 @@ async def _complaint(reader: asyncio.StreamReader, writer: asyncio.StreamWriter,
     if status is None:
         return f"GET {path} got no HTTP answer"
     # Closing on a reply half read would put a broken pipe in the service's log.
-    try:
-        async with asyncio.timeout(0.05):
+    with suppress(OSError):
+        async with asyncio.timeout(CONNECT_SECONDS):
             while await reader.read(65536):
                 pass
-    except OSError:
-        pass
     return f"GET {path} answered {int(status[1])}" if int(status[1]) >= 400 else None

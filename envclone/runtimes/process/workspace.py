@@ -10,10 +10,10 @@ from envclone.graph.plan import ServicePlan, SetupPlan
 from envclone.ledger.home import CloneFolder, Home
 from envclone.load.layout import matches
 from envclone.model.references import differs_by_clone
-from envclone.runtimes.process.family import MARK_VARIABLE
 from envclone.runtimes.process.launch import Launch, describe_exit, spawn
 from envclone.runtimes.process.setup_cache import CacheEntry, content_key, snapshot
 from envclone.runtimes.process.source import carried_files, copy_source, walk, with_link_targets
+from envclone.runtimes.process.table import MARK_VARIABLE
 from envclone.runtimes.protocol import StartError
 
 SETUP_SECONDS = 3600
