@@ -20,11 +20,11 @@ def main(home: str, clone_id: str, mode: str = "") -> NoReturn:
     # Nothing starts until the keeper's imports are done, and they leave next to no garbage.
     gc.disable()
     if mode != REMOVE_ONLY:
+        _adopt_orphans()
         warden = os.getpid()
         if (keeper := os.fork()) == 0:
             _keep(home, clone_id, warden)
         _pass_signals_to(keeper)
-        _adopt_orphans()
 
     # Loaded beside the keeper's start. By its end, envclone may have been upgraded or deleted.
     from envclone.clones.removal import remove_clone
