@@ -1,5 +1,6 @@
 """The `envclone` command: its options, its signals and its exit codes."""
 
+import io
 import os
 import signal
 import sys
@@ -56,6 +57,8 @@ def cli(folder: str | None) -> None:
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, _interrupt)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:

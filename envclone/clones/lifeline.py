@@ -16,7 +16,15 @@ from envclone.model.errors import CloneError
 from envclone.runtimes.process.table import MARK_VARIABLE
 
 # What Python and git need. The keeper never holds the caller's credentials.
-KEEPER_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONPYCACHEPREFIX", "LD_LIBRARY_PATH")
+KEEPER_VARIABLES = (
+    "HOME",
+    "XDG_CONFIG_HOME",
+    "PYTHONHOME",
+    "PYTHONUTF8",
+    "PYTHONUSERBASE",
+    "PYTHONPYCACHEPREFIX",
+    "LD_LIBRARY_PATH",
+)
 
 
 def inherited_environment() -> dict[str, str]:

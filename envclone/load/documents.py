@@ -77,6 +77,10 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, name: str) -> Proble
         message += f", {error.context} that starts on line {error.context_mark.line + 1}"
     if "\t" in lines[index][: len(lines[index]) - len(lines[index].lstrip())]:
         message += "; indent with spaces, not tabs"
+    elif lines[index].startswith("```"):
+        message += "; remove the Markdown fence"
+    elif any(":\xa0" in line for line in lines[max(0, index - 1) : index + 1]):
+        message += "; a colon here or on the line before is followed by a no-break space, in place of a space"
     elif "${" in lines[index]:
         message += "; inside [] or {}, a value with ${...} needs quotes"
     return Problem("syntax", message, Location(name, index + 1))

@@ -18,7 +18,7 @@ def yaml_files(folder: Path, pattern: str = "*") -> list[Path]:
 
 
 def settings_files(root: Path) -> list[Path]:
-    return yaml_files(root, "envclone.y*ml")
+    return [path for path in yaml_files(root, "envclone.*") if path.stem == "envclone"]
 
 
 def contract_files(root: Path) -> list[Path]:

@@ -71,6 +71,10 @@ def test_describing_from_a_subfolder(shop):
     assert "depends_on:" in shop.run("config").stdout
 
 
+def test_output_that_the_terminal_cannot_encode_is_escaped(shop):
+    assert "stock [api]" in shop.run("graph", env=os.environ | {"PYTHONIOENCODING": "latin-1"}).stdout
+
+
 def test_a_clone_from_up_to_down(shop, home):
     before = sorted(shop.root.rglob("*"))
     up = shop.json("up", "web", "--name", "mine")

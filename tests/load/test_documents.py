@@ -20,6 +20,8 @@ REFUSED = {
     "a repeated JSON key": ("a.json", b'{"a": 1,\n"a": 2}', "a.json:2: 'a' is repeated"),
     "tabs": ("a.yaml", b"a:\n\tb: 1", "a.yaml:2: .*indent with spaces"),
     "a bare reference in a list": ("a.yaml", b"a: [x, ${b.c}]", "a.yaml:1: .*needs quotes"),
+    "a no-break space": ("a.yaml", "a:\xa01\nb: 2".encode(), "no-break space"),
+    "a Markdown fence": ("a.yaml", b"```yaml\na: 1\n```", "a.yaml:1: .*Markdown fence"),
     "two documents": ("a.yaml", b"a: 1\n---\nb: 2", "a.yaml:2: a second YAML document"),
     "another encoding": ("a.yaml", "a: 1\nb: é".encode("latin-1"), "a.yaml:2: is not UTF-8"),
     "a control character": ("a.yaml", b"a: \x01", "is not YAML"),

@@ -29,10 +29,11 @@ def test_up_warns_too_and_says_that_it_is_not_sealed(project):
     assert "not sealed" in done.stdout
 
 
-def test_a_policy_of_sealed_clones_refuses_processes(project, home):
+@pytest.mark.parametrize("name", ["envclone.yaml", "envclone.YML"])
+def test_a_policy_of_sealed_clones_refuses_processes(project, home, name):
     project.service("web")
-    project.write("envclone.yaml", {"policy": {"sealed": True}})
-    assert project.json("up", code=4)["problems"][0]["file"] == "envclone.yaml"
+    project.write(name, {"policy": {"sealed": True}})
+    assert project.json("up", code=4)["problems"][0]["file"] == name
     assert not home.exists()
 
 
