@@ -5,7 +5,6 @@ import pickle
 import socket
 import struct
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -54,6 +53,8 @@ def socket_address(path: Path) -> Iterator[str]:
         finally:
             os.close(folder)
     else:
+        import tempfile
+
         with tempfile.TemporaryDirectory(dir="/tmp") as short:
             Path(short, "link").symlink_to(path.parent)
             yield f"{short}/link/{path.name}"

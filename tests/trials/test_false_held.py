@@ -1,5 +1,6 @@
 """How often simulated systems are called held, by the very code that judges a trial."""
 
+import math
 import random
 
 import pytest
@@ -38,3 +39,8 @@ def test_a_system_just_over_the_limit_is_rarely_held(limit, burst, at_most):
 @pytest.mark.parametrize(("share", "burst"), [(0.025, 1), (0.005, 10)])
 def test_a_system_well_under_the_limit_is_nearly_always_held(share, burst):
     assert share_held("errors < 5%", share, burst, runs=200) >= 0.95
+
+
+def test_bursts_too_rare_for_the_run_are_missed_only_when_none_falls_in_it():
+    assert share_held("errors < 1%", 0.0101, 1, runs=1500) <= 0.05
+    assert share_held("errors < 1%", 0.0101, 10, runs=1500) == pytest.approx(math.exp(-2.02), abs=0.02)

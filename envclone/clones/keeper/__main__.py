@@ -19,17 +19,17 @@ REMOVE_ONLY = "--remove"
 def main(home: str, clone_id: str, mode: str = "") -> NoReturn:
     # Nothing starts until the keeper's imports are done, and they leave next to no garbage.
     gc.disable()
+    # Before the fork, so that both share them. By the clone's end, envclone may have been upgraded or deleted.
+    from envclone.clones.removal import remove_clone
+    from envclone.ledger.home import Home
+    from envclone.runtimes.process.identity import identify_self
+
     if mode != REMOVE_ONLY:
         _adopt_orphans()
         warden = os.getpid()
         if (keeper := os.fork()) == 0:
             _keep(home, clone_id, warden)
         _pass_signals_to(keeper)
-
-    # Loaded beside the keeper's start. By its end, envclone may have been upgraded or deleted.
-    from envclone.clones.removal import remove_clone
-    from envclone.ledger.home import Home
-    from envclone.runtimes.process.identity import identify_self
 
     me = identify_self()  # Which also loads psutil, where that is needed.
     while mode != REMOVE_ONLY and os.wait()[0] != keeper:
@@ -61,6 +61,8 @@ def _keep(home: str, clone_id: str, warden: int) -> NoReturn:
         os._exit(0)
 
     try:
+        # asyncio would load OpenSSL, which costs 10 ms and 4 MB, and the hub speaks no TLS.
+        sys.modules["ssl"] = None  # type: ignore[assignment]
         from envclone.clones.keeper.lifetime import keep
 
         gc.freeze()

@@ -4,9 +4,9 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from envclone.clones import removal
 from envclone.clones.keeper.launches import Launches
@@ -17,7 +17,6 @@ from envclone.clones.order import Order
 from envclone.clones.redaction import Redactor, likely_secrets
 from envclone.cloud.embedded import READY_PATH
 from envclone.graph.plan import AWS, PortPlan, ServicePlan
-from envclone.hub.hub import Hub
 from envclone.ledger.clones import CloneLedger
 from envclone.ledger.home import Home
 from envclone.model.errors import CloneError, Location, Problem
@@ -28,6 +27,9 @@ from envclone.runtimes.process.ports import LOOPBACK
 from envclone.runtimes.process.source import head_commit, source_files
 from envclone.runtimes.process.workspace import Workspace
 from envclone.runtimes.protocol import Address, StartError
+
+if TYPE_CHECKING:
+    from envclone.hub.hub import Hub
 
 EMULATOR = ServicePlan(AWS, Location(""), (), ports=(PortPlan("api", "http", READY_PATH),))
 
@@ -48,7 +50,13 @@ class Fleet:
         self._commits: dict[Path, str | None] = {}
         self._began = time.monotonic()
         self.replicas: dict[tuple[str, int], Replica] = {}
-        self.hub = Hub({(resource.kind, resource.name): resource.product for resource in order.plan.resources})
+
+    @cached_property
+    def hub(self) -> "Hub":
+        """Loaded on first use, by when the emulator, which is the slowest to start, is already booting."""
+        from envclone.hub.hub import Hub
+
+        return Hub({(resource.kind, resource.name): resource.product for resource in self._plan.resources})
 
     @property
     def emulator_url(self) -> str:

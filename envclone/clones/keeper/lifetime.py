@@ -81,7 +81,7 @@ class _Keeper:
         operations: dict[str, Callable[..., Any]] = {
             "details": fleet.details,
             "crashes": fleet.crashes,
-            "calls": fleet.hub.calls,
+            "calls": lambda: fleet.hub.calls(),
             "settled": lambda: asyncio.gather(*(replica.settled() for replica in fleet.replicas.values())),
             "add_faults": faults.add,
             "lift_faults": faults.lift,

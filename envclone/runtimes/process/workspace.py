@@ -11,7 +11,6 @@ from envclone.ledger.home import CloneFolder, Home
 from envclone.load.layout import matches
 from envclone.model.references import differs_by_clone
 from envclone.runtimes.process.launch import Launch, describe_exit, spawn
-from envclone.runtimes.process.setup_cache import CacheEntry, content_key, snapshot
 from envclone.runtimes.process.source import carried_files, copy_source, walk, with_link_targets
 from envclone.runtimes.process.table import MARK_VARIABLE
 from envclone.runtimes.protocol import StartError
@@ -62,6 +61,8 @@ class Workspace:
         if not self._may_cache:
             await _run(launch, record)
             return False
+        from envclone.runtimes.process.setup_cache import CacheEntry, snapshot
+
         clone_id = self._clone.clone_id
         self._earlier_steps = key = await asyncio.to_thread(self._key, step, launch)
         entry = CacheEntry(self._home.setup_cache, key)
@@ -89,6 +90,8 @@ class Workspace:
             entry.unlock()
 
     def _key(self, step: SetupPlan, launch: Launch) -> str:
+        from envclone.runtimes.process.setup_cache import content_key
+
         facts = (
             (sys.platform, os.uname().machine, self._service.name, self._earlier_steps),
             (launch.arguments, self._settings(launch), str(launch.folder.relative_to(self._root)), step.outputs),
