@@ -2,18 +2,19 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from envclone.api.reading import all_experiments, read_project
 from envclone.cloud.seeds import seed_problems
-from envclone.graph.planning import plan_resources, resource_clashes
+from envclone.graph.planning import plan_resources, resource_clashes, unmatched_carry, wired_environment
 from envclone.graph.proof import EdgeCheck, Prover
 from envclone.graph.system import System
 from envclone.model.contract import Contract
 from envclone.model.errors import InputError, Location, Problem, in_file_order
-from envclone.model.references import is_shell
+from envclone.model.references import differs_by_clone, is_shell
 from envclone.policy.hosts import forbidden_hosts, localhost_warnings
 from envclone.policy.sealing import unsealed_refusals
 from envclone.trials.foresight import foreseen
@@ -42,6 +43,8 @@ def check_project(root: Path, services: Sequence[str], *, strict: bool, require_
     failing = ("incompatible", "unknown", "unchecked") if require_proof else ("incompatible",)
     problems = [edge_problem(edge, location) for edge, location in edges if edge.verdict in failing]
     warnings = [*cautions(part), *refusals(part), *(warning for plan in plans for warning in foreseen(plan))]
+    # Carried files are ignored by git, so a fresh checkout lacks them. Only a clone cannot do without.
+    warnings += [warning for contract in part.contracts.values() for warning in unmatched_carry(contract, root)]
     return CheckResult(not problems, tuple(edge for edge, _ in edges), in_file_order(problems), in_file_order(warnings))
 
 
@@ -72,7 +75,7 @@ def refusals(system: System) -> list[Problem]:
 def cautions(system: System) -> Iterator[Problem]:
     yield from localhost_warnings(system.definition, os.environ)
     for contract in system.contracts.values():
-        yield from _envelopes(contract)
+        yield from _setup_gaps(contract, system)
         command = contract.run and contract.run.command
         is_plain_list = isinstance(command, tuple) and not any(map(is_shell, command))
         if is_plain_list and any(word.endswith(("$PORT", "${PORT}")) for word in command or ()):
@@ -81,12 +84,14 @@ def cautions(system: System) -> Iterator[Problem]:
             yield Problem("no-shell", message, contract.origin.at("run", "command"))
 
 
-def _envelopes(contract: Contract) -> Iterator[Problem]:
-    for name, queue in contract.provides.items():
-        for index, subscription in enumerate(queue.subscribe if queue.schema_file else ()):
-            if not subscription.is_raw:
-                message = (
-                    f"what is proved for {contract.service}.{name} is the published message, which its readers get "
-                    "inside SNS's envelope, under `Message`; to get it bare, subscribe with RawMessageDelivery"
-                )
-                yield Problem("envelope", message, contract.origin.at("provides", name, "subscribe", index))
+def _setup_gaps(contract: Contract, system: System) -> Iterator[Problem]:
+    withheld = [name for name, value in wired_environment(contract, system).items() if differs_by_clone(value)]
+    for index, step in enumerate(contract.run.setup if contract.run else ()):
+        named = re.findall(
+            r"\$\{?(\w+)(?![\w.])", step.command if isinstance(step.command, str) else " ".join(step.command)
+        )
+        for name in set(named).intersection(withheld):
+            message = (
+                f"setup is shared between clones, so ${name} is not set in it; write the reference itself, or use a job"
+            )
+            yield Problem("unset-in-setup", message, contract.origin.at("run", "setup", index))

@@ -63,7 +63,9 @@ class _Linker:
                 topic = self._contract.full_name(subscription.topic)
                 if (found := self._find(topic, "subscribes to", location)) is None:
                     continue
-                link = Link(self._me, *found, location, expects=queue.schema_file, queue=name)
+                link = Link(
+                    self._me, *found, location, expects=queue.schema_file, queue=name, enveloped=not subscription.is_raw
+                )
                 if link.product and self._contracts[link.producer].provides[link.product].aws == "sns:topic":
                     self._links.append(link)
                 elif link.producer not in self._damaged:
@@ -121,10 +123,11 @@ class _Linker:
         for product_name, product in self._contract.provides.items():
             location = self._at("provides", product_name, "with")
             for name in references_in([product.arguments, [each.arguments for each in product.subscribe]]):
-                if name.startswith("env.") or not name.endswith((".arn", ".name")):
+                referent = self._referent(name, location)
+                if name.startswith("env.") or (referent and referent.attribute not in ("arn", "name")):
                     message = "`with` may refer only to the .arn or .name of an AWS resource"
                     self._report("unknown-reference", f"${{{name}}}: {message}", location)
-                else:
+                elif referent:
                     self._link_reference(name, location)
 
     def _link_ports_in_value(self, link: Link) -> None:

@@ -7,18 +7,20 @@ from pathlib import Path
 from envclone.graph.plan import Plan, PortPlan, ResourcePlan, ServicePlan, SetupPlan, SourcePlan, SubscriptionPlan
 from envclone.graph.referents import find_referent, wired_attribute
 from envclone.graph.system import System
-from envclone.model.contract import Contract, Product, SetupStep
+from envclone.load.layout import matches
+from envclone.model.contract import NAME_ARGUMENTS, Contract, Product, SetupStep
 from envclone.model.errors import InputError, Location, Problem
 from envclone.model.references import references_in
+from envclone.model.suggest import suggest
 
 SERVICE_START_LIMIT = 60.0
 JOB_LIMIT = 600.0
-NAME_ARGUMENTS = ("QueueName", "Bucket", "TableName", "Name")
 
 
 def plan_clone(whole: System, part: System, environment: Mapping[str, str], *, ttl: float, live: bool = False) -> Plan:
     """Plan the clone of `part`. What it borrows through `like` may belong to a service of `whole` that is left out."""
     problems = [problem for contract in part.contracts.values() for problem in _cannot_run(contract)]
+    problems += [p for c in part.contracts.values() for p in unmatched_carry(c, part.definition.root)]
     caller_env = {}
     for location, name in _references(part):
         if name.startswith("env."):
@@ -61,6 +63,15 @@ def _cannot_run(contract: Contract) -> Iterator[Problem]:
     if contract.run and not contract.run.command:
         message = f"{contract.service!r} has no run.command, and this version runs services only as processes"
         yield Problem("no-command", message, contract.origin.at("run"))
+
+
+def unmatched_carry(contract: Contract, project: Path) -> Iterator[Problem]:
+    source = _plan_source(contract, project) if contract.run else None
+    for index, pattern in enumerate(source.carry if source else ()):
+        if source and not matches(pattern, (project, source.folder), source.root):
+            choices = suggest(pattern, (path.name for path in source.folder.glob("*")))
+            message = f"carry: {pattern!r} matches nothing inside the source; {choices}"
+            yield Problem("missing-file", message, contract.origin.at("source", "carry", index))
 
 
 def _plan_service(contract: Contract, system: System) -> ServicePlan:

@@ -14,6 +14,7 @@ from envclone.model.errors import InputError, Location, Problem
 
 EdgeVerdict = Literal["incompatible", "unknown", "unchecked", "compatible"]
 WORST_FIRST: tuple[EdgeVerdict, ...] = ("incompatible", "unknown", "unchecked", "compatible")
+ENVELOPED = "the message fits, but arrives inside SNS's envelope; subscribe with RawMessageDelivery to have it proved"
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,10 @@ class Prover:
     def _edge(self, link: Link, product: str) -> EdgeCheck:
         edge = EdgeCheck(link.consumer, link.producer, product, "unchecked")
         results = [self._flow(edge, sender, receiver) for sender, receiver in self._flows(link, product)]
-        return min(results, key=lambda result: WORST_FIRST.index(result.verdict))
+        worst = min(results, key=lambda result: WORST_FIRST.index(result.verdict))
+        if link.enveloped and worst.verdict == "compatible":
+            return replace(worst, verdict="unknown", reasons=(ENVELOPED,))
+        return worst
 
     def _flows(self, link: Link, product: str) -> Iterator[tuple[_Side, _Side]]:
         owner = self._owner(link, product)

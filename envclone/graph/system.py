@@ -25,6 +25,8 @@ class Link:
     sends: str | None = None
     queue: str | None = None
     """The consumer's queue, if this is its subscription. The emulator delivers along it, so no call crosses the hub."""
+    enveloped: bool = False
+    """Its messages arrive wrapped in SNS's envelope."""
 
     @property
     def callee(self) -> str:

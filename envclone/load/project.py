@@ -8,7 +8,7 @@ from pathlib import Path
 from envclone.load import layout
 from envclone.load.like import apply_likes
 from envclone.load.validation import read_model
-from envclone.model.contract import Contract, Source
+from envclone.model.contract import Contract
 from envclone.model.definition import Definition
 from envclone.model.errors import Location, Problem
 from envclone.model.settings import Settings
@@ -80,7 +80,6 @@ def _missing_files(contract: Contract, root: Path) -> Iterator[Problem]:
         ):
             message = f"source.path {source.path!r} must be inside source.root {source.root!r}"
             yield Problem("invalid-value", message, at("source", "path"))
-        yield from _unmatched_carry(source, contract, root)
     files = [
         *((product.schema_file, ("provides", name, "schema")) for name, product in contract.provides.items()),
         *((product.seed, ("provides", name, "seed")) for name, product in contract.provides.items()),
@@ -90,11 +89,3 @@ def _missing_files(contract: Contract, root: Path) -> Iterator[Problem]:
     for written, keys in files:
         if written is not None and not PYTHON_MODEL.fullmatch(written):
             yield from missing_path(root, written, at(*keys))
-
-
-def _unmatched_carry(source: Source, contract: Contract, project: Path) -> Iterator[Problem]:
-    root, folder = (Path(os.path.realpath(path)) for path in source.folders(project))
-    for index, pattern in enumerate(source.carry if os.path.isdir(folder) else ()):  # noqa: PTH112
-        if not layout.matches(pattern, (project, folder), root):
-            message = f"carry: {pattern!r} matches nothing inside the source; {suggest(pattern, os.listdir(folder))}"  # noqa: PTH208
-            yield Problem("missing-file", message, contract.origin.at("source", "carry", index))

@@ -22,10 +22,12 @@ from envclone.model.fields import (
     one_of,
     whole_number,
 )
+from envclone.model.references import references_in
 from envclone.model.section import FileSection, InvalidKeyError, Section
 
 AWS_KINDS = ("sqs:queue", "sns:topic", "s3:bucket", "dynamodb:table", "secretsmanager:secret", "ssm:parameter")
 MESSAGE_KINDS = ("sqs:queue", "sns:topic")
+NAME_ARGUMENTS = ("QueueName", "Bucket", "TableName", "Name")
 MOST_REPLICAS = 100
 
 
@@ -153,6 +155,8 @@ class Product(Section):
             raise InvalidKeyError(strays[0], f"it is for AWS resources; add `aws:` with one of {', '.join(AWS_KINDS)}")
         if self.subscribe and self.aws != "sqs:queue":
             raise InvalidKeyError("subscribe", "only an sqs:queue can subscribe to a topic")
+        if any(references_in([self.name, *map(self.arguments.get, NAME_ARGUMENTS)])):
+            raise InvalidKeyError("name" if self.name else "with", "a resource's own name cannot hold a reference")
         if self.existing and self.arguments:
             raise InvalidKeyError("with", "an existing resource is not created, so it takes no create arguments")
         return self

@@ -8,6 +8,7 @@ REFERENCE = re.compile(r"(\$?)\$\{(item\.[^{}$\n]+|[\w-]+(?:\.[\w-]+)+)\}")
 NEEDS_NO_QUOTES = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
 SHELLS = ("sh", "bash", "dash", "zsh", "ash", "ksh")
 SCRIPT_OPTION = re.compile("-[a-z]*c[a-z]*")
+TAKES_A_WORD = re.compile("[-+][a-z]*[oO]")
 
 Command = str | tuple[str, ...]
 Lookup = Callable[[str], str]
@@ -50,9 +51,9 @@ def expand_command(command: Command, lookup: Lookup) -> tuple[list[str], dict[st
     In a shell's script, a value that the shell could misread travels in a variable, so it is never parsed as code.
     """
     words = ("/bin/sh", "-c", command) if isinstance(command, str) else command
-    variables: dict[str, str] = {}
+    script, variables = _script_index(words), dict[str, str]()
     arguments = [
-        _expand_script(word, lookup, variables) if _is_script(words, index) else expand(word, lookup)
+        _expand_script(word, lookup, variables) if index == script else expand(word, lookup)
         for index, word in enumerate(words)
     ]
     return arguments, variables
@@ -62,8 +63,16 @@ def is_shell(word: str) -> bool:
     return word.rpartition("/")[2] in SHELLS
 
 
-def _is_script(words: tuple[str, ...], index: int) -> bool:
-    return index > 1 and bool(SCRIPT_OPTION.fullmatch(words[index - 1])) and any(map(is_shell, words[: index - 1]))
+def _script_index(words: tuple[str, ...]) -> int | None:
+    """Where the script of `sh -c` is: the first word after the shell's own options, if one of them is -c."""
+    shell = next((index for index, word in enumerate(words) if is_shell(word)), len(words))
+    reads_script = False
+    for index in range(shell + 1, len(words)):
+        if words[index].startswith(("-", "+")):
+            reads_script |= bool(SCRIPT_OPTION.fullmatch(words[index]))
+        elif not TAKES_A_WORD.fullmatch(words[index - 1]):
+            return index if reads_script else None
+    return None
 
 
 def _expand_script(text: str, lookup: Lookup, variables: dict[str, str]) -> str:

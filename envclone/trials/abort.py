@@ -32,7 +32,7 @@ class AbortWatch:
     """
 
     def __init__(self, conditions: Sequence[Expectation], samples: Samples, rate: float, after: float) -> None:
-        """It watches the passes that are under way from `after` seconds into the workload."""
+        """It watches the passes due from `after` seconds into the workload, and earlier ones that fail after that."""
         self._conditions, self._samples, self._rate, self._after = conditions, samples, rate, after
         self._first = math.ceil(after * rate)
         self._stragglers = 0
@@ -40,7 +40,8 @@ class AbortWatch:
 
     def note(self, index: int) -> None:
         if index < self._first:
-            if self._samples.finished_at(index) < self._samples.due[0] + self._after:
+            is_early = self._samples.finished_at(index) < self._samples.due[0] + self._after
+            if is_early or self._samples.outcomes[index] == Outcome.OK:
                 return
             self._stragglers += 1
             self._in_order.add(self._samples, index)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from envclone.clones.fault_state import FaultState
 from envclone.graph.plan import Edge
 from envclone.model.expectation import REQUEST_MEASURES, Expectation
 from envclone.model.units import show_duration, show_share
-from envclone.trials.judging import UPPER_LIMITS, judge, judge_as_observed
+from envclone.trials.judging import UPPER_LIMITS, judge
 from envclone.trials.measures import PERCENTILES, Value, request_measures
 from envclone.trials.planning import TrialPlan
 from envclone.trials.result import ExpectationResult, Verdict, combine
@@ -42,45 +43,36 @@ class Conclusion:
     warnings: tuple[str, ...] = ()
 
 
-def baseline_flaw(plan: TrialPlan, baseline: Samples) -> str | None:
-    """Why the system was not sound before any fault, if so. A lower limit speaks of the fault, and is left out."""
-    commonest = "".join(f" ({reason})" for reason, _ in baseline.reasons.most_common(1))
-    if baseline.failed == len(baseline):
-        return f"every request of the baseline failed, before any fault{commonest}"
-    measures = request_measures(baseline, plan.experiment.workload.rate)
-    best_throughput = plan.experiment.workload.rate * (1 - baseline.failed / len(baseline))
-    for expectation in plan.experiment.expect:
-        if (
-            expectation.name == "throughput"
-            and expectation.comparison in (">", ">=")
-            and not expectation.met_by(best_throughput)
-        ):
-            return f"`{expectation}` was already broken in the baseline, at {best_throughput:.4g}/s"
-        is_upper_limit = expectation.comparison in UPPER_LIMITS or (expectation.comparison, expectation.limit) == (
-            "==",
-            0,
-        )
-        if is_upper_limit and expectation.name in ("errors", "failed", *PERCENTILES):
-            result = judge_as_observed(expectation, measures[expectation.name], baseline)
-            if result.verdict == "refuted":
-                return (
-                    f"`{expectation}` was already broken in the baseline, before any fault: {result.reason}{commonest}"
-                )
-    return None
+@dataclass(frozen=True)
+class _Span:
+    """The time that is measured, with the hub's counts at each end."""
+
+    start: float
+    end: float
+    calls_at_start: Mapping[Edge, int]
+    calls_at_end: Mapping[Edge, int]
 
 
 def conclude(plan: TrialPlan, evidence: Evidence) -> Conclusion:
-    window, calls_before, calls_after = _window(plan, evidence)
-    workload = plan.experiment.workload
+    span, samples, workload = _span(plan, evidence), evidence.samples, plan.experiment.workload
+    # An earlier pass that succeeded may never have met the fault, and would only dilute the window.
+    window, due = samples.with_stragglers(span.start, span.end, only_failed=True), samples.between(span.start, span.end)
     measures = {} if workload.command else request_measures(window, workload.rate)
     for name, edges in plan.edges.items():
-        calls = count_calls(edges, calls_after) - count_calls(edges, calls_before)
-        measures[name] = calls if name.startswith("calls") else calls / len(window) if window else None
+        calls = count_calls(edges, span.calls_at_end) - count_calls(edges, span.calls_at_start)
+        measures[name] = calls if name.startswith("calls") else calls / len(due) if due else None
     measures |= evidence.values
     if evidence.invalid and not evidence.faults and not evidence.samples:
         return Conclusion("invalid", evidence.invalid, measures, ())
-    results = tuple(_judge(expectation, measures, window, evidence) for expectation in plan.experiment.expect)
-    if invalid := evidence.invalid or next(_flaws(plan, evidence, window, results), None):
+    wider = samples.with_stragglers(span.start, span.end, only_failed=False)
+    results = tuple(
+        _judge_latency(expectation, window, wider, workload.rate)
+        if expectation.name in PERCENTILES
+        else _judge(expectation, measures, window, evidence)
+        for expectation in plan.experiment.expect
+    )
+    flaws = chain(_unfired(plan, evidence), _lateness(plan, window, wider, results))
+    if invalid := evidence.invalid or next(flaws, None):
         return Conclusion("invalid", invalid, measures, results)
     if evidence.aborted:
         return Conclusion("refuted", evidence.aborted, measures, results)
@@ -113,17 +105,21 @@ def count_calls(edges: frozenset[Edge], calls: Mapping[Edge, int]) -> int:
     return sum(calls.get(edge, 0) for edge in edges)
 
 
-def _window(plan: TrialPlan, evidence: Evidence) -> tuple[Samples, Mapping[Edge, int], Mapping[Edge, int]]:
+def _span(plan: TrialPlan, evidence: Evidence) -> _Span:
     begun = [fault for fault in evidence.faults if fault.started is not None]
     if not begun or plan.experiment.window == "all":
-        return evidence.samples.between(-math.inf), evidence.calls_at_start, evidence.calls_at_end
+        return _Span(-math.inf, math.inf, evidence.calls_at_start, evidence.calls_at_end)
     first = min(begun, key=lambda fault: fault.started or 0)
     last = max(begun, key=lambda fault: fault.ended or math.inf)
-    return (
-        evidence.samples.under_way(first.started or 0, last.ended or math.inf),
-        first.calls_at_start,
-        last.calls_at_end,
-    )
+    return _Span(first.started or 0, last.ended or math.inf, first.calls_at_start, last.calls_at_end)
+
+
+def _judge_latency(expectation: Expectation, window: Samples, wider: Samples, rate: float) -> ExpectationResult:
+    """`wider` also has the earlier passes that succeeded, perhaps slowed by the fault. They refute, but never help."""
+    first, second = (judge(expectation, request_measures(s, rate)[expectation.name], s) for s in (window, wider))
+    if second.verdict == "refuted" and first.verdict != "refuted" and expectation.comparison in UPPER_LIMITS:
+        return replace(second, reason=f"{second.reason}, with the requests that were under way when the fault began")
+    return first
 
 
 def _judge(
@@ -139,9 +135,7 @@ def _judge(
     return result
 
 
-def _flaws(
-    plan: TrialPlan, evidence: Evidence, window: Samples, results: tuple[ExpectationResult, ...]
-) -> Iterator[str]:
+def _unfired(plan: TrialPlan, evidence: Evidence) -> Iterator[str]:
     for fault, state in zip(plan.faults, evidence.faults, strict=True):
         if not state.fired and not evidence.aborted:
             cause = "nothing that it matches crossed that edge" if fault.edges else "the service was not running"
@@ -149,10 +143,17 @@ def _flaws(
                 "the workload ended before it was due" if state.started is None else f"{cause} while it was in force"
             )
             yield f"the fault {fault.kind} on {fault.target} never fired: {cause}"
+
+
+def _lateness(
+    plan: TrialPlan, window: Samples, wider: Samples, results: tuple[ExpectationResult, ...]
+) -> Iterator[str]:
     late = sum(lateness > LATE_SECONDS for lateness in window.lateness) / max(len(window), 1)
     if late > TOLERATED_LATE_SHARE:
         yield f"{CANNOT_KEEP_UP}: {show_share(late)} of the requests were sent over {show_duration(LATE_SECONDS)} late"
     for expectation, result in zip(plan.experiment.expect, results, strict=True):
-        is_slow = result.verdict == "refuted" and expectation.name in PERCENTILES
-        if is_slow and judge(expectation, result.observed, window.if_sent_on_time()).verdict == "held":
+        if result.verdict != "refuted" or expectation.name not in PERCENTILES:
+            continue
+        rate = plan.experiment.workload.rate
+        if _judge_latency(expectation, window.if_sent_on_time(), wider.if_sent_on_time(), rate).verdict == "held":
             yield f"{CANNOT_KEEP_UP}: `{expectation}` is broken only by how late this machine sent the requests"

@@ -16,16 +16,16 @@ from envclone.model.units import show_duration
 from envclone.model.workload import CommandStep, Step
 from envclone.trials import probes
 from envclone.trials.abort import AbortWatch
+from envclone.trials.baseline import baseline_count, baseline_flaw
 from envclone.trials.client import OverloadError, Visit, open_session, perform
 from envclone.trials.commands import CommandError, run_command
-from envclone.trials.evidence import CANNOT_KEEP_UP, Evidence, baseline_flaw, count_calls
+from envclone.trials.evidence import CANNOT_KEEP_UP, Evidence, count_calls
 from envclone.trials.load import Load
 from envclone.trials.planning import TrialPlan
 from envclone.trials.recovery import recover
 from envclone.trials.samples import Samples
 from envclone.trials.steps import PreparedStep, StepError, as_text
 
-BASELINE_MOST, BASELINE_FEWEST, BASELINE_SECONDS = 20, 5, 2.0
 LOOK_EVERY = 0.1
 
 
@@ -116,19 +116,20 @@ class Exercise:
         load = Load(self._plan, session, steps, self._visit, results, self._seed)
         if warmup := workload.warmup if isinstance(workload.warmup, int) else round(workload.warmup * workload.rate):
             await self._unfaulted(load, "warmup", warmup)
+        usual_errors = 0.0
         if self._plan.faults:
-            count = max(BASELINE_FEWEST, min(BASELINE_MOST, round(workload.rate * BASELINE_SECONDS)))
+            count = baseline_count(workload.rate)
             baseline = await self._unfaulted(load, "baseline", count)
-            if flaw := baseline_flaw(self._plan, baseline):
+            if flaw := baseline_flaw(self._experiment, baseline):
                 raise InvalidTrialError(flaw)
+            usual_errors = baseline.failed / count
         watch = self._abort_watch()
         load.on_finish = watch.note if self._experiment.abort_when else None
         ids, origin = self._begin(self._plan.faults)
         await self._watched(load.run(evidence.samples, "workload", self._plan.count, origin), ids, watch)
-        load.on_finish = None
         self._progress("workload", f"{len(evidence.samples)} requests, {evidence.samples.failed} failed", True)
         if not evidence.aborted and (ends := [end for fault in evidence.faults if (end := fault.spent or fault.ended)]):
-            await self._recover(load, max(ends))
+            await self._recover(load, max(ends), usual_errors)
 
     async def _unfaulted(self, load: Load, phase: str, count: int) -> Samples:
         samples = Samples()
@@ -180,9 +181,9 @@ class Exercise:
         now, edges = await asyncio.to_thread(self._clone.calls), self._plan.edges
         return {name: count_calls(edges[name], now) - count_calls(edges[name], before) for name in names}
 
-    async def _recover(self, load: Load, ended: float) -> None:
+    async def _recover(self, load: Load, ended: float, usual_errors: float) -> None:
         self._progress("recovery", "running", False)
-        recovery = await recover(self._experiment, load, self.evidence.samples, ended)
+        recovery = await recover(self._experiment, load, self.evidence.samples, ended, usual_errors)
         self.evidence.values["recovery"] = recovery.seconds
         if recovery.seconds is None:
             self.evidence.not_recovered_after = recovery.waited

@@ -30,8 +30,6 @@ class Load:
         results: TextIO,
         seed: int,
     ) -> None:
-        self.streak = 0
-        """Successes in a row, in the order in which they finished."""
         self.on_finish: Callable[[int], None] | None = None
         self._workload, self._items, self._seed = plan.experiment.workload, plan.items, seed
         self._session, self._steps, self._start, self._results = session, steps, start, results
@@ -82,7 +80,6 @@ class Load:
         finally:
             self._room.release()
         samples.close(index, outcome, max(0.0, time.monotonic() - due), lateness, reason)
-        self.streak = 0 if reason else self.streak + 1
         self._results.write(json.dumps({"item": item, "phase": phase, "ok": not reason, "saved": visit.saved}) + "\n")
         if self.on_finish:
             self.on_finish(index)

@@ -2,13 +2,14 @@
 
 import math
 import time
+from collections import deque
 from dataclasses import dataclass
 
 from envclone.model.experiment import Experiment
 from envclone.trials.load import Load
 from envclone.trials.samples import Outcome, Samples
 
-FEWEST_IN_A_ROW = 5
+FEWEST_IN_A_STRETCH = 5
 STEADY_SECONDS, BRIEF_SECONDS = 1.0, 0.2
 LEAST_PATIENCE = 10.0
 STRAY_SHARE = 0.05
@@ -21,30 +22,31 @@ class Recovery:
     waited: float
 
 
-async def recover(experiment: Experiment, load: Load, workload: Samples, ended: float) -> Recovery:
-    """Go on sending until success is steady."""
+async def recover(experiment: Experiment, load: Load, workload: Samples, ended: float, usual_errors: float) -> Recovery:
+    """Go on sending until success is steady. `usual_errors` is the share that failed in the baseline."""
     rate = experiment.workload.rate
     limits = [float(expectation.limit) for expectation in experiment.expect if expectation.name == "recovery"]
-    in_a_row = max(FEWEST_IN_A_ROW, math.ceil(rate * (STEADY_SECONDS if limits else BRIEF_SECONDS)))
+    stretch = max(FEWEST_IN_A_STRETCH, math.ceil(rate * (STEADY_SECONDS if limits else BRIEF_SECONDS)))
+    strays = int(stretch * min(STRAY_SHARE + 2 * usual_errors, 0.5))
     patience = max([LEAST_PATIENCE, *(limit + min(limit, 60) for limit in limits)])
-    deadline = max(ended + patience, time.monotonic()) + in_a_row / rate
+    deadline = max(ended + patience, time.monotonic()) + stretch / rate
     samples = workload.between(ended)
-    while (first := steady_from(samples.outcomes, in_a_row)) is None:
+    latest = deque[bool](maxlen=stretch)
+    load.on_finish = lambda index: latest.append(samples.outcomes[index] == Outcome.OK)
+    while (first := steady_from(samples.outcomes, stretch, strays)) is None:
         if (now := time.monotonic()) >= deadline:
             return Recovery(None, now - ended)
-        load.streak = 0
-        await load.run(
-            samples, "recovery", math.ceil((deadline - now) * rate) + 1, now, lambda: load.streak >= in_a_row
-        )
+        latest.clear()
+        count = math.ceil((deadline - now) * rate) + 1
+        await load.run(samples, "recovery", count, now, lambda: len(latest) == stretch <= sum(latest) + strays)
     # If nothing failed, the wait for the first pass to be due is no part of the recovery.
     seconds = samples.latency[first] + (samples.due[first] - ended if first else 0.0)
     return Recovery(round(seconds, 6), time.monotonic() - ended)
 
 
-def steady_from(outcomes: bytearray, stretch: int) -> int | None:
-    """Where steady success begins: from there on, no `stretch` of passes has more than a stray failure or so."""
+def steady_from(outcomes: bytearray, stretch: int, strays: int) -> int | None:
+    """Where steady success begins: from there on, no `stretch` of passes has more than `strays` failures."""
     failures = [index for index, outcome in enumerate(outcomes) if outcome != Outcome.OK]
-    strays = int(stretch * STRAY_SHARE)
     clusters = zip(failures, failures[strays:], strict=False)
     after_clusters = max((last + 1 for first, last in clusters if last - first < stretch), default=0)
     begins = outcomes.find(Outcome.OK, after_clusters)

@@ -52,10 +52,11 @@ class Samples:
         part.lateness, part.outcomes = self.lateness[first:last], self.outcomes[first:last]
         return part
 
-    def under_way(self, start: float, end: float) -> "Samples":
+    def with_stragglers(self, start: float, end: float, *, only_failed: bool) -> "Samples":
         """Those due in that time, and those still unanswered at its start, which a fault can hit just as well."""
         part = self.between(start, end)
         earlier = [index for index in range(bisect_left(self.due, start)) if self.finished_at(index) >= start]
+        earlier = [index for index in earlier if not only_failed or self.outcomes[index] != Outcome.OK]
         part.due[:0] = array("d", (self.due[index] for index in earlier))
         part.latency[:0] = array("d", (self.latency[index] for index in earlier))
         part.lateness[:0] = array("d", (self.lateness[index] for index in earlier))

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import httpx
 import pytest
@@ -168,10 +169,12 @@ def test_init_overwrites_nothing(project):
 def test_progress_is_live_on_a_terminal(shop):
     ours, theirs = pty.openpty()
     with shop.start("up", "--json", stderr=theirs, env=os.environ | {"TERM": "xterm"}) as up:
+        os.close(theirs)
+        drawn = b""
+        with suppress(OSError), open(ours, "rb", buffering=0) as terminal:  # Linux ends a terminal with an error.
+            while chunk := terminal.read(4096):
+                drawn += chunk
         assert up.communicate()[0].startswith("{")
-    drawn = os.read(ours, 1 << 16)
-    for end in (ours, theirs):
-        os.close(end)
     assert b"\x1b[" in drawn
     assert b"stock" in drawn
 

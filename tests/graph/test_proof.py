@@ -107,8 +107,9 @@ def test_an_incompatible_edge_elsewhere_does_not_stop_a_clone(edge, project):
 
 
 def test_a_proof_does_not_pass_through_a_schema_that_is_silent(edge, project):
+    raw = {"topic": "news.t", "with": {"Attributes": {"RawMessageDelivery": True}}}
     project.write("silent.json", {"type": "object", "properties": {"other": {"type": "string"}}})
-    queue = {"aws": "sqs:queue", "subscribe": "news.t", "schema": "silent.json"}
+    queue = {"aws": "sqs:queue", "subscribe": raw, "schema": "silent.json"}
     project.write("loose.json", {"type": "object", "properties": {"n": {"type": "integer"}}})
     project.contract("news", provides={"t": {"aws": "sns:topic", "schema": "num.json"}})
     project.contract("inbox", provides={"q": queue, "again": queue})
@@ -118,4 +119,10 @@ def test_a_proof_does_not_pass_through_a_schema_that_is_silent(edge, project):
         ("inbox", "compatible"),
         ("reader", "incompatible"),
     ]
-    assert {warning.code for warning in result.warnings} == {"envelope"}
+
+
+def test_a_message_in_an_envelope_is_not_proved(edge, project):
+    project.contract("news", provides={"t": {"aws": "sns:topic", "schema": "int.json"}})
+    project.contract("inbox", provides={"q": {"aws": "sqs:queue", "subscribe": "news.t", "schema": "int.json"}})
+    (found,) = project.load().check().edges
+    assert (found.verdict, "RawMessageDelivery" in found.reasons[0]) == ("unknown", True)

@@ -46,7 +46,12 @@ CONTRACTS = {
     "a missing folder": ("source: contrats", 2, "no folder 'contrats'.*did you mean 'contracts'"),
     "a missing schema": ("provides:\n  api: {schema: nope.json}", 3, "no file 'nope.json'"),
     "a path outside its root": ("source:\n  root: contracts\n  path: .", 4, "must be inside"),
-    "a carried file that is not there": ("source:\n  path: contracts\n  carry: wbe.yaml", 4, "did you mean 'web.yaml'"),
+    "a value among AWS arguments": (
+        "provides:\n  name: {value: a}\n  q: {aws: 'sqs:queue', with: {A: '${self.name}'}}",
+        4,
+        "only to the .arn",
+    ),
+    "a reference in a name": ("provides:\n  q: {aws: 'sqs:queue', with: {QueueName: '${self.q.name}'}}", 3, "own name"),
     "a port among AWS arguments": (
         "provides:\n  q:\n    aws: sqs:queue\n    with: {A: '${self.q.port}'}",
         5,

@@ -102,3 +102,19 @@ def test_a_value_stays_one_word_of_text_in_a_shell_script(value, in_a_list):
     arguments, variables = expand_command(("/bin/sh", "-ec", script) if in_a_list else script, lambda name: value)
     printed = subprocess.run(arguments, env=variables, capture_output=True, text=True, check=True).stdout
     assert printed == f"<{value}><x{value}><y{value}>"
+
+
+@pytest.mark.parametrize(
+    ("before", "is_script"),
+    [
+        ("bash -c", True),
+        ("env A=1 bash -eo pipefail -c -x", True),
+        ("bash run.sh -c", False),
+        ("sh start.sh -config", False),
+        ("sh -c script name", False),
+        ("python -c", False),
+    ],
+)
+def test_only_a_shells_own_script_is_quoted_for_it(before, is_script):
+    arguments, _ = expand_command((*before.split(), "${a.b}"), lambda name: "a b")
+    assert arguments[-1] == ('"${ENVCLONE_VALUE_0}"' if is_script else "a b")

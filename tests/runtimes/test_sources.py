@@ -171,3 +171,18 @@ def test_setup_that_holds_a_secret_is_not_kept(project, home):
     job(project, "true", secrets=["KEY"], setup=["echo ${self.secrets.KEY} > conf", "cp conf copy"])
     output(project)
     assert list((home / "setup").iterdir()) == []
+
+
+def test_a_missing_carried_file_stops_only_a_clone_of_its_service(project):
+    job(project, "true", {"path": "app", "carry": "mian.txt"})
+    project.contract("other", source=False, run={"command": "true", "job": True})
+    assert [warning.code for warning in project.load().check().warnings] == ["missing-file"]
+    project.clone("other").close()
+    with pytest.raises(envclone.InputError, match=r"did you mean 'main\.txt'"):
+        output(project)
+
+
+def test_setup_that_names_a_variable_that_it_does_not_get_is_warned_of(project):
+    job(project, "true", env={"DB": "${self.data}/db", "MODE": "a"}, setup=["migrate $MODE", "migrate ${DB}"])
+    (warning,) = project.load().check().warnings
+    assert "$DB is not set" in warning.message

@@ -82,12 +82,13 @@ STEADY = {
 
 @pytest.mark.parametrize(("letters", "first"), STEADY.values(), ids=STEADY)
 def test_steady_success(letters, first):
-    assert steady_from(samples_of(letters).outcomes, 20) == first
+    assert steady_from(samples_of(letters).outcomes, 20, 1) == first
 
 
 def test_the_window_has_what_was_unanswered_at_its_start():
     samples = samples_of("t..x.x")
-    assert list(samples.under_way(0.025, 0.045).due) == [0, 0.02, 0.03, 0.04]
+    assert list(samples.with_stragglers(0.025, 0.045, only_failed=False).due) == [0, 0.02, 0.03, 0.04]
+    assert list(samples.with_stragglers(0.025, 0.045, only_failed=True).due) == [0, 0.03, 0.04]
 
 
 def test_abort_counts_what_was_unanswered_at_the_start_of_the_fault():

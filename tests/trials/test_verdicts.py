@@ -216,3 +216,24 @@ def test_a_dead_emulator_is_invalid(trial, project, home):
     )
     result = trial({"count": 1}, root=["cloud"], probes={"a": {"command": ["${self.python}", "-c", kill, str(home)]}})
     assert (result.verdict, "the AWS emulator was ended by SIGKILL" in result.reason) == ("invalid", True)
+
+
+def test_requests_that_were_already_past_the_fault_do_not_dilute_it(trial):
+    steps = [{"request": {"path": "/call"}}, {"request": {"path": "/?sleep=1.5"}}]
+    workload = {"request": None, "steps": steps, "rate": "50/s", "count": 100}
+    expect = ["errors < 50%", "amplification(web -> stock) < 0.5"]
+    result = trial(workload, faults=[ERROR | {"after": "1500ms"}], expect=expect)
+    assert [each.verdict for each in result.expectations] == ["refuted", "refuted"]
+
+
+def test_requests_that_a_fault_finds_under_way_and_slows_are_counted(trial):
+    steps = [{"request": {"path": "/?sleep=1"}}, {"request": {"path": "/call"}}]
+    workload = {"request": None, "steps": steps, "rate": "20/s", "count": 30}
+    result = trial(workload, faults=[SLIGHT | {"delay": "3s", "after": "800ms", "first": 3}], expect=["max < 3500ms"])
+    assert (result.verdict, "under way" in result.reason) == ("refuted", True)
+
+
+def test_errors_that_the_baseline_had_too_do_not_prevent_recovery(trial, project):
+    project.write("items.csv", "status\n" + "200\n" * 9 + "500")
+    workload = {"rate": "50/s", "count": 10, "items": "items.csv", "request": {"path": "/call?status=${item.status}"}}
+    assert trial(workload, faults=[SLIGHT], expect=["recovery < 5s"]).verdict == "held"
