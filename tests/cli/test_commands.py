@@ -171,7 +171,7 @@ def test_progress_is_live_on_a_terminal(shop):
     with shop.start("up", "--json", stderr=theirs, env=os.environ | {"TERM": "xterm"}) as up:
         os.close(theirs)
         drawn = b""
-        with suppress(OSError), open(ours, "rb", buffering=0) as terminal:  # Linux ends a terminal with an error.
+        with suppress(OSError), os.fdopen(ours, "rb", 0) as terminal:  # Linux ends a terminal with an error.
             while chunk := terminal.read(4096):
                 drawn += chunk
         assert up.communicate()[0].startswith("{")
