@@ -42,7 +42,7 @@ class Registry:
         raise InputError(Problem("unknown-clone", f"no clone here is named {name!r}; {detail}"))
 
     def remove(self, record: CloneRecord) -> None:
-        wardens = [identity for kind, identity in self._ledger.resources(record.id) if kind == WARDEN]
+        wardens = self._wardens(record)
         for identity in (record.keeper, *wardens):
             send_signal(identity, signal.SIGCONT)
         send_signal(record.keeper, signal.SIGTERM)
@@ -85,11 +85,13 @@ class Registry:
     def make_way(self, project: str, name: str | None) -> None:
         """Remove forsaken clones before a new one is made, but wait on another's removal only to reuse its name."""
         for record in filter(is_forsaken, self.all(None)):
-            wardens = [identity for kind, identity in self._ledger.resources(record.id) if kind == WARDEN]
-            in_hand = not is_running(record.keeper) and any(map(is_running, wardens))
+            in_hand = not is_running(record.keeper) and any(map(is_running, self._wardens(record)))
             if not in_hand or (record.project, record.name) == (project, name):
                 with suppress(CloneError):
                     self.remove(record)
+
+    def _wardens(self, record: CloneRecord) -> list[str]:
+        return [identity for kind, identity in self._ledger.resources(record.id) if kind == WARDEN]
 
 
 def is_forsaken(record: CloneRecord) -> bool:

@@ -54,8 +54,7 @@ def plan_clone(whole: System, part: System, environment: Mapping[str, str], *, t
 
 def _references(system: System) -> Iterator[tuple[Location, str]]:
     for contract in system.contracts.values():
-        values = [(contract.origin.at("provides", key, "value"), p.value) for key, p in contract.provides.items()]
-        for location, text in (*contract.texts(), *values):
+        for location, text in contract.texts_and_values():
             yield from ((location, name) for name in references_in(text))
 
 

@@ -224,3 +224,10 @@ class Contract(FileSection):
         yield from ((at("run", "env", name), value) for name, value in self.run.env.items())
         yield from ((at("run", "build_args", name), value) for name, value in self.run.build_args.items())
         yield from ((at("run", "setup", index), step.command) for index, step in enumerate(self.run.setup))
+
+    def texts_and_values(self) -> Iterator[tuple[Location, str | tuple[str, ...]]]:
+        """Also the values that it provides, whose references each consumer gets filled in."""
+        yield from self.texts()
+        for name, product in self.provides.items():
+            if product.value:
+                yield self.origin.at("provides", name, "value"), product.value

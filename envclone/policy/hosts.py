@@ -20,10 +20,7 @@ def _settings(contract: Contract, environment: Mapping[str, str]) -> Iterator[tu
     def known(name: str) -> str:
         return environment.get(name.removeprefix("env."), "") if name.startswith("env.") else "$"
 
-    values = [
-        (contract.origin.at("provides", key, "value"), p.value) for key, p in contract.provides.items() if p.value
-    ]
-    for location, text in (*contract.texts(), *values):
+    for location, text in contract.texts_and_values():
         yield location, expand(text if isinstance(text, str) else " ".join(text), known)
 
 
