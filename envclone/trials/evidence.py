@@ -116,8 +116,13 @@ def _span(plan: TrialPlan, evidence: Evidence) -> _Span:
 
 def _judge_latency(expectation: Expectation, window: Samples, wider: Samples, rate: float) -> ExpectationResult:
     """`wider` also has the earlier passes that succeeded, perhaps slowed by the fault. They refute, but never help."""
-    first, second = (judge(expectation, request_measures(s, rate)[expectation.name], s) for s in (window, wider))
-    if second.verdict == "refuted" and first.verdict != "refuted" and expectation.comparison in UPPER_LIMITS:
+
+    def on(samples: Samples) -> ExpectationResult:
+        return judge(expectation, request_measures(samples, rate)[expectation.name], samples)
+
+    first = on(window)
+    may_refute = len(wider) > len(window) and first.verdict != "refuted" and expectation.comparison in UPPER_LIMITS
+    if may_refute and (second := on(wider)).verdict == "refuted":
         return replace(second, reason=f"{second.reason}, with the requests that were under way when the fault began")
     return first
 
