@@ -57,7 +57,7 @@ def start_project(folder: Path, *, example: bool) -> list[str]:
 
 
 def _first_service(folder: Path) -> Mapping[str, bytes]:
-    from envclone.model.fields import RESERVED_WORDS
+    from envclone.model.references import RESERVED_WORDS
 
     name = re.sub("[^a-z0-9]+", "-", folder.name.lower())[:40].strip("-")
     if not name[:1].isalpha() or name in (*RESERVED_WORDS, "null"):

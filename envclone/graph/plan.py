@@ -8,8 +8,9 @@ from typing import Any
 from envclone.faults.edge import EdgeFault
 from envclone.faults.rule import Match
 from envclone.faults.service import ServiceFault
+from envclone.model.container import Condition, Container
 from envclone.model.errors import Location
-from envclone.model.references import Command
+from envclone.model.references import RESERVED_WORDS, Command
 
 WORKLOAD = "workload"
 """The caller of everything that comes from outside the clone: load, probes, a browser."""
@@ -17,15 +18,30 @@ AWS = "aws"
 """The callee of every AWS call."""
 
 Edge = tuple[str, str]
-"""A caller and a product, as the hub counts them."""
+"""A caller and a product, as the hub counts them. The product `db.*` stands for every port of db."""
+AWS_HOST, AWS_PORT = "envclone-aws", 4566
+"""Where containers find the emulator."""
+DATA_FOLDER = "/envclone/data"
+"""${self.data} in a container."""
+
+
+def edge_name(service: str) -> str:
+    """A service as edges spell it. A Compose service may be named like the workload or AWS."""
+    return f'"{service}"' if service in RESERVED_WORDS else service
 
 
 @dataclass(frozen=True)
 class PortPlan:
     product: str
     protocol: str
+    """http, grpc, tcp, or `auto` where nothing says."""
     ready_path: str | None = None
     declared_port: int | None = None
+    """The port inside a container, and the one at which containers find a process."""
+    promised: bool = True
+    """A contract names it, so the service is not ready without it. A Compose file's ports may never open."""
+    aliases: tuple[str, ...] = ()
+    """Other products that are this very port, as `80` is once a contract calls it `api`."""
 
 
 @dataclass(frozen=True)
@@ -53,20 +69,30 @@ class ServicePlan:
     name: str
     location: Location
     command: Command | None
-    """None for a service that starts nothing."""
+    """None for a service that starts nothing, or runs what its container says."""
     source: SourcePlan | None = None
     env: Mapping[str, str] = field(default_factory=dict)
     ports: tuple[PortPlan, ...] = ()
     values: Mapping[str, str] = field(default_factory=dict)
     calls: tuple[str, ...] = ()
     """The ports that it consumes, as SERVICE.PRODUCT."""
-    waits_for: tuple[str, ...] = ()
+    waits_for: Mapping[str, Condition] = field(default_factory=dict)
     secrets: Mapping[str, str] = field(default_factory=dict)
     """Each secret's name, and the service whose value it is."""
     setup: tuple[SetupPlan, ...] = ()
     replicas: int = 1
     job: bool = False
     ready_within: float = 60.0
+    container: Container | None = None
+    """In the docker runtime, every service that runs has one. A process has it only for its networks and names."""
+    on_host: bool = True
+    from_compose: bool = False
+    """Compose's rules hold: it may exit with 0, and its callers are refused until it listens."""
+    has_contract: bool = True
+
+    @property
+    def runs(self) -> bool:
+        return self.command is not None or not self.on_host
 
 
 @dataclass(frozen=True)
@@ -102,6 +128,11 @@ class Plan:
     live: bool = False
     absent_products: tuple[str, ...] = ()
     """Products of services that are left out, whose public address a setting still names."""
+    sealed: bool = False
+    allow: tuple[str, ...] = ()
+    never: tuple[str, ...] = ()
+    compose_name: str | None = None
+    """The Compose project's name, which is part of the names that Compose gives containers."""
 
 
 @dataclass(frozen=True)

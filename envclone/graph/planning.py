@@ -93,7 +93,9 @@ def _plan_service(contract: Contract, system: System) -> ServicePlan:
         ports=ports,
         values=values,
         calls=tuple(link.callee for link in links if system.protocol(link)),
-        waits_for=tuple(dict.fromkeys(link.producer for link in links if system.contracts[link.producer].is_job)),
+        waits_for={
+            link.producer: "service_completed_successfully" for link in links if system.contracts[link.producer].is_job
+        },
         secrets={secret: _secret_owner(contract, secret, system) for secret in run.secrets},
         setup=tuple(_plan_setup(step, source, contract, index) for index, step in enumerate(run.setup)),
         replicas=run.replicas,

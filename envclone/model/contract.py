@@ -8,7 +8,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from envclone.model.errors import Location
 from envclone.model.fields import (
-    RESERVED_WORDS,
     CommandLine,
     Json,
     PositiveDuration,
@@ -22,7 +21,7 @@ from envclone.model.fields import (
     one_of,
     whole_number,
 )
-from envclone.model.references import references_in
+from envclone.model.references import RESERVED_WORDS, references_in
 from envclone.model.section import FileSection, InvalidKeyError, Section
 
 AWS_KINDS = ("sqs:queue", "sns:topic", "s3:bucket", "dynamodb:table", "secretsmanager:secret", "ssm:parameter")

@@ -12,7 +12,6 @@ from envclone.model.suggest import suggest
 from envclone.model.units import parse_duration, parse_positive_duration, parse_rate, parse_share
 
 SCALAR_SCHEMA = {"type": ["string", "number", "boolean"]}
-RESERVED_WORDS = ("any", "aws", "workload", "self", "env", "item", "saved")
 
 
 def describe(value: object) -> str:

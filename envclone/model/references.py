@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
+RESERVED_WORDS = ("any", "aws", "workload", "self", "env", "item", "saved")
 # An item's field may be a spreadsheet column, with spaces in its name.
 REFERENCE = re.compile(r"(\$?)\$\{(item\.[^{}$\n]+|[\w-]+(?:\.[\w-]+)+)\}")
 NEEDS_NO_QUOTES = re.compile(r"[\w@%+=:,./-]+", re.ASCII)

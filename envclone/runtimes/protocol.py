@@ -20,8 +20,8 @@ class Instance(Protocol):
     async def ready(self) -> Mapping[str, Address]:
         """Wait until it serves, and return where each product is. For a job, wait until it has succeeded."""
 
-    async def ended(self) -> str:
-        """Wait until it has ended, and say how."""
+    async def ended(self) -> str | None:
+        """Wait until it has ended, and say how. None if it has only finished its work, as a Compose service may."""
 
     async def stop(self, signal_name: str) -> None:
         """End it and all that it started: with that signal, and by force if it does not go."""

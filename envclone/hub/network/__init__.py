@@ -1,0 +1,1 @@
+"""The hub as the middle of a container network: names, addresses, and ports that nobody declared."""
