@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.docker import connect, require_images
 from tests.support.leaks import leftovers, sweep
 from tests.support.projects import ProjectFolder
 
@@ -37,3 +38,17 @@ def home(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def project(tmp_path):
     return ProjectFolder(tmp_path / "my projéct")
+
+
+@pytest.fixture(scope="session")
+def docker_api():
+    with connect() as api:
+        yield api
+
+
+@pytest.fixture(scope="session")
+def images(docker_api):
+    found = require_images(docker_api)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ENVCLONE_HUB_IMAGE", found.python)
+        yield found
