@@ -11,7 +11,10 @@ class Moment(Enum):
 
     CONNECTING = auto()  # A connection was accepted, and nothing has been read from it.
     SENDING = auto()  # A request, or bytes on a plain connection, are about to pass.
-    UNDER_WAY = auto()  # The fault begins, and finds a connection open or a request unanswered.
+    BEGINNING = auto()  # The fault begins, and finds a connection of any kind, in any state.
+    UNDER_WAY = auto()  # It had no answer to that, and the connection is a plain one or has a request unanswered.
+    RESOLVING = auto()  # The caller looks up the callee's name.
+    DATAGRAM = auto()  # One UDP datagram is about to pass, in either direction.
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Delay:
 
 @dataclass(frozen=True)
 class Break:
-    """Reset the connection at both ends."""
+    """Reset the connection at both ends. A datagram is dropped, and a lookup fails."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,8 @@ class EdgeFault(Protocol):
     """It decides; the hub does the I/O. `None` means that it has nothing to do at this moment."""
 
     needs_http: ClassVar[bool]
+    needs_names: ClassVar[bool]
+    """Whether it acts on name lookups, which the hub sees only from containers."""
     lingers: ClassVar[bool]
     """Whether what it has hit stays affected until the fault ends."""
 

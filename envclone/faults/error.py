@@ -13,6 +13,7 @@ class Error:
     status: HttpStatus = 503
 
     needs_http: ClassVar[bool] = True
+    needs_names: ClassVar[bool] = False
     lingers: ClassVar[bool] = False
 
     def decide(self, exchange: Exchange, rng: Random) -> Answer | None:

@@ -14,9 +14,10 @@ class Latency:
     jitter: Seconds = 0
 
     needs_http: ClassVar[bool] = False
+    needs_names: ClassVar[bool] = False
     lingers: ClassVar[bool] = True
 
     def decide(self, exchange: Exchange, rng: Random) -> Delay | None:
-        if exchange.moment is not Moment.SENDING:
+        if exchange.moment not in (Moment.SENDING, Moment.DATAGRAM):
             return None
         return Delay(max(0.0, self.delay + rng.uniform(-self.jitter, self.jitter)))

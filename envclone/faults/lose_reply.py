@@ -10,6 +10,7 @@ class LoseReply:
     """Let the callee do the work, then reset the caller, which cannot tell that it was done."""
 
     needs_http: ClassVar[bool] = True
+    needs_names: ClassVar[bool] = False
     lingers: ClassVar[bool] = False
 
     def decide(self, exchange: Exchange, rng: Random) -> DropReply | None:

@@ -10,9 +10,10 @@ class Refuse:
     """Turn callers away before the callee hears of them. A request that it already has may finish."""
 
     needs_http: ClassVar[bool] = False
+    needs_names: ClassVar[bool] = False
     lingers: ClassVar[bool] = False
 
     def decide(self, exchange: Exchange, rng: Random) -> Break | None:
-        if exchange.is_request and exchange.moment is Moment.UNDER_WAY:
-            return None
-        return Break()
+        if exchange.moment is Moment.UNDER_WAY:
+            return None if exchange.is_request else Break()
+        return Break() if exchange.moment in (Moment.CONNECTING, Moment.SENDING, Moment.DATAGRAM) else None

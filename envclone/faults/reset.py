@@ -10,7 +10,8 @@ class Reset:
     """Let callers connect, and break the connection once it is in use."""
 
     needs_http: ClassVar[bool] = False
+    needs_names: ClassVar[bool] = False
     lingers: ClassVar[bool] = False
 
     def decide(self, exchange: Exchange, rng: Random) -> Break | None:
-        return None if exchange.moment is Moment.CONNECTING else Break()
+        return Break() if exchange.moment in (Moment.SENDING, Moment.UNDER_WAY, Moment.DATAGRAM) else None

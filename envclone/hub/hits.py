@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from random import Random
 
 from envclone.faults.edge import Action, Answer, Break, Delay, DropReply, Exchange, Moment, Swallow
@@ -25,6 +26,11 @@ class ArmedRule:
 
     def decide(self, exchange: Exchange) -> Action | None:
         return self.rule.fault.decide(exchange, self._variation)
+
+    @cached_property
+    def can_stop_requests(self) -> bool:
+        action = self.rule.fault.decide(Exchange((), Moment.SENDING, is_request=True), Random(0))
+        return isinstance(action, Break | Swallow | Answer)
 
     def picks_next(self) -> bool:
         if self._picked == self.rule.first or self._chance.random() >= self.rule.probability:
@@ -69,6 +75,13 @@ class Encounter:
             if armed.picks_next():
                 (self.delays if isinstance(action, Delay) else disruptions).append(Hit(armed, action))
         return min(disruptions, key=lambda hit: PRECEDENCE.index(type(hit.action)), default=None)
+
+    def has_drawn(self, armed: ArmedRule) -> bool:
+        return armed in self._drawn
+
+    def keep_draws_of(self, earlier: "Encounter") -> None:
+        """The rules that passed over a connection of unknown protocol do not get a second go at its first request."""
+        self._drawn |= earlier._drawn
 
     def become_connection(self) -> None:
         """After an upgrade, the tunnel keeps its request's method, path and draws."""

@@ -7,17 +7,18 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
 
-from envclone.faults.edge import Exchange, Moment
+from envclone.faults.edge import Action, Exchange, Moment
 from envclone.faults.rule import Rule
 from envclone.hub.aws.resources import Resources
 from envclone.hub.backends import Address, Backends
+from envclone.hub.datagrams import judge_datagram, judge_lookup
+from envclone.hub.door import let_in
 from envclone.hub.hits import ArmedRule, Encounter
-from envclone.hub.http.relay import HttpRelay
 from envclone.hub.lane import Lane
 from envclone.hub.link import Link
 from envclone.hub.listener import Listener
+from envclone.hub.peer import reset
 from envclone.hub.route import Route
-from envclone.hub.tcp import TcpRelay
 
 __all__ = ["Hub", "Route"]
 
@@ -33,7 +34,7 @@ class Hub:
         self._backends: defaultdict[str, Backends] = defaultdict(Backends)
         self._rules: dict[str, ArmedRule] = {}
         self._calls: Counter[tuple[str, str]] = Counter()
-        self._lanes: list[Lane] = []
+        self._lanes: dict[Route, Lane] = {}
         self._listeners: list[Listener] = []
         self._links: dict[Link, Lane] = {}
         self._no_links = asyncio.Event()
@@ -42,10 +43,26 @@ class Hub:
 
     async def listen(self, route: Route, sock: socket.socket) -> None:
         """Serve `route` on a socket that is already listening. The hub owns it from now on."""
-        rules = [armed for armed in self._rules.values() if armed.in_force and self._concerns(armed.rule, route)]
-        lane = Lane(route, self._backends[route.callee], rules, self._calls, self._aws_resources)
-        self._lanes.append(lane)
-        self._listeners.append(Listener(sock, partial(self._admit, lane)))
+        self._listeners.append(Listener(sock, partial(self._admit, self._lane(route))))
+
+    def admit(self, route: Route, accepted: socket.socket) -> None:
+        """Relay a connection that someone else accepted. The hub owns it from now on."""
+        try:
+            unconnected = socket.socket()
+        except OSError:
+            reset(accepted)
+        else:
+            self._admit(self._lane(route), accepted, unconnected)
+
+    def judge(self, route: Route, moment: Moment) -> Action | None:
+        """What is to happen to a lookup or a datagram. A `Delay` is for this one datagram: half of a round trip's."""
+        if moment is Moment.RESOLVING:
+            return judge_lookup(route, [armed for armed in self._rules.values() if armed.in_force])
+        return judge_datagram(route, self._lane(route).rules)
+
+    def count(self, route: Route) -> None:
+        """Count a call that is not a connection: a new UDP flow."""
+        self._calls[route.edge] += 1
 
     def set_backends(self, callee: str, addresses: Sequence[Address]) -> None:
         """Say where new connections go. They are held until the first call, and reset while the list is empty."""
@@ -55,11 +72,11 @@ class Hub:
         if id in self._rules and self._rules[id].in_force:
             raise ValueError(f"a rule with the id {id!r} is already in force")
         armed = self._rules[id] = ArmedRule(rule)
-        for lane in self._lanes:
+        for lane in self._lanes.values():
             if self._concerns(rule, lane.route):
                 lane.rules.append(armed)
         for link in self._links_under(armed):
-            link.relay.rule_added(armed)
+            link.rule_added(armed)
 
     def remove_rule(self, id: str) -> int:
         """Lift a rule, and return how often it fired. Lifting one that is not in force does no harm."""
@@ -67,7 +84,7 @@ class Hub:
         if armed is not None and armed.in_force:
             armed.in_force = False
             links = self._links_under(armed)
-            for lane in self._lanes:
+            for lane in self._lanes.values():
                 if armed in lane.rules:
                     lane.rules.remove(armed)
             for link in links:
@@ -91,43 +108,28 @@ class Hub:
         if self._links:
             await self._no_links.wait()
 
+    def _lane(self, route: Route) -> Lane:
+        if route not in self._lanes:
+            rules = [armed for armed in self._rules.values() if armed.in_force and self._concerns(armed.rule, route)]
+            self._lanes[route] = Lane(route, self._backends[route.callee], rules, self._calls, self._aws_resources)
+        return self._lanes[route]
+
     def _concerns(self, rule: Rule, route: Route) -> bool:
-        products = {route.callee, *self._aws_resources.values()} if route.protocol == "aws" else {route.callee}
-        return any((route.caller, product) in rule.edges for product in products)
+        products = self._aws_resources.values() if route.protocol == "aws" else ()
+        edges = (*route.edges, *((route.caller, product) for product in products))
+        return not rule.fault.needs_names and not rule.edges.isdisjoint(edges)
 
     def _links_under(self, armed: ArmedRule) -> list[Link]:
         return [link for link, lane in self._links.items() if armed in lane.rules]
 
     def _admit(self, lane: Lane, accepted: socket.socket, unconnected: socket.socket) -> None:
-        link = Link(accepted, unconnected, lane.backends, self._scratch, self._forget)
+        encounter = Encounter(Exchange(lane.route.edges))
+        link = Link(accepted, unconnected, lane.backends, encounter, self._scratch, self._forget)
         self._links[link] = lane
         self._no_links.clear()
-        encounter = Encounter(Exchange((lane.route.edge,)))
-        if refusal := encounter.meet(_rules_at_the_door(lane), Moment.CONNECTING):
-            self._calls[lane.route.edge] += 1
-            refusal.land()
-            if not lane.route.speaks_http:
-                encounter.meet(lane.rules, Moment.SENDING)  # The other rules draw as if it had been let in.
-            link.reset()
-            return
-        if lane.route.speaks_http:
-            link.hand_to(HttpRelay(link, lane))
-        else:
-            self._calls[lane.route.edge] += 1
-            link.hand_to(TcpRelay(link, lane.rules, encounter))
-            link.dial()
-        link.caller.adopt()
+        let_in(link, lane)
 
     def _forget(self, link: Link) -> None:
         del self._links[link]
         if not self._links:
             self._no_links.set()
-
-
-def _rules_at_the_door(lane: Lane) -> Sequence[ArmedRule]:
-    """The rules that may judge a connection before it has said anything."""
-    if lane.route.protocol == "aws":
-        return ()  # Only the request tells which edge to count it under.
-    if lane.route.protocol == "http":
-        return [armed for armed in lane.rules if armed.rule.is_certain]  # The others draw once per request.
-    return lane.rules

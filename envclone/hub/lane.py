@@ -7,7 +7,7 @@ from envclone.hub.hits import ArmedRule
 from envclone.hub.route import Route
 
 
-@dataclass(frozen=True)
+@dataclass
 class Lane:
     """What the connections of one route share. The hub changes `rules` in place, so open ones see each change."""
 
@@ -16,3 +16,4 @@ class Lane:
     rules: list[ArmedRule]
     calls: Counter[tuple[str, str]]
     aws_resources: Resources
+    callee_speaks_first: bool = False

@@ -4,9 +4,10 @@ import socket
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
+from envclone.faults.edge import Moment
 from envclone.hub.backends import Backends
 from envclone.hub.delay_line import Hold
-from envclone.hub.hits import ArmedRule
+from envclone.hub.hits import ArmedRule, Encounter
 from envclone.hub.peer import Ending, Peer
 
 
@@ -34,12 +35,14 @@ class Link:
         accepted: socket.socket,
         unconnected: socket.socket,
         backends: Backends,
+        encounter: Encounter,
         scratch: memoryview,
         on_closed: Callable[["Link"], None],
     ) -> None:
         self.caller = Peer(accepted, scratch, self._peer_released)
         self.callee = Peer(unconnected, scratch, self._peer_released)
         self.caller.other, self.callee.other = self.callee, self.caller
+        self.encounter = encounter  # Of the connection as a whole. Each request has its own.
         self._backends = backends
         self._on_closed = on_closed
 
@@ -70,6 +73,15 @@ class Link:
     def reset(self) -> None:
         self.caller.abort()
         self.callee.abort()
+
+    def rule_added(self, rule: ArmedRule) -> None:
+        # Pools keep connections that the callee has long since closed. To break one of those would change nothing.
+        is_open = self.caller.is_listening and not self.callee.has_ended
+        if is_open and (hit := self.encounter.meet([rule], Moment.BEGINNING)):
+            hit.land()
+            self.reset()
+        elif not self.encounter.has_drawn(rule):
+            self.relay.rule_added(rule)
 
     def rule_removed(self, rule: ArmedRule) -> None:
         self.relay.rule_removed(rule)

@@ -25,6 +25,12 @@ class Ending(Enum):
     RESET = auto()
 
 
+def reset(sock: socket.socket) -> None:
+    with suppress(OSError):
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, RESET_ON_CLOSE)
+    sock.close()
+
+
 class Peer(asyncio.BufferedProtocol):
     on_data: Callable[[bytes], None]
     on_end: Callable[[Ending], None]

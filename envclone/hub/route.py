@@ -1,6 +1,7 @@
 from dataclasses import dataclass
+from functools import cached_property
 
-PROTOCOLS = ("tcp", "grpc", "http", "aws")
+PROTOCOLS = ("tcp", "grpc", "http", "aws", "auto")
 
 
 @dataclass(frozen=True)
@@ -22,3 +23,14 @@ class Route:
     @property
     def edge(self) -> tuple[str, str]:
         return (self.caller, self.callee)
+
+    @cached_property
+    def edges(self) -> tuple[tuple[str, str], ...]:
+        """What a rule can name to reach it: its own edge, and the one for all of the service's ports."""
+        service = service_of(self.callee)
+        return (self.edge,) if service == self.callee else (self.edge, (self.caller, f"{service}.*"))
+
+
+def service_of(callee: str) -> str:
+    """The product follows the last dot. `aws` has none."""
+    return callee.rpartition(".")[0] or callee

@@ -41,7 +41,7 @@ class TcpRelay:
         if any(peer.has_ended or not peer.is_listening for peer in (self._caller, self._callee)):
             return
         if hit := self._encounter.meet([rule], Moment.UNDER_WAY):
-            self._disrupt(hit)
+            disrupt(self._link, hit)
 
     def rule_removed(self, rule: ArmedRule) -> None:
         self._encounter.delays = [hit for hit in self._encounter.delays if hit.rule is not rule]
@@ -50,7 +50,7 @@ class TcpRelay:
         if not receiver.is_listening:
             return
         if hit := self._encounter.meet(self._rules, Moment.SENDING):
-            self._disrupt(hit)
+            disrupt(self._link, hit)
         else:
             receiver.send(data, self._one_way_holds())
 
@@ -59,9 +59,10 @@ class TcpRelay:
         decisions = ((hit, hit.rule.decide(self._encounter.exchange)) for hit in self._encounter.delays)
         return [Hold(hit, action.seconds / 2) for hit, action in decisions if isinstance(action, Delay)]
 
-    def _disrupt(self, hit: Hit) -> None:
-        hit.land()
-        if isinstance(hit.action, Swallow):
-            swallow(self._link, hit)
-        else:
-            self._link.reset()
+
+def disrupt(link: Link, hit: Hit) -> None:
+    hit.land()
+    if isinstance(hit.action, Swallow):
+        swallow(link, hit)
+    else:
+        link.reset()

@@ -12,15 +12,18 @@ from envclone.hub.lane import Lane
 
 
 class Call:
-    def __init__(self, head: RequestHead, aws: AwsCall | None, lane: Lane) -> None:
-        """Count the request, and let each rule draw on it."""
+    def __init__(self, head: RequestHead, aws: AwsCall | None, lane: Lane, opening: Encounter | None = None) -> None:
+        """Count the request, and let each rule draw on it, unless its connection's `opening` has seen to that."""
         self.head = head
         self._aws = aws
         products = products_named(aws, lane.aws_resources) if aws else []
-        edges = (*((lane.route.caller, product) for product in products), lane.route.edge)
-        lane.calls[edges[0]] += 1
+        edges = (*((lane.route.caller, product) for product in products), *lane.route.edges)
         operation = aws.operation if aws else None
         self.encounter = Encounter(Exchange(edges, Moment.SENDING, True, head.method, head.path, operation))
+        if opening is None:
+            lane.calls[edges[0]] += 1
+        else:
+            self.encounter.keep_draws_of(opening)
         self._disruption = self.encounter.meet(lane.rules, Moment.SENDING) if lane.rules else None
 
     @property
@@ -50,10 +53,12 @@ class Call:
         return aws_error(self._aws, status) if self._aws else plain_error(status)
 
 
-def begin_call(head: RequestHead, received: bytearray, lane: Lane, *, more_may_come: bool) -> Call | None:
+def begin_call(
+    head: RequestHead, received: bytearray, lane: Lane, opening: Encounter | None, *, more_may_come: bool
+) -> Call | None:
     """Return None while an AWS call has yet to send the body that names its resource."""
     if lane.route.protocol != "aws":
-        return Call(head, None, lane)
+        return Call(head, None, lane, opening)
     end = head.size + body_size_to_read(head)
     if len(received) < end and more_may_come:
         return None

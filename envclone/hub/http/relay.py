@@ -27,8 +27,10 @@ MAX_BYTES_WAITING = 64 << 10
 
 
 class HttpRelay:
-    def __init__(self, link: Link, lane: Lane) -> None:
+    def __init__(self, link: Link, lane: Lane, opening: Encounter | None = None) -> None:
+        """With an `opening`, the connection has been counted, and that stands for its first request."""
         self._link = link
+        self._opening = opening
         self._lane = lane
         self._requests = MessageStream(REQUEST_START)
         self._replies = MessageStream(REPLY_START)
@@ -139,7 +141,10 @@ class HttpRelay:
             self._saw_request = True
         if self._head is not None and self._call is None:
             more_may_come = not self._link.caller.has_ended
-            self._call = begin_call(self._head, self._requests.pending, self._lane, more_may_come=more_may_come)
+            self._call = begin_call(
+                self._head, self._requests.pending, self._lane, self._opening, more_may_come=more_may_come
+            )
+            self._opening = None
         return self._call
 
     def _disrupt(self, call: Call, hit: Hit) -> None:
@@ -208,7 +213,7 @@ class HttpRelay:
             self._leave_http(self._lane.rules, call.encounter)
 
     def _fall_back(self) -> None:
-        if not self._saw_request:
+        if not self._saw_request and self._opening is None:
             self._lane.calls[self._lane.route.edge] += 1
         self._leave_http(self._lane.rules)
 
@@ -224,7 +229,8 @@ class HttpRelay:
             return
         link = self._link
         self._retire()
-        link.hand_to(TcpRelay(link, rules, encounter or Encounter(Exchange((self._lane.route.edge,)))))
+        link.encounter = encounter or link.encounter
+        link.hand_to(TcpRelay(link, rules, link.encounter))
         if self._replies.pending:
             link.relay.from_callee(self._replies.take_all())
         if self._requests.pending:
