@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.docker import connect, require_images
-from tests.support.leaks import leftovers, sweep
+from tests.support.leaks import clear_engine, leftovers, sweep
 from tests.support.projects import ProjectFolder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -25,14 +25,18 @@ def pytest_configure():
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(request, tmp_path_factory, monkeypatch):
     """A state folder for each test, which must leave nothing in it but clones that are still properly up."""
     path = tmp_path_factory.mktemp("state") / "home"
     monkeypatch.setenv("ENVCLONE_HOME", str(path))
+    api = request.getfixturevalue("docker_api") if "docker_api" in request.fixturenames else None
     yield path
     if path.exists():
         sweep(path)
-        assert leftovers(path) == []
+        left = leftovers(path, api)
+        if api:
+            clear_engine(path, api)
+        assert left == []
 
 
 @pytest.fixture

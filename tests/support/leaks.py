@@ -4,12 +4,14 @@ import os
 import sqlite3
 import time
 from contextlib import closing, suppress
+from functools import partial
 
 import psutil
 
 from envclone.clones.registry import Registry
 from envclone.ledger.home import Home
 from envclone.model.errors import CloneError
+from envclone.runtimes.docker.owner import HOME_LABEL, home_id
 
 
 def processes_in(home):
@@ -32,9 +34,39 @@ def ledger_rows(home, query):
     return []
 
 
-def leftovers(home):
+def _label_filter(home):
+    return {"label": f"{HOME_LABEL}={home_id(Home(home))}"}
+
+
+def on_engine(home, api):
+    """The kind and name of each container, network and volume that has this state folder's label."""
+    ours = _label_filter(home)
+    return [
+        *(
+            ("container", (found["Names"] or [found["Id"]])[0].lstrip("/"))
+            for found in api.containers(all=True, filters=ours)
+        ),
+        *(("network", found["Name"]) for found in api.networks(filters=ours)),
+        *(("volume", found["Name"]) for found in api.volumes(filters=ours)["Volumes"] or []),
+    ]
+
+
+def clear_engine(home, api):
+    """So that a test that leaks fails once, and does not also fill the engine."""
+    remove = {
+        "container": partial(api.remove_container, force=True, v=True),
+        "network": api.remove_network,
+        "volume": api.remove_volume,
+    }
+    for kind, name in on_engine(home, api):
+        with suppress(OSError):
+            remove[kind](name)
+
+
+def leftovers(home, api=None):
+    """With `api`, also those on the engine."""
     rows = ledger_rows(home, "SELECT id FROM clones UNION ALL SELECT locator FROM resources")
-    return [*processes_in(home), *home.glob("clones/*"), *rows]
+    return [*processes_in(home), *home.glob("clones/*"), *rows, *(on_engine(home, api) if api else [])]
 
 
 def keeper_and_warden(home):
