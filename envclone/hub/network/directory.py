@@ -1,0 +1,99 @@
+"""Who has which address, and what each caller means by a name. No I/O."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from envclone.hub.network.addresses import as_number, upper_half, virtual_address
+from envclone.hub.network.layout import Layout, Member
+from envclone.hub.route import Route
+
+AWS = "aws"
+
+
+class Caller(NamedTuple):
+    """A container, as seen on one segment."""
+
+    member: Member
+    segment: str
+    own_address: str
+    """The same on every segment: the one that the hub tries first."""
+
+
+class Place(NamedTuple):
+    member: Member
+    segment: str
+
+
+class Directory:
+    def __init__(self, layout: Layout) -> None:
+        self.callers: dict[str, Caller] = {}
+        self.residents: defaultdict[str, list[Member]] = defaultdict(list)
+        """By real address. There are several where containers share a network namespace."""
+        self.places: dict[str, Place] = {}
+        """By virtual address."""
+        self._virtual: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        self._named: defaultdict[str, list[Place]] = defaultdict(list)
+        self._members = {member.name: member for member in layout.members}
+        halves = map(upper_half, layout.segments.values())
+        self._halves = [(as_number(first), 32 - length) for first, length in halves]
+        for member in layout.members:
+            for segment, names in member.names.items():
+                address = self._virtual[member.name][segment] = virtual_address(layout, member.name, segment)
+                place = self.places[address] = Place(member, segment)
+                for name in names:
+                    self._named[_plain(name)].append(place)
+            for replica in member.replicas:
+                for segment, address in replica.items():
+                    self.callers.setdefault(address, Caller(member, segment, next(iter(replica.values()))))
+                    self.residents[address].append(member)
+
+    def is_virtual(self, address: str) -> bool:
+        number = as_number(address)
+        return any(number >> bits == first >> bits for first, bits in self._halves)
+
+    def virtual_addresses(self, member: Member) -> list[str]:
+        return list(self._virtual[member.name].values())
+
+    def caller_of(self, source: str, target: str) -> Caller | None:
+        """Who is at `source`, if it is on the segment of the virtual address `target`."""
+        caller = self.callers.get(source)
+        return caller if caller and self.places[target].segment in caller.member.names else None
+
+    def is_own_name(self, caller: Caller, name: str) -> bool:
+        residents = self.residents[caller.own_address]
+        return any(place.member in residents for place in self._named.get(name, ()))
+
+    def find(self, caller: Caller, name: str) -> list[tuple[Member, str]]:
+        """The members that the caller knows by that name, each with one virtual address that it can reach."""
+        places = self._named.get(name, [])
+        for alias, target in caller.member.links.items():
+            if _plain(alias) == name and target in self._members:
+                places = [Place(self._members[target], segment) for segment in self._virtual[target]]
+        found: dict[str, tuple[Member, str]] = {}
+        for member, segment in places:
+            if segment in caller.member.names:
+                found.setdefault(member.name, (member, self._virtual[member.name][segment]))
+        return list(found.values())
+
+    def name_at(self, caller: Caller, address: str) -> str | None:
+        place = self.places.get(address) or self.callers.get(address)
+        if place is None or place.segment not in caller.member.names:
+            return None
+        return next(iter(place.member.names.get(place.segment, ())), None)
+
+
+def product_at(member: Member, port: int) -> tuple[str, str]:
+    """The callee and the protocol."""
+    return member.products.get(port) or (f"{member.name}.{port}", "auto")
+
+
+def route_to(caller: Caller, member: Member, port: int) -> Route:
+    return Route(caller.member.name, *product_at(member, port))
+
+
+def lookup_route(caller: Caller, member: Member) -> Route:
+    return Route(caller.member.name, AWS if member.name == AWS else f"{member.name}.*", "auto")
+
+
+def _plain(name: str) -> str:
+    return name.lower().removesuffix(".")

@@ -1,0 +1,100 @@
+"""Questions that the hub asks of a container."""
+
+import asyncio
+import os
+import re
+import socket
+from collections.abc import Sequence
+from contextlib import suppress
+
+from envclone.hub.network import filters, packets
+from envclone.hub.network.filters import ACK, RST, SYN
+
+# Above the ports that the kernel gives to connections, so a probe is never taken for one.
+PROBE_PORTS = range(61000, 65535)
+WAITS_SECONDS = (0.05, 0.2, 0.75)
+PORTS_AT_ONCE = 64
+CONNECT_SECONDS = 1.0
+REPLY_SECONDS = 5.0
+STATUS_LINE = re.compile(rb"HTTP/\d(?:\.\d)? (\d{3})")
+
+
+async def open_ports(address: str, ports: Sequence[int]) -> list[int]:
+    """Those that answer a SYN. Our kernel knows nothing of it and resets them, so no program accepts anything."""
+    source_port = PROBE_PORTS[_random_number() % len(PROBE_PORTS)]
+    found: set[int] = set()
+    with socket.socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_TCP) as raw:
+        filters.attach(raw, filters.sent_to_port(source_port))
+        raw.setblocking(False)
+        with suppress(OSError):  # The address cannot be reached.
+            raw.connect((address, 0))
+            for start in range(0, len(ports), PORTS_AT_ONCE):
+                batch = set(ports[start : start + PORTS_AT_ONCE])
+                answers = await _sound(raw, source_port, address, batch)
+                found.update(port for port, is_open in answers.items() if is_open)
+                if not answers:
+                    break
+    return [port for port in ports if port in found]
+
+
+async def ask(address: str, port: int, path: str) -> str | None:
+    """None if a GET gets a status under 400, and otherwise a short complaint."""
+    try:
+        reader, writer = await asyncio.wait_for(asyncio.open_connection(address, port), CONNECT_SECONDS)
+    except (OSError, asyncio.TimeoutError):  # noqa: UP041  The hub's image may have Python 3.10, where they differ.
+        return f"port {port} is not open"
+    try:
+        writer.write(f"GET {path} HTTP/1.1\r\nHost: localhost:{port}\r\nConnection: close\r\n\r\n".encode())
+        status = STATUS_LINE.match(await asyncio.wait_for(reader.readline(), REPLY_SECONDS))
+        if status is None:
+            return f"GET {path} got no HTTP answer"
+        # Closing on a reply half read would put a broken pipe in the service's log.
+        with suppress(OSError, asyncio.TimeoutError):
+            await asyncio.wait_for(_discard(reader), CONNECT_SECONDS)
+        return f"GET {path} answered {int(status[1])}" if int(status[1]) >= 400 else None
+    except (OSError, ValueError, asyncio.TimeoutError):  # noqa: UP041
+        return f"GET {path} got no answer"
+    finally:
+        writer.close()
+
+
+async def _sound(raw: socket.socket, source_port: int, address: str, ports: set[int]) -> dict[int, bool]:
+    """Whether each port is open. Those that stay silent are left out."""
+    loop = asyncio.get_running_loop()
+    source, sequence = (raw.getsockname()[0], source_port), _random_number()
+    answers: dict[int, bool] = {}
+    complete = loop.create_future()
+
+    def read() -> None:
+        with suppress(OSError):
+            while True:
+                answer = packets.read_handshake(raw.recv(filters.LONGEST_HEADERS))
+                is_ours = answer and answer.acknowledged == packets.following(sequence) and answer.source[1] in ports
+                if answer and is_ours and answer.flags in (SYN | ACK, RST | ACK):
+                    answers[answer.source[1]] = answer.flags == SYN | ACK
+        if len(answers) == len(ports) and not complete.done():
+            complete.set_result(None)
+
+    loop.add_reader(raw, read)
+    try:
+        for seconds in WAITS_SECONDS:
+            for port in ports - answers.keys():
+                with suppress(BlockingIOError):
+                    raw.send(packets.syn(source, (address, port), sequence))
+            read()  # A neighbour's kernel has usually answered by now.
+            if not complete.done():
+                await asyncio.wait([complete], timeout=seconds)
+            if complete.done():
+                break
+    finally:
+        loop.remove_reader(raw)
+    return answers
+
+
+async def _discard(reader: asyncio.StreamReader) -> None:
+    while await reader.read(65536):
+        pass
+
+
+def _random_number() -> int:
+    return int.from_bytes(os.urandom(4), "big")

@@ -1,0 +1,48 @@
+"""What each caller is told about a name. No other DNS server is ever asked."""
+
+from envclone.faults.edge import Moment
+from envclone.hub.hub import Hub
+from envclone.hub.network.directory import Caller, Directory, lookup_route
+from envclone.hub.network.dns_messages import ANY, NO_SUCH_NAME, PTR, REFUSED, SERVER_FAILURE, A, Answer, Question
+from envclone.hub.network.exits import Exits
+
+REVERSE_ZONE = ".in-addr.arpa"
+
+
+class Resolver:
+    def __init__(self, hub: Hub, directory: Directory, exits: Exits) -> None:
+        self._hub = hub
+        self._directory = directory
+        self._exits = exits
+
+    def resolve(self, source: str, question: Question) -> Answer:
+        caller, name = self._directory.callers.get(source), question.name
+        if caller is None:
+            return Answer(REFUSED)
+        if name.endswith(".arpa"):
+            return self._reverse(caller, question)
+        wants_address = question.kind in (A, ANY)
+        if self._directory.is_own_name(caller, name):
+            return Answer(addresses=[caller.own_address] if wants_address else [])
+        found = self._directory.find(caller, name)
+        if not found and not self._exits.permits(caller, name, None):
+            return Answer(NO_SUCH_NAME)
+        if not wants_address:
+            return Answer()  # Faults are not asked, so a lookup of both A and AAAA draws and counts once.
+        if not found:
+            address = self._exits.address_for(caller, name)
+            return Answer(addresses=[address]) if address else Answer(SERVER_FAILURE)
+        addresses = [
+            address
+            for member, address in found
+            if self._hub.judge(lookup_route(caller, member), Moment.RESOLVING) is None
+        ]
+        # Resolvers take only this failure as final. After SERVFAIL they ask again, and musl waits out its timeout.
+        return Answer(addresses=addresses) if addresses else Answer(NO_SUCH_NAME)
+
+    def _reverse(self, caller: Caller, question: Question) -> Answer:
+        address = ".".join(reversed(question.name.removesuffix(REVERSE_ZONE).split(".")))
+        name = self._directory.name_at(caller, address)
+        if name is None:
+            return Answer(NO_SUCH_NAME)
+        return Answer(name=name if question.kind in (PTR, ANY) else None)
