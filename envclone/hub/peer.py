@@ -7,7 +7,7 @@ import struct
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from enum import Enum, auto
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
 from envclone.hub.backends import Backends
 from envclone.hub.delay_line import DelayLine, Hold, Parcel
@@ -25,6 +25,15 @@ class Ending(Enum):
     RESET = auto()
 
 
+class Counterpart(Protocol):
+    """Where a peer's bytes go. Each stops reading while the other is congested."""
+
+    @property
+    def congested(self) -> bool: ...
+
+    def update_reading(self) -> None: ...
+
+
 def reset(sock: socket.socket) -> None:
     with suppress(OSError):
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, RESET_ON_CLOSE)
@@ -34,7 +43,7 @@ def reset(sock: socket.socket) -> None:
 class Peer(asyncio.BufferedProtocol):
     on_data: Callable[[bytes], None]
     on_end: Callable[[Ending], None]
-    other: "Peer"
+    other: Counterpart
 
     def __init__(self, sock: socket.socket, scratch: memoryview, on_released: Callable[[], None]) -> None:
         self.has_ended = False  # It will send nothing more.
@@ -116,7 +125,7 @@ class Peer(asyncio.BufferedProtocol):
         """Stop reading while the relay holds bytes that it cannot pass on yet."""
         if full != self._relay_full:
             self._relay_full = full
-            self._update_reading()
+            self.update_reading()
 
     def close(self) -> None:
         """Close in the ordinary way. The relay hears no more of this end."""
@@ -202,7 +211,7 @@ class Peer(asyncio.BufferedProtocol):
         if (opening.cancelled() or opening.exception()) and self._transport is None:
             self._fail()
             self._release()
-        self._update_reading()
+        self.update_reading()
 
     def _write_ending(self, transport: asyncio.Transport) -> None:
         if self._ending is Ending.RESET:
@@ -221,9 +230,9 @@ class Peer(asyncio.BufferedProtocol):
         congested = not self._closed and (self._write_buffer_full or self._line.size > limit)
         if congested != self.congested:
             self.congested = congested
-            self.other._update_reading()
+            self.other.update_reading()
 
-    def _update_reading(self) -> None:
+    def update_reading(self) -> None:
         if self._transport is None or self._closed or self.has_ended:
             return
         if self._relay_full or self.other.congested:

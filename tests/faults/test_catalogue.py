@@ -6,7 +6,7 @@ import pytest
 
 from envclone.faults import settings
 from envclone.faults.catalogue import KINDS
-from envclone.faults.edge import EdgeFault, Exchange
+from envclone.faults.edge import EdgeFault, Exchange, Moment
 from envclone.faults.latency import Latency
 from envclone.faults.service import ServiceFault
 
@@ -21,6 +21,14 @@ def test_a_kind_is_a_frozen_value_whose_settings_the_loader_can_read(kind):
 
 def test_only_faults_on_requests_need_http():
     assert {name for name, kind in KINDS.items() if getattr(kind, "needs_http", False)} == {"error", "lose-reply"}
+
+
+def test_only_dns_needs_names_and_it_alone_acts_on_lookups():
+    faults = {name: Latency(1) if kind is Latency else kind() for name, kind in KINDS.items()}
+    on_edges = {name: fault for name, fault in faults.items() if isinstance(fault, EdgeFault)}
+    lookup = Exchange((), Moment.RESOLVING)
+    assert {name for name, fault in on_edges.items() if fault.needs_names} == {"dns"}
+    assert {name for name, fault in on_edges.items() if fault.decide(lookup, Random(1))} == {"dns"}
 
 
 def test_jitter_goes_both_ways_and_never_below_zero():

@@ -20,7 +20,6 @@ FOREVER = 3600
 
 class Rig:
     def __init__(self, aws_resources=None):
-        self.hub = Hub(aws_resources or {})
         self.loop_errors = []
         self._ids = count()
         self._sockets = []
@@ -28,6 +27,10 @@ class Rig:
         self._loop.set_exception_handler(lambda loop, context: self.loop_errors.append(context))
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
+        self.hub = self.call(self.make_hub, aws_resources or {})
+
+    def make_hub(self, aws_resources):
+        return Hub(aws_resources)
 
     def __enter__(self):
         return self

@@ -1,0 +1,100 @@
+"""The hub's end of the wire: it does what `RemoteHub` says."""
+
+import asyncio
+import json
+import pickle
+from collections.abc import Sequence
+from typing import Any
+
+from envclone.faults.rule import Rule
+from envclone.hub.aws.resources import Resources
+from envclone.hub.backends import Address
+from envclone.hub.hub import Hub
+from envclone.hub.network import probes
+from envclone.hub.network.layout import Layout
+from envclone.hub.network.switchboard import Switchboard
+from envclone.hub.route import Route
+from envclone.hub.tunnel.inlet import Inlet
+from envclone.hub.tunnel.wire import Kind, Wire
+
+
+class Agent:
+    """Each public method is an order. Orders take effect in turn, and only those that wait run side by side."""
+
+    _hub: Hub
+    _switchboard: Switchboard
+
+    def __init__(self, wire: Wire) -> None:
+        self._wire = wire
+        self._inlet = Inlet(wire)
+        self._waiting: set[asyncio.Task[None]] = set()
+        wire.on_frame = self._receive
+
+    async def open(self, layout: Layout, aws_resources: Resources) -> None:
+        self._hub = Hub(aws_resources)
+        self._switchboard = Switchboard(self._hub, layout, self._inlet.dial_outside)
+        await self._switchboard.open()
+
+    def admit(self, number: int, caller: str, callee: str, protocol: str) -> None:
+        if accepted := self._inlet.accept(number):
+            self._hub.admit(Route(caller, callee, protocol), accepted)
+
+    def set_serving(self, member: str, replicas: Sequence[int]) -> None:
+        self._switchboard.set_serving(member, replicas)
+
+    def set_backends(self, callee: str, addresses: Sequence[Address]) -> None:
+        self._switchboard.set_host_backends(callee, self._inlet.stand_ins(callee, addresses))
+
+    def add_rule(self, id: str, rule: Rule) -> None:
+        self._hub.add_rule(id, rule)
+
+    def remove_rule(self, id: str) -> int:
+        return self._hub.remove_rule(id)
+
+    def fired(self, id: str) -> int:
+        return self._hub.fired(id)
+
+    def calls(self) -> list[tuple[str, str, int]]:
+        return [(*edge, calls) for edge, calls in self._hub.calls().items()]
+
+    def refused(self) -> list[tuple[str, str, int | None]]:
+        return self._switchboard.refused()
+
+    async def open_ports(self, address: str, ports: Sequence[int]) -> list[int]:
+        return await probes.open_ports(address, ports)
+
+    async def ask(self, address: str, port: int, path: str) -> str | None:
+        return await probes.ask(address, port, path)
+
+    def _receive(self, kind: Kind, number: int, payload: bytes) -> None:
+        if kind is not Kind.CONTROL:
+            self._inlet.receive(kind, number, payload)
+            return
+        method, arguments = pickle.loads(payload)
+        try:
+            result = getattr(self, method)(*arguments)
+        except Exception as error:
+            if not number:
+                raise  # Nobody waits to hear of it, and a hub that went on would be wrong in silence.
+            self._complain(number, error)
+            return
+        if asyncio.iscoroutine(result):
+            task = asyncio.create_task(self._answer_later(number, result))
+            self._waiting.add(task)
+            task.add_done_callback(self._waiting.discard)
+        elif number:
+            self._answer(number, value=result)
+
+    async def _answer_later(self, number: int, result: Any) -> None:
+        try:
+            self._answer(number, value=await result)
+        except Exception as error:
+            self._complain(number, error)
+
+    def _complain(self, number: int, error: Exception) -> None:
+        is_plain = isinstance(error, OSError | ValueError)
+        text = (getattr(error, "strerror", None) or str(error)) if is_plain else repr(error)
+        self._answer(number, error=text, bad_value=isinstance(error, ValueError))
+
+    def _answer(self, number: int, **answer: object) -> None:
+        self._wire.send(Kind.CONTROL, number, json.dumps(answer).encode())

@@ -1,0 +1,60 @@
+"""What `python -c` runs in the hub's container: it reads the hub's code from standard input, and starts it.
+
+Any Python 3 must be able to parse this, so that one that is too old can say so.
+"""
+
+import gc
+import marshal
+import os
+import sys
+
+OLDEST = (3, 10)
+TOO_OLD = "too old: Python "
+
+
+class Bundle:
+    """Finds and loads modules, from their bytecode if this Python can run it."""
+
+    def __init__(self, magic: bytes, modules: "dict[str, tuple[bool, bytes, bytes]]") -> None:
+        # These two are always loaded. Their public names would import a dozen more.
+        self._machinery = sys.modules["_frozen_importlib"]
+        self._same_python = magic == sys.modules["_frozen_importlib_external"].MAGIC_NUMBER
+        self._modules = modules
+
+    def find_spec(self, name: str, *_: object) -> object:
+        if name not in self._modules:
+            return None
+        return self._machinery.ModuleSpec(name, self, is_package=self._modules[name][0])
+
+    def create_module(self, spec: object) -> None:
+        return None
+
+    def exec_module(self, module: object) -> None:
+        name = vars(module)["__name__"]
+        _, source, bytecode = self._modules[name]
+        exec(marshal.loads(bytecode) if self._same_python else compile(source, name, "exec"), vars(module))
+
+
+def read(size: int) -> bytes:
+    """Not a byte more, since the wire follows."""
+    data = bytearray()
+    while len(data) < size:
+        data += os.read(0, size - len(data)) or sys.exit("the hub's code did not arrive")
+    return bytes(data)
+
+
+def start() -> None:
+    packed = read(int.from_bytes(read(4), "big"))  # First, or the host's write would fail before it read a complaint.
+    if sys.version_info < OLDEST:
+        sys.exit(TOO_OLD + sys.version.split()[0])
+    gc.disable()  # Imports make little garbage, and the program turns it on again.
+    sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio does without, and loads no OpenSSL.
+    bundle = Bundle(*marshal.loads(packed))
+    sys.meta_path.insert(0, bundle)  # type: ignore[arg-type]
+    from envclone.hub.tunnel.program import main
+
+    main()
+
+
+if __name__ == "__main__":
+    start()
