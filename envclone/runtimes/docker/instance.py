@@ -1,30 +1,218 @@
-"""One replica of a service, as a container."""
+"""One replica of a service, as a container. It is restarted here and not by the engine, so that no exit goes unseen."""
 
-from collections.abc import Mapping
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 
-from envclone.runtimes.protocol import Address
+from envclone.graph.plan import ServicePlan
+from envclone.hub.tunnel.remote import RemoteHub
+from envclone.model.container import Container
+from envclone.model.units import show_duration
+from envclone.runtimes.docker.background import shared
+from envclone.runtimes.docker.engine import ENGINE_ERRORS, explain
+from envclone.runtimes.docker.images import Image
+from envclone.runtimes.docker.life.handle import Exit, Handle
+from envclone.runtimes.docker.life.health import check_of
+from envclone.runtimes.docker.life.ports import Ports
+from envclone.runtimes.docker.life.readiness import Readiness
+from envclone.runtimes.docker.life.run import Run
+from envclone.runtimes.protocol import Address, StartError
+
+STOP_GRACE = 10.0
+KILL_PATIENCE = 30.0
+# The engine's own back-off, which starts again after a run that lasted.
+FIRST_BACK_OFF, LONGEST_BACK_OFF, LASTING_RUN = 0.1, 60.0, 10.0
 
 
 class ContainerInstance:
-    name: str
-    restarts: int
-    doubts: list[str]
+    def __init__(
+        self,
+        service: ServicePlan,
+        container: Container,
+        image: Image,
+        handle: Handle,
+        address: str | None,
+        hub: Callable[[], Awaitable[RemoteHub]],
+        tell: Callable[[str], None],
+    ) -> None:
+        self.name = handle.name
+        self.restarts = 0
+        self.doubts: list[str] = []
+        """Sentences that continue the service's name."""
+        self._service, self._container, self._handle = service, container, handle
+        self._address, self._hub, self._tell = address, hub, tell
+        self._ports = Ports.of(service, container, image.config)
+        self._check = check_of(container.health, image.config)
+        self._stop_signal = container.options.get("stop_signal") or image.config.get("StopSignal") or "SIGTERM"
+        self._run: Run | None = None
+        self._life: asyncio.Task[None] | None = None
+        self._tried = asyncio.Event()
+        self._start_failure = "was not started"
+        self._stopped = asyncio.Event()
+        self._turn = asyncio.Lock()
+        self._deadline, self._was_ready = 0.0, False
 
     @property
     def is_alive(self) -> bool:
-        raise NotImplementedError
+        return self._run is not None and not self._run.exit.done()
 
-    async def start(self) -> None: ...
+    async def start(self) -> None:
+        try:
+            async with self._turn:
+                self._run, self._stopped, self._was_ready = None, asyncio.Event(), False
+                self._handle.thawed.set()
+                run = await self._launch()
+                self._deadline = time.monotonic() + self._service.ready_within
+                self._life = shared(self._supervise(run, self._stopped))
+            await self._post_start(run)
+        except StartError as error:
+            self._start_failure = str(error)
+            raise
+        finally:
+            self._tried.set()
 
     async def ready(self) -> Mapping[str, Address]:
-        raise NotImplementedError
+        """The hub knows the addresses, so there are none to return."""
+        run = await self._current()
+        while not await run.reaches(self._finishing if self._service.job else self._serving):
+            if self._has_finished(run.exit.result()):
+                break
+            run = await self._after(run, "ready")
+        self._was_ready = True
+        return {}
 
-    async def healthy(self) -> None: ...
+    async def healthy(self) -> None:
+        if self._check is None:
+            raise StartError("has no health check, so nothing can wait for it with `condition: service_healthy`")
+        run = await self._current()
+        while not await run.reaches(self._health):
+            run = await self._after(run, "healthy")
 
-    async def ended(self) -> str | None: ...
+    async def ended(self) -> str | None:
+        run = await self._current()
+        while following := await run.successor():
+            run = following
+        return None if self._has_finished(run.exit.result()) else run.story
 
-    async def stop(self, signal_name: str) -> None: ...
+    async def stop(self, signal_name: str) -> None:
+        async with self._turn:
+            self._stopped.set()
+            if self._run and self.is_alive:
+                await self._handle.signal(self._stop_signal if signal_name == "SIGTERM" else signal_name)
+                if not self._handle.thawed.is_set():
+                    await self._handle.unpause()
+                grace = self._container.options.get("stop_grace_period", STOP_GRACE)
+                await asyncio.wait([self._run.exit], timeout=grace)
+                if self.is_alive:
+                    await self._handle.signal("SIGKILL")
+                    await asyncio.wait([self._run.exit], timeout=KILL_PATIENCE)
+            self._handle.thawed.set()
 
-    async def freeze(self) -> None: ...
+    async def freeze(self) -> None:
+        async with self._turn:
+            self._handle.thawed.clear()
+            if self.is_alive:
+                await self._handle.pause()
 
-    async def thaw(self) -> None: ...
+    async def thaw(self) -> None:
+        async with self._turn:
+            if self.is_alive and not self._handle.thawed.is_set():
+                await self._handle.unpause()
+            self._handle.thawed.set()
+
+    async def _current(self) -> Run:
+        """One that depends on it may ask before it has started."""
+        await self._tried.wait()
+        async with self._turn:
+            if self._run is None:
+                raise StartError(self._start_failure)
+            return self._run
+
+    async def _launch(self) -> Run:
+        hub = await self._hub()
+        ending = await self._handle.launch()
+        readiness = Readiness(self._service, self._handle, hub, self._address, self._ports, self._tell)
+        self._run = Run(ending, readiness)
+        return self._run
+
+    async def _post_start(self, run: Run) -> None:
+        for number, hook in enumerate(self._container.post_start, 1):
+            try:
+                code, output = await self._handle.run(hook, self._service.ready_within)
+                self._handle.append(output)
+                how = "did not finish in time" if code is None else f"exited with code {code}"
+            except ENGINE_ERRORS as error:
+                code, how = None, f"could not be run: {explain(error)}"
+            if code != 0:
+                await asyncio.wait([run.exit], timeout=0.5)  # Its own end would be the better explanation.
+                raise StartError(
+                    f"{run.story} before its post_start hooks had run"
+                    if run.exit.done()
+                    else f"could not start: its post_start hook {number} {how}"
+                )
+
+    async def _supervise(self, run: Run, stopped: asyncio.Event) -> None:
+        back_off, count = FIRST_BACK_OFF / 2, 0
+        try:
+            while self._is_restarted(ending := await asyncio.shield(run.exit), count) and not stopped.is_set():
+                has_lasted = time.monotonic() - run.readiness.began >= LASTING_RUN
+                back_off = FIRST_BACK_OFF if has_lasted else min(2 * back_off, LONGEST_BACK_OFF)
+                if not self._was_ready and time.monotonic() + back_off >= self._deadline:
+                    break
+                if not self._was_ready:
+                    self._tell(f"it {ending.story}, and is started again")
+                if (following := await self._restart(back_off, stopped)) is None:
+                    break
+                self.restarts, count = self.restarts + 1, count + 1
+                following.restarts = count
+                run.hand_over(following)
+                run = following
+        except StartError as error:
+            run.epilogue = f", and then {error}"
+        finally:
+            run.hand_over(None)
+
+    async def _restart(self, back_off: float, stopped: asyncio.Event) -> Run | None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stopped.wait(), back_off)
+        while not stopped.is_set():
+            await self._handle.thawed.wait()
+            async with self._turn:
+                if self._handle.thawed.is_set() and not stopped.is_set():
+                    return await self._launch()
+        return None
+
+    def _is_restarted(self, ending: Exit, count: int) -> bool:
+        policy, most = self._container.restart, self._container.most_restarts
+        if policy == "no" or ending.code is None or (most and count >= most):
+            return False
+        return ending.code != 0 or (policy == "always" and not self._service.job)
+
+    def _has_finished(self, ending: Exit) -> bool:
+        return ending.code == 0 and (self._service.job or self._service.from_compose)
+
+    async def _after(self, run: Run, state: str) -> Run:
+        if following := await run.successor():
+            return following
+        if self._service.job and state == "ready":
+            raise StartError(run.story)
+        hint = "; a service must stay in the foreground, and one that is meant to finish needs `job: true`"
+        needs_hint = run.exit.result().code == 0 and not self._has_finished(run.exit.result())
+        raise StartError(f"{run.story} before it was {state}{hint * needs_hint}")
+
+    async def _serving(self, run: Run) -> None:
+        await run.readiness.promises_kept(self._deadline)
+        if self._check:
+            await asyncio.shield(run.pursuit(self._health))
+        elif (doubt := await run.readiness.settled()) and doubt not in self.doubts:
+            self.doubts.append(doubt)
+
+    async def _health(self, run: Run) -> None:
+        if self._check:
+            await run.readiness.healthy(self._check)
+
+    async def _finishing(self, _: Run) -> None:
+        await asyncio.sleep(self._deadline - time.monotonic())
+        limit = show_duration(self._service.ready_within)
+        raise StartError(f"had not finished after {limit}; run.ready_within sets that limit")

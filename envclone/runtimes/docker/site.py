@@ -1,15 +1,42 @@
 """All that one clone has on the engine."""
 
+import asyncio
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from docker.utils import version_gte
 
 from envclone.graph.plan import Plan
+from envclone.hub.network.layout import Layout, Member
 from envclone.hub.tunnel.remote import RemoteHub
 from envclone.ledger.home import CloneFolder
 from envclone.model.container import Container
-from envclone.runtimes.docker.engine import Engine
+from envclone.runtimes.docker import placement, spec
+from envclone.runtimes.docker.background import in_thread, shared
+from envclone.runtimes.docker.creation_order import CreationOrder
+from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
+from envclone.runtimes.docker.hub_container import start_hub
 from envclone.runtimes.docker.images import Image
 from envclone.runtimes.docker.instance import ContainerInstance
+from envclone.runtimes.docker.life.handle import Handle
+from envclone.runtimes.docker.networks import create_network
 from envclone.runtimes.docker.owner import Owner
+from envclone.runtimes.docker.storage.mounts import Storage
+from envclone.runtimes.docker.topology import Topology, hostnames, shared_with
+from envclone.runtimes.protocol import StartError
+
+RESOLVER_FILE = "/etc/resolv.conf"
+# Some releases of engines 25 and 26 pass no lookup on from an internal network, even to a server that is on it.
+APIS_WITHOUT_FORWARDING = ("1.44", "1.45")
+MANY_NETWORKS_API = "1.44"
+
+
+@dataclass(frozen=True)
+class _Networks:
+    ids: Mapping[str, str]
+    layout: Layout
 
 
 class Site:
@@ -17,11 +44,122 @@ class Site:
         self, engine: Engine, owner: Owner, plan: Plan, folder: CloneFolder, containers: Mapping[str, Container]
     ) -> None:
         """`containers` are by service, with their final commands and environments."""
+        self._engine, self._owner, self._plan, self._folder = engine, owner, plan, folder
+        self._services = {service.name: service for service in plan.services}
+        self._topology = Topology(plan, containers)
+        self._containers = {
+            name: container
+            for name, container in containers.items()
+            if not self._services[name].on_host and self._services[name].replicas
+        }
+        self._storage = Storage(engine, owner, plan, folder, self._containers)
+        self._order = CreationOrder(self._services, self._containers)
+        self._hostnames = {name.lower() for container in self._containers.values() for name in hostnames(container)}
+        self._hub: asyncio.Task[RemoteHub]
+        self._opened = asyncio.Event()
+
+    def member_of(self, service: str) -> str | None:
+        """The member of the layout at whose address it listens. None if it is on none of the clone's networks."""
+        return self._topology.member_of(service)
 
     async def open(self, hub_image: str) -> RemoteHub:
-        """Make the networks and start the hub. Raises CloneError."""
-        raise NotImplementedError
+        """Make the networks and start the hub. Raises CloneError, as do `instance` and `start` from then on."""
+        self._hub = shared(self._start_hub(hub_image))
+        self._opened.set()
+        return await self._hub
 
     async def instance(self, service: str, number: int, image: Image, tell: Callable[[str], None]) -> ContainerInstance:
-        """Create one container, without starting it. May be called while `open` runs. Raises StartError."""
-        raise NotImplementedError
+        """Create one container, without starting it. May be called before `open` has returned. Raises StartError."""
+        container = self._containers[service]
+        name, log = self._name(service, number), self._folder.log(service, number)
+        handle = Handle(self._engine, name, log, has_tty=bool(container.options.get("tty")))
+        with self._order.announcing(service, number):
+            try:
+                await self._create(service, number, image)
+                await in_thread(handle.attach)
+            except ENGINE_ERRORS as error:
+                raise StartError(f"could not be created: {explain(error)}") from None
+        address = None
+        if member := await self._member(service):
+            is_guest = self._topology.holder(service) != service
+            address = next(iter(member.replicas[0 if is_guest else number - 1].values()))
+        return ContainerInstance(self._services[service], container, image, handle, address, self._running_hub, tell)
+
+    @cached_property
+    def _networks(self) -> asyncio.Task[_Networks]:
+        return shared(self._create_networks())
+
+    async def _create_networks(self) -> _Networks:
+        segments = self._topology.segments
+        lengths = {segment: self._topology.prefix_length(segment) for segment in segments}
+        made = await asyncio.gather(
+            *(in_thread(create_network, self._engine, self._owner, *s) for s in lengths.items())
+        )
+        ids, subnets = zip(*made, strict=True)
+        layout = self._topology.layout(dict(zip(segments, subnets, strict=True)))
+        return _Networks(dict(zip(segments, ids, strict=True)), layout)
+
+    async def _start_hub(self, image: str) -> RemoteHub:
+        networks = await asyncio.shield(self._networks)
+        resources = {(resource.kind, resource.name): resource.product for resource in self._plan.resources}
+        return await start_hub(self._engine, self._owner, image, networks.ids, networks.layout, resources)
+
+    async def _running_hub(self) -> RemoteHub:
+        await self._opened.wait()
+        return await asyncio.shield(self._hub)
+
+    async def _member(self, service: str) -> Member | None:
+        layout = (await asyncio.shield(self._networks)).layout
+        return next((member for member in layout.members if member.name == self.member_of(service)), None)
+
+    def _name(self, service: str, number: int) -> str:
+        return self._owner.name(f"{service}-{number}")
+
+    def _namespace(self, mode: str) -> str:
+        return f"container:{self._name(other, 1)}" if (other := shared_with(mode)) else mode
+
+    async def _create(self, service: str, number: int, image: Image) -> None:
+        container = self._containers[service]
+        self._order.check(service)
+        host = spec.host_config_of(container, self._plan.project) | await self._storage.settings(service, image)
+        host |= {key: self._namespace(host[key]) for key in ("PidMode", "IpcMode") if key in host}
+        host["VolumesFrom"] = [
+            f"{source.removeprefix('container:') if source.startswith('container:') else self._name(source, 1)}"
+            f":{'ro' if read_only else 'rw'}"
+            for source, read_only in container.volumes_from
+        ]
+        networks, member = await asyncio.shield(self._networks), await self._member(service)
+        if member and container.networks:
+            pinned = self._pinned(service, networks.layout)
+            place = placement.on_networks(container, member, number, networks.layout, networks.ids, pinned)
+        else:
+            place = placement.in_mode(container, self._namespace(container.network_mode or "none"))
+        has_own = any(mount["Target"] == RESOLVER_FILE for mount in host["Mounts"])
+        if member and self._bypasses_engine_dns(self._topology.holder(service)) and not has_own:
+            server = placement.name_server(networks.layout, member)
+            host["Mounts"].append(await self._storage.resolver_file(server, RESOLVER_FILE))
+        config = spec.config_of(container, image, self._owner) | {"HostConfig": host | dict(place.settings)}
+        async with self._order.turn(service):
+            await in_thread(self._send, self._name(service, number), config, place, container.platform)
+
+    def _bypasses_engine_dns(self, service: str) -> bool:
+        """The engine answers for a `hostname` with the real container, which would lead past the hub."""
+        is_needed = bool(self._hostnames) or self._engine.api.api_version in APIS_WITHOUT_FORWARDING
+        return is_needed and self._engine.endpoint.is_local and not self._is_external(service)
+
+    def _is_external(self, service: str) -> bool:
+        return any(place.external for place in self._containers[service].networks.values())
+
+    def _pinned(self, service: str, layout: Layout) -> set[str]:
+        if self._is_external(service):
+            # The user's own containers may be on that network, under the very same names.
+            return {name for member in layout.members for names in member.names.values() for name in names}
+        return set() if self._bypasses_engine_dns(service) else self._hostnames
+
+    def _send(self, name: str, config: dict[str, Any], place: placement.Placement, platform: str | None) -> None:
+        api, endpoints = self._engine.api, list(place.endpoints.items())
+        at_once = len(endpoints) if version_gte(api.api_version, MANY_NETWORKS_API) else 1
+        config["NetworkingConfig"] = {"EndpointsConfig": dict(endpoints[:at_once])}
+        api.create_container_from_config(config, name, platform)  # type: ignore[no-untyped-call]
+        for network, endpoint in endpoints[at_once:]:
+            api.connect_container_to_network(name, network, endpoint.get("IPAMConfig", {}).get("IPv4Address"))

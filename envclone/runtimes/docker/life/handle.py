@@ -1,0 +1,100 @@
+"""One container on the engine, and what can be asked of it."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from envclone.model.container import Hook
+from envclone.runtimes.docker.background import in_thread, shared
+from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
+from envclone.runtimes.docker.life.streams import Stream, run_in
+from envclone.runtimes.protocol import StartError
+
+KILLED = 137
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int | None
+    """None if the engine could not say."""
+    story: str
+    """Continues a sentence that starts with the service's name."""
+
+
+class Handle:
+    def __init__(self, engine: Engine, name: str, log: Path, *, has_tty: bool) -> None:
+        self.name = name
+        self._api, self._log, self._has_tty = engine.api, log, has_tty
+        self._output: Stream | None = None
+        self.thawed = asyncio.Event()
+        self.thawed.set()
+
+    def attach(self) -> Stream:
+        """Blocks. It comes before the start, so that no line is lost, and can be done well before."""
+        if self._output is None:
+            self._log.parent.mkdir(parents=True, exist_ok=True)
+            self._output = Stream(self._api.attach_socket(self.name), is_framed=not self._has_tty)
+        return self._output
+
+    async def launch(self) -> asyncio.Task[Exit]:
+        """The task ends once the container has, and all its output is in the log."""
+        try:
+            return shared(in_thread(self._follow, await in_thread(self._start)))
+        except ENGINE_ERRORS as error:
+            raise StartError(f"could not start: {explain(error)}") from None
+
+    async def signal(self, name: str) -> None:
+        # The engine refuses these three when the container has ended, which it may at any moment.
+        with suppress(*ENGINE_ERRORS):
+            await in_thread(self._api.kill, self.name, name)
+
+    async def pause(self) -> None:
+        with suppress(*ENGINE_ERRORS):
+            await in_thread(self._api.pause, self.name)
+
+    async def unpause(self) -> None:
+        with suppress(*ENGINE_ERRORS):
+            await in_thread(self._api.unpause, self.name)
+
+    async def run(self, hook: Hook, timeout: float) -> tuple[int | None, bytes]:
+        """Raises the engine's errors."""
+        return await in_thread(run_in, self._api, self.name, hook, timeout)
+
+    async def cpu_seconds(self) -> float | None:
+        try:
+            stats: Any = await in_thread(self._api.stats, self.name, stream=False, one_shot=True)
+        except ENGINE_ERRORS:
+            return None
+        # It is absent or zero once the container has ended, and where the engine has no cgroups.
+        return float(stats.get("cpu_stats", {}).get("cpu_usage", {}).get("total_usage", 0)) / 1e9 or None
+
+    def append(self, output: bytes) -> None:
+        # A full disk must not stop the reading, or the container would block on its next line.
+        with suppress(OSError), self._log.open("ab") as log:
+            log.write(output)
+
+    def _start(self) -> Stream:
+        output, self._output = self.attach(), None
+        try:
+            self._api.start(self.name)
+        except ENGINE_ERRORS:
+            output.close()
+            raise
+        self.append(b"")
+        return output
+
+    def _follow(self, output: Stream) -> Exit:
+        with suppress(OSError):
+            for block in output.blocks():
+                self.append(block)
+        output.close()
+        try:
+            code = self._api.wait(self.name)["StatusCode"]
+            is_out_of_memory = code != 0 and self._api.inspect_container(self.name)["State"]["OOMKilled"]
+        except ENGINE_ERRORS as error:
+            return Exit(None, f"was lost: {explain(error)}")
+        if is_out_of_memory:
+            return Exit(code, f"ran out of memory and was killed (exit code {code})")
+        return Exit(code, f"exited with code {code}{' (SIGKILL)' if code == KILLED else ''}")

@@ -1,0 +1,64 @@
+"""How one container joins its networks, so that every name that it looks up leads to the hub."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from envclone.hub.network.addresses import virtual_address
+from envclone.hub.network.layout import Layout, Member
+from envclone.model.container import Container
+
+HOST_GATEWAY = "host-gateway"
+
+
+@dataclass(frozen=True)
+class Placement:
+    settings: Mapping[str, Any]
+    """Keys of the engine's HostConfig."""
+    endpoints: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """By network. The first is the `NetworkMode`."""
+
+
+def name_server(layout: Layout, member: Member) -> str:
+    return layout.segments[next(iter(member.names))].hub
+
+
+def on_networks(
+    container: Container, member: Member, number: int, layout: Layout, ids: Mapping[str, str], pinned: Collection[str]
+) -> Placement:
+    """`pinned` are the names that the engine's DNS may know too. They go in /etc/hosts, which is read first."""
+    addresses = member.replicas[number - 1]
+    endpoints: dict[str, Mapping[str, Any]] = {
+        ids[segment]: {"IPAMConfig": {"IPv4Address": address}} for segment, address in addresses.items()
+    }
+    # With an alias there, a clone would take calls that are meant for the user's own containers.
+    endpoints |= {place.full_name or key: {} for key, place in container.networks.items() if place.external}
+    hosts = [(name, address) for name, address in container.extra_hosts if address != HOST_GATEWAY]
+    written = {name.lower() for name, _ in hosts}
+    for name, address in _visible(layout, member, addresses).items():
+        if name in pinned and name not in written:
+            hosts.append((name, address))
+    settings = {
+        "NetworkMode": next(iter(endpoints)),
+        "Dns": [name_server(layout, member)],
+        # Left empty, these two are taken from the host.
+        "DnsSearch": ["."],
+        "DnsOptions": ["ndots:0"],
+        "ExtraHosts": [f"{name}:{address}" for name, address in hosts],
+    }
+    return Placement(settings, endpoints)
+
+
+def in_mode(container: Container, mode: str) -> Placement:
+    hosts = () if mode.startswith("container:") else container.extra_hosts
+    return Placement({"NetworkMode": mode, "ExtraHosts": [f"{name}:{address}" for name, address in hosts]})
+
+
+def _visible(layout: Layout, member: Member, addresses: Mapping[str, str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for other in sorted(layout.members, key=lambda other: other is not member):
+        for segment in (segment for segment in addresses if segment in other.names):
+            address = addresses[segment] if other is member else virtual_address(layout, other.name, segment)
+            for name in other.names[segment]:
+                found.setdefault(name, address)
+    return found

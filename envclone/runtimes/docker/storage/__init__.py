@@ -1,0 +1,1 @@
+"""What containers mount, made the clone's own."""

@@ -1,0 +1,124 @@
+"""Which of the user's files a clone gets a copy of. Sources that lie in one another share one copy."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from envclone.model.container import Container, Mount, Payload
+from envclone.runtimes.docker.endpoint import SYSTEM_SOCKET, Endpoint
+
+SYSTEM_TREES = ("/proc", "/sys", "/dev", "/run", "/var/run", "/var/lib/docker")
+
+
+def mounts_of(container: Container) -> Iterator[Mount]:
+    """With the secrets and configs that are no more than a file of the user's, which Compose binds."""
+    yield from container.mounts
+    for payload in filter(is_plain_file, container.payloads):
+        yield Mount("bind", str(payload.file), payload.target, read_only=True, location=payload.location)
+    if container.options.get("use_api_socket"):
+        yield Mount("bind", str(SYSTEM_SOCKET), str(SYSTEM_SOCKET))
+
+
+def is_plain_file(payload: Payload) -> bool:
+    return payload.file is not None and (payload.uid, payload.gid, payload.mode) == (None, None, None)
+
+
+def real_source(mount: Mount) -> Path:
+    return Path(os.path.realpath(mount.source or ""))
+
+
+def exists(path: Path) -> bool:
+    """What the user may not look at counts as there, since the engine may."""
+    try:
+        path.stat()
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True
+
+
+def is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 (Path raises where the user may not look)
+
+
+def engine_socket(mount: Mount, endpoint: Endpoint) -> str | None:
+    """If the mount is of the engine's socket: where the engine in use has it."""
+    in_use = endpoint.host.removeprefix("unix://")
+    if real_source(mount) not in (Path(os.path.realpath(path)) for path in (SYSTEM_SOCKET, "/run/docker.sock", in_use)):
+        return None
+    # An engine in a virtual machine has its socket at the usual place there.
+    is_forwarded = sys.platform != "linux" or any(part in in_use for part in ("/.docker/", "/.colima/", "/.rd/"))
+    return in_use if endpoint.is_local and not is_forwarded else str(SYSTEM_SOCKET)
+
+
+def is_of_the_system(mount: Mount, project: Path) -> bool:
+    """Whether it is something that a copy could not stand in for."""
+    source = real_source(mount)
+    if os.path.exists(source) and not (is_file(source) or source.is_dir()):  # noqa: PTH110
+        return True
+    if source.is_relative_to(os.path.realpath(project)):
+        return False  # Removable drives are under /run.
+    spellings = (source, Path(mount.source or ""))
+    return source == source.parent or any(path.is_relative_to(tree) for path in spellings for tree in SYSTEM_TREES)
+
+
+@dataclass(frozen=True)
+class Copy:
+    root: Path
+    is_file: bool
+    missing: tuple[Path, ...]
+    """Sources in it that do not exist, which become empty folders."""
+    hidden: tuple[Path, ...]
+    """Folders in it that no container sees, such as a node_modules under an anonymous volume."""
+    may_be_bound: bool
+    """Whether the engine can use it from the clone's folder."""
+
+
+def plan_copies(containers: Mapping[str, Container], project: Path, endpoint: Endpoint) -> list[Copy]:
+    binds = [
+        (container, mount, real_source(mount))
+        for container in containers.values()
+        for mount in mounts_of(container)
+        if mount.kind == "bind" and not is_of_the_system(mount, project) and not engine_socket(mount, endpoint)
+    ]
+    missing = {source for _, _, source in binds if not exists(source)}
+    # To relabel files for SELinux is to change them.
+    relabelled = {source for _, mount, source in binds if mount.options.get("selinux")}
+    wanted = relabelled | {
+        source
+        for _, mount, source in binds
+        if not (mount.read_only and endpoint.is_local) or any(path.is_relative_to(source) for path in missing)
+    }
+    covered = {path for container, mount, source in binds for path in _covered(container, mount, source)}
+    hidden = [
+        path
+        for path in covered
+        if all(
+            path in _covered(container, mount, source)
+            for container, mount, source in binds
+            if path.is_relative_to(source) or source.is_relative_to(path)
+        )
+    ]
+    return [
+        Copy(
+            root,
+            is_file(root),
+            _under(root, missing),
+            _under(root, hidden),
+            endpoint.is_local and root not in relabelled,
+        )
+        for root in sorted(wanted)
+        if wanted.isdisjoint(root.parents)
+    ]
+
+
+def _covered(container: Container, bind: Mount, source: Path) -> list[Path]:
+    targets = (PurePosixPath(mount.target) for mount in container.mounts if mount.kind == "volume")
+    return [
+        source / target.relative_to(bind.target) for target in targets if PurePosixPath(bind.target) in target.parents
+    ]
+
+
+def _under(root: Path, paths: Iterable[Path]) -> tuple[Path, ...]:
+    return tuple(sorted(path for path in paths if path.is_relative_to(root)))

@@ -1,0 +1,110 @@
+"""Which service is on which network, under which names, and at which address."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from ipaddress import IPv4Network
+
+from envclone.graph.plan import AWS, AWS_HOST, AWS_PORT, Plan, ServicePlan, edge_name
+from envclone.hub.network.layout import Layout, Member, Segment
+from envclone.model.container import DEFAULT_NETWORK, Attachment, Container
+
+# The engine keeps a subnet's first address for a gateway, even where there is none.
+HUB_PLACE = 2
+SPARE_ADDRESSES, SPARE_WITH_WILDCARDS = 32, 480
+
+
+def shared_with(mode: str | None) -> str | None:
+    """The service whose namespace a `network_mode`, `pid` or `ipc` asks for."""
+    return mode.removeprefix("service:") if mode and mode.startswith("service:") else None
+
+
+class Topology:
+    """An external network has a sealed twin here, so that the clone's services still meet through the hub."""
+
+    def __init__(self, plan: Plan, containers: Mapping[str, Container]) -> None:
+        self._plan, self._containers = plan, containers
+        self._services = {service.name: service for service in plan.services if service.name in containers}
+        self._members = [name for name in self._services if containers[name].networks]
+        in_use = (network for name in self._members for network in containers[name].networks)
+        self.segments = tuple(dict.fromkeys(in_use)) or (DEFAULT_NETWORK,)
+
+    def holder(self, service: str) -> str:
+        """The service whose network namespace it is in."""
+        seen = {service}
+        while (other := shared_with(self._containers[service].network_mode)) in self._services and other not in seen:
+            seen.add(service := str(other))
+        return service
+
+    def member_of(self, service: str) -> str | None:
+        holder = self.holder(service) if service in self._services else None
+        return edge_name(holder) if holder in self._members else None
+
+    def prefix_length(self, segment: str) -> int:
+        lower = HUB_PLACE + 1 + sum(map(self._count, self._on(segment)))
+        has_wildcards = any("*" in host for host in self._plan.allow)
+        spare = len(self._plan.allow) + (SPARE_WITH_WILDCARDS if has_wildcards else SPARE_ADDRESSES)
+        return 31 - max(lower, len(self._members) + 1 + spare).bit_length()
+
+    def layout(self, subnets: Mapping[str, IPv4Network]) -> Layout:
+        free = {segment: iter(list(subnet)[HUB_PLACE + 1 :]) for segment, subnet in subnets.items()}
+        members = []
+        for name in self._members:
+            networks = self._containers[name].networks
+            replicas = [{segment: str(next(free[segment])) for segment in networks} for _ in range(self._count(name))]
+            members.append(replace(self._member(name), replicas=tuple(replicas)))
+        if self._plan.resources:
+            everywhere = dict.fromkeys(self.segments, (AWS_HOST,))
+            members.append(Member(AWS, everywhere, products={AWS_PORT: (AWS, "aws")}, holds=True))
+        segments = {segment: Segment(str(subnet), str(subnet[HUB_PLACE])) for segment, subnet in subnets.items()}
+        return Layout(segments, tuple(members), self._plan.allow, self._plan.never)
+
+    def _on(self, segment: str) -> list[str]:
+        return [name for name in self._members if segment in self._containers[name].networks]
+
+    def _count(self, name: str) -> int:
+        return 0 if self._services[name].on_host else self._services[name].replicas
+
+    def _member(self, name: str) -> Member:
+        # The holder comes last, so that a port or a link that both have is the holder's.
+        guests = [service for other, service in self._services.items() if other != name and self.holder(other) == name]
+        household = [*guests, self._services[name]]
+        own = [known for service in reversed(household) for known in self._names(service)]
+        return Member(
+            edge_name(name),
+            {segment: _names_at(place, own) for segment, place in self._containers[name].networks.items()},
+            products={
+                port.declared_port: (f"{edge_name(service.name)}.{port.product}", port.protocol)
+                for service in household
+                for port in service.ports
+                if port.declared_port is not None
+            },
+            links={
+                alias.lower(): member
+                for service in household
+                for alias, linked in self._containers[service.name].links.items()
+                if (member := self.member_of(linked))
+            },
+            holds=not self._services[name].from_compose and self._services[name].replicas > 0,
+        )
+
+    def _names(self, service: ServicePlan) -> Iterator[str]:
+        container = self._containers[service.name]
+        yield service.name
+        if container.container_name:
+            yield container.container_name
+        yield from hostnames(container)
+        if project := self._plan.compose_name:
+            for number in range(1, service.replicas + 1):
+                yield from (f"{project}-{service.name}-{number}", f"{project}_{service.name}_{number}")
+
+
+def hostnames(container: Container) -> list[str]:
+    hostname, domain = container.options.get("hostname"), container.options.get("domainname")
+    return [hostname, *([f"{hostname}.{domain}"] if domain else [])] if hostname else []
+
+
+def _names_at(place: Attachment, own: list[str]) -> tuple[str, ...]:
+    names = [*own, *place.aliases]
+    if place.full_name:
+        names += [f"{name}.{place.full_name}" for name in names]
+    return tuple(dict.fromkeys(name.lower() for name in names))
