@@ -44,7 +44,7 @@ def parse_yaml(text: str, name: str) -> tuple[Document, list[Problem]]:
     try:
         data = builder.document()
     except yaml.MarkedYAMLError as error:
-        raise InputError(_syntax_problem(error, text, name)) from None
+        raise InputError(syntax_problem(error, text, name)) from None
     except yaml.YAMLError as error:
         raise InputError(Problem("syntax", f"is not YAML: {str(error).splitlines()[0]}", Location(name))) from None
     return Document(data, Origin(name, builder.lines)), builder.problems
@@ -69,7 +69,7 @@ def _parse_json(text: str, name: str) -> Document:
     return Document(data, document.origin)
 
 
-def _syntax_problem(error: yaml.MarkedYAMLError, text: str, name: str) -> Problem:
+def syntax_problem(error: yaml.MarkedYAMLError, text: str, name: str) -> Problem:
     lines = text.splitlines() or [""]
     index = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
     message = f"is not YAML: {error.problem}"

@@ -1,0 +1,1 @@
+"""Compose files into containers, as Docker Compose 5 reads them."""

@@ -1,0 +1,71 @@
+"""A Compose project, read with no engine, no Compose binary and no build context."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from envclone.load.compose.findings import Findings, TooLargeError
+from envclone.load.compose.selection import project_name, select
+from envclone.model.container import ComposeProject
+from envclone.model.errors import Problem, in_file_order
+
+
+def load_compose(
+    root: Path, files: Sequence[str], profiles: Sequence[str], env_files: Sequence[str], environment: Mapping[str, str]
+) -> tuple[ComposeProject | None, list[Problem]]:
+    """The project, or all that is wrong with it. A folder with no Compose file gives neither.
+
+    `files` and `env_files` start at `root`. Where they or `profiles` are empty, Compose's own choice holds.
+    """
+    findings = Findings(root)
+    try:
+        paths, variables = select(root, files, env_files, environment, findings)
+        if not paths:
+            return None, []
+        project = _load(paths, profiles or variables.get("COMPOSE_PROFILES", "").split(","), variables, findings)
+    except TooLargeError as error:
+        return None, [error.problem]
+    return (None, list(in_file_order(findings.problems))) if findings.problems else (project, [])
+
+
+def _load(
+    paths: list[Path], profiles: Sequence[str], variables: dict[str, str], findings: Findings
+) -> ComposeProject | None:
+    # A project of contracts alone does not pay for these.
+    from envclone.load.compose.assembly import Assembly
+    from envclone.load.compose.dependencies import check_between
+    from envclone.load.compose.merging import incomplete
+    from envclone.load.compose.resources import Resources
+    from envclone.load.compose.service import container_of
+
+    assembly, folder = Assembly(findings), paths[0].parent
+    name = project_name(
+        [document for path in paths for document in assembly.documents(path)], folder, variables, findings
+    )
+    variables = variables | {"COMPOSE_PROJECT_NAME": name}
+    model = assembly.project(paths, folder, variables)
+    if not assembly.whole:
+        return None
+    if not model.value and not findings.problems:
+        findings.refuse("empty", "is empty; a Compose file needs `services`", model.location)
+    for node in incomplete(model):
+        findings.refuse("missing-value", str(node.complaint), node.location)
+
+    declared = model.child("services").entries
+    active = {profile.strip() for profile in profiles}
+    inactive = {
+        key: tuple(dict.fromkeys(wanted))
+        for key, service in declared.items()
+        if (wanted := service.values("profiles")) and active.isdisjoint((*wanted, "*"))
+    }
+    resources = Resources(model, name, findings)
+    services = {key: container_of(key, declared[key], variables, resources) for key in declared if key not in inactive}
+    check_between(services, inactive, findings)
+
+    provided = {key for key in services if declared[key].get("provider")}
+    services = {
+        key: replace(container, depends_on={k: v for k, v in container.depends_on.items() if k not in provided})
+        for key, container in services.items()
+        if key not in provided
+    }
+    return ComposeProject(name, tuple(paths), folder, services, inactive, findings.warnings())
