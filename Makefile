@@ -2,6 +2,10 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+# `make demo RUNTIME=docker` runs the shop in containers.
+RUNTIME ?= process
+IMAGES := PYTHON=$(BIN)/python scripts/make-images.sh
+TRIAL := $(if $(filter docker,$(RUNTIME)),PYTHON=$(BIN)/python scripts/with-python-image.sh )$(BIN)/envclone trial$(if $(filter-out process,$(RUNTIME)), --runtime $(RUNTIME))
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
 .PHONY: demo test soak lint bench schemas pin clean
@@ -9,18 +13,20 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 demo: $(VENV)/.base
 	$(BIN)/envclone check
 	@echo
-	$(BIN)/envclone trial experiments/slow-stock.yaml
+	$(TRIAL) experiments/slow-stock.yaml
 	@echo
 	@echo "The shop has a known bug, so this one is refuted, with exit code 1."
-	$(BIN)/envclone trial experiments/known-bugs/double-charge.yaml; test $$? -eq 1
+	$(TRIAL) experiments/known-bugs/double-charge.yaml; test $$? -eq 1
 	@echo
 	$(BIN)/envclone ls
 
 test: $(VENV)/.dev
 	scripts/install-servers.sh
+	$(IMAGES)
 	$(BIN)/pytest
 
 soak: $(VENV)/.dev
+	$(IMAGES)
 	$(BIN)/pytest -m soak
 
 lint: $(VENV)/.dev
@@ -31,6 +37,7 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	scripts/install-servers.sh
+	$(IMAGES) python redis
 	$(BIN)/python -m benchmarks
 
 schemas: $(VENV)/.base
