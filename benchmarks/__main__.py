@@ -1,14 +1,31 @@
 import os
-import sys
 from importlib import import_module
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
-BENCHMARKS = ("cycle", "hub", "load", "startup", "memory")
+import click
 
-if __name__ == "__main__":
+BENCHMARKS = ("cycle", "compose", "hub", "load", "startup", "memory")
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(BENCHMARKS))
+@click.option(
+    "--project",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="For compose: another copy of the ten services.",
+)
+@click.option("--rounds", type=click.IntRange(min=1), help="For compose: how many turns each takes.")
+def main(names: tuple[str, ...], **options: object) -> None:
+    """Run the named benchmarks, or all."""
+    given = {option: value for option, value in options.items() if value}
     with TemporaryDirectory() as state:
         os.environ["ENVCLONE_HOME"] = state
-        for name in sys.argv[1:] or BENCHMARKS:
+        for name in names or BENCHMARKS:
             benchmark = import_module(f"benchmarks.{name}")
             print(f"\n{name}: {(benchmark.__doc__ or '').splitlines()[0]}", flush=True)
-            benchmark.main()
+            benchmark.main(**(given if name == "compose" else {}))
+
+
+if __name__ == "__main__":
+    main()
