@@ -5,6 +5,9 @@ owner: storefront-team
 source: {root: services, path: services/gateway}
 run:
   command: ["${self.python}", app.py]
+  # For `--runtime docker`. An argument with no value is taken from your environment, if it is set there.
+  build: services
+  build_args: {SERVICE: gateway, SHOP_BASE_IMAGE: }
   env: {PYTHONPATH: ..}
   stateless: true
 provides:

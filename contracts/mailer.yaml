@@ -4,6 +4,8 @@ owner: storefront-team
 source: {root: services, path: services/mailer}
 run:
   command: ["${self.python}", app.py]
+  build: services
+  build_args: {SERVICE: mailer, SHOP_BASE_IMAGE: }
   env: {PYTHONPATH: ..}
 provides:
   api: {protocol: http, port: 8000, ready: /health, schema: contracts/schemas/receipt.json}

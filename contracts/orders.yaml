@@ -3,6 +3,8 @@ owner: checkout-team
 source: {root: services, path: services/orders}
 run:
   command: ["${self.python}", app.py]
+  build: services
+  build_args: {SERVICE: orders, SHOP_BASE_IMAGE: }
   # ${self.data} is a folder that belongs to this service in this clone.
   env: {PYTHONPATH: .., DB: "${self.data}/orders.db"}
 provides:
