@@ -41,9 +41,9 @@ def on_networks(
     settings = {
         "NetworkMode": next(iter(endpoints)),
         "Dns": [name_server(layout, member)],
-        # Left empty, these two are taken from the host.
+        # Left empty, these two are taken from the host. With any `ndots`, the engine would pass no plain name on.
         "DnsSearch": ["."],
-        "DnsOptions": ["ndots:0"],
+        "DnsOptions": ["attempts:2"],
         "ExtraHosts": [f"{name}:{address}" for name, address in hosts],
     }
     return Placement(settings, endpoints)

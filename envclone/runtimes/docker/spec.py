@@ -70,7 +70,7 @@ def config_of(container: Container, image: Image, owner: Owner) -> dict[str, Any
 
 def host_config_of(container: Container, project: Path) -> dict[str, Any]:
     options = container.options
-    devices = options.get("devices", ())
+    devices, limits = options.get("devices", ()), options.get("ulimits", {})
     return {
         **_renamed(options, HOST_KEYS),
         **_security(options.get("security_opt", ()), project),
@@ -78,7 +78,7 @@ def host_config_of(container: Container, project: Path) -> dict[str, Any]:
         "LogConfig": {"Type": "none"},
         "NanoCpus": round(options.get("cpus", 0) * 1e9),
         "Sysctls": dict(options.get("sysctls", {})),
-        "Ulimits": [_ulimit(name, limits) for name, limits in options.get("ulimits", {}).items()],
+        "Ulimits": [{"Name": name, "Soft": soft, "Hard": hard} for name, (soft, hard) in limits.items()],
         "Devices": [_device(device) for device in devices if not _is_cdi(device)],
         "DeviceRequests": [
             *map(_device_request, options.get("gpus", ())),
@@ -106,11 +106,6 @@ def _security(options: tuple[str, ...], project: Path) -> dict[str, Any]:
         else:
             settings["SecurityOpt"].append(option)
     return settings
-
-
-def _ulimit(name: str, limits: Any) -> dict[str, Any]:
-    soft, hard = (limits["soft"], limits["hard"]) if isinstance(limits, Mapping) else limits
-    return {"Name": name, "Soft": soft, "Hard": hard}
 
 
 def _is_cdi(device: str) -> bool:

@@ -1,6 +1,7 @@
 """One container on the engine, and what can be asked of it."""
 
 import asyncio
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from envclone.runtimes.docker.life.streams import Stream, run_in
 from envclone.runtimes.protocol import StartError
 
 KILLED = 137
+_GONE = re.compile(r"not running|no running task|no such container|does not exist|task .*not found", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,15 @@ class Handle:
             return None
         # It is absent or zero once the container has ended, and where the engine has no cgroups.
         return float(stats.get("cpu_stats", {}).get("cpu_usage", {}).get("total_usage", 0)) / 1e9 or None
+
+    async def has_processes(self) -> bool:
+        """A busy engine reports an exit seconds late, but this it asks the runtime."""
+        try:
+            listing: Any = await in_thread(self._api.top, self.name)
+            return bool(listing.get("Processes"))
+        except ENGINE_ERRORS as error:
+            # It also fails on an engine whose machine has no `ps`.
+            return not _GONE.search(explain(error))
 
     def append(self, output: bytes) -> None:
         # A full disk must not stop the reading, or the container would block on its next line.

@@ -21,6 +21,7 @@ BUSY_AT_MOST = 20.0
 """For one that never goes quiet, though it owes no port."""
 QUIET_WINDOW = 0.5
 TELL_AFTER = 1.0
+LATEST_NEWS = 30.0
 
 
 @dataclass
@@ -75,8 +76,10 @@ class Readiness:
                 waited = time.monotonic() - since
                 if not self.ports.declared or self.ports.declared - closed:
                     if quiet.is_quiet or waited >= min(BUSY_AT_MOST, self.service.ready_within):
+                        await self._confirm_alive()
                         break
                 elif quiet.seconds >= QUIET_WITH_NO_PORT_OPEN or waited >= self.service.ready_within:
+                    await self._confirm_alive()
                     hint = await localhost_hint(self.handle, self.ports.declared)
                     return f"opened none of its ports ({listed(self.ports.declared)}){hint}"
                 self._say(_cause(closed, {}))
@@ -88,6 +91,13 @@ class Readiness:
         with Quiet(self.handle, SETTLE_LEAST / 2) as quiet:
             while not quiet.is_quiet and time.monotonic() - self.began < SETTLE_MOST:
                 await asyncio.sleep(0.02)
+        await self._confirm_alive()
+
+    async def _confirm_alive(self) -> None:
+        """One that has ended is quiet too. The news of its exit then cancels this wait."""
+        deadline = time.monotonic() + LATEST_NEWS
+        while not await self.handle.has_processes() and time.monotonic() < deadline:
+            await asyncio.sleep(0.5)
 
     async def _open_among(self, ports: Set[int]) -> set[int]:
         return set(await self.hub.open_ports(str(self.address), sorted(ports)))

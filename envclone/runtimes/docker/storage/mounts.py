@@ -140,8 +140,7 @@ def _legacy_bind(mount: Mount) -> str:
 
 
 def _tmpfs_options(mount: Mount) -> str:
-    flags = mount.options.get("flags") or ()
-    options = [flags] if isinstance(flags, str) else list(flags)
+    options = list(mount.options.get("flags", ()))
     if size := mount.options.get("size"):
         options.append(f"size={size}")
     if (mode := mount.options.get("mode")) is not None:
