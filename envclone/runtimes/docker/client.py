@@ -4,6 +4,7 @@ import re
 import socket
 import warnings
 from collections.abc import Callable
+from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
@@ -69,3 +70,9 @@ class Client(APIClient):
         name = (options.get("params") or {}).get("name") or data.get("Name")
         with noted(self._pending, Creation(match[1], name, data.get("Image"))):
             return post(url, data, **options)
+
+
+def hijack(response: requests.Response) -> tuple[BufferedReader, socket.socket]:
+    """The connection under a streamed response. Read from the reader: it may hold what came with the headers."""
+    reader = response.raw._fp.fp
+    return reader, reader.raw._sock

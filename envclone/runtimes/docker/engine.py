@@ -26,7 +26,7 @@ GREETING_SECONDS = 40
 
 class Engine:
     def __init__(self, endpoint: Endpoint, creator: Owner | None = None) -> None:
-        """The process that makes a clone's things gives `creator`, so that `sweep` knows just what it left under way."""
+        """The process that makes a clone's things gives `creator`, so that `sweep` knows what it left under way."""
         self.endpoint = endpoint
         ssh = SshDialer(endpoint.host) if endpoint.host.startswith("ssh://") else None
         dial = partial(dial_socket, endpoint.host.removeprefix("unix://")) if endpoint.is_local else ssh
@@ -39,7 +39,7 @@ class Engine:
         except ENGINE_ERRORS as error:
             raise CloneError(_unreachable(endpoint, error, ssh)) from None
         self.api.speak(_common_version(endpoint, about))
-        self.platform = f"linux/{about.get('Arch')}"
+        self.oldest_api = str(about.get("MinAPIVersion") or OLDEST_API)
 
 
 def explain(error: Exception) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
 from docker.errors import APIError
 
@@ -46,9 +47,13 @@ def builders(containers: Mapping[str, Container]) -> dict[str, str]:
     return names
 
 
+def inspect_image(engine: Engine, name: str) -> Any:
+    return engine.api.call("GET", f"/images/{quote(name, safe='/:@')}/json").json()
+
+
 def find_image(engine: Engine, name: str, platform: str | None = None) -> Image | None:
     try:
-        inspected = engine.api.inspect_image(name)
+        inspected = inspect_image(engine, name)
     except ENGINE_ERRORS as error:
         # A name that is not valid is reported by the pull, with its place in the file.
         if isinstance(error, APIError) and (error.is_client_error() or "reference" in explain(error)):

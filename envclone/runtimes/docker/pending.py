@@ -1,4 +1,4 @@
-"""Notes of what the engine is creating. It finishes a call whose caller has been killed, and shows nothing until then."""
+"""Notes of what the engine is creating. It finishes a call whose caller was killed, and shows nothing till then."""
 
 import json
 import os

@@ -80,7 +80,7 @@ def _remove_all(engine: Engine, owner: Owner, quiet: float) -> None:
 
 
 def _remove(engine: Engine, things: _Things, pool: ThreadPoolExecutor) -> list[str]:
-    """One attempt. Returns the engine's refusals: most only mean that someone else is at it, or a start is under way."""
+    """One attempt. Most refusals only mean that someone else is at it, or that a start is under way."""
     containers = [partial(_remove_container, engine, container) for container in things.containers]
     if refusals := list(filter(None, pool.map(_refusal, containers))):
         return refusals

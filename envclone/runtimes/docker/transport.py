@@ -31,7 +31,7 @@ class SocketAdapter(HTTPAdapter):
                 self.sock.settimeout(self.timeout)
 
         self._pool = HTTPConnectionPool("localhost", maxsize=POOL_SIZE)
-        self._pool.ConnectionCls = Connection  # type: ignore[assignment]
+        self._pool.ConnectionCls = Connection
 
     def get_connection_with_tls_context(self, *_: Any, **__: Any) -> HTTPConnectionPool:
         return self._pool

@@ -1,0 +1,1 @@
+"""Building images, and not building them twice."""
