@@ -16,7 +16,7 @@ LONGEST_QUERY = 4096
 IDLE_SECONDS = 30.0
 
 
-async def serve_dns(address: str, resolve: Resolve) -> asyncio.Server:
+async def serve_dns(address: str, resolve: Resolve) -> asyncio.AbstractServer:
     udp = roomy(socket.socket(socket.AF_INET, socket.SOCK_DGRAM))
     udp.bind((address, PORT))
     asyncio.get_running_loop().add_reader(udp, _answer_datagram, udp, resolve)

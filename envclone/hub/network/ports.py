@@ -22,7 +22,7 @@ class Port:
 
     def __init__(self, hub: Hub, directory: Directory, make_gate: GateMaker, member: Member, number: int) -> None:
         self.callee, _ = product_at(member, number)
-        self.is_known = number in member.products
+        self._is_known = number in member.products
         self._hub = hub
         self._directory = directory
         self._member = member
@@ -48,7 +48,7 @@ class Port:
         for syn in self._gate.refuse(syns):
             caller = self._directory.caller_of(syn.source[0], syn.target[0])
             # Retries against a callee that is down are calls. A scan of ports that were never open is not.
-            if caller and (self.is_known or self._gate.was_ever_open):
+            if caller and (self._is_known or self._gate.was_ever_open):
                 self._hub.count(route_to(caller, self._member, self._number))
 
     def _admit(self, accepted: socket.socket, source: str, target: str) -> None:
@@ -84,8 +84,9 @@ class ContainerPort(Port):
             self._checking.cancel()
             self._checking = None
         self._publish()
+        # With a choice, the host's connections need the probe too. A port that was never open has to be forgotten.
         has_choice = sum(map(len, serving.values())) > 1
-        if has_choice or self._gate.waiting or not self.is_known:
+        if has_choice or self._gate.waiting or self._is_new:
             self.check()
 
     def knock(self, syn: Handshake) -> None:
@@ -106,19 +107,16 @@ class ContainerPort(Port):
 
     @property
     def _is_new(self) -> bool:
-        return not (self.is_known or self._gate.was_ever_open)
+        return not (self._is_known or self._gate.was_ever_open)
 
     async def _check(self) -> None:
         while True:
             # A SYN that comes during the probes needs its own: the port may have opened in between.
             asking = list(self._gate.waiting)
             unsure = [replica for replica in self._serving if replica not in self._open_at]
-            try:
-                await asyncio.gather(*(self._probe(r, address) for r in unsure for address in self._serving[r]))
-            except OSError:  # Short of descriptors. The callers try again.
-                self._gate.waiting.clear()
+            await asyncio.gather(*(self._probe(r, address) for r in unsure for address in self._serving[r]))
             if self._open_at:
-                self._publish()
+                self._publish()  # In case the gate failed to open before.
             self._refuse(asking)
             if not self._gate.waiting:
                 break
@@ -127,7 +125,12 @@ class ContainerPort(Port):
             self._on_unused()
 
     async def _probe(self, replica: int, address: str) -> None:
-        if await open_ports(address, [self._number]) and replica in self._serving and replica not in self._open_at:
+        try:
+            is_open = await open_ports(address, [self._number])
+        except OSError:  # Short of descriptors. The callers try again.
+            self._gate.waiting.clear()
+            return
+        if is_open and replica in self._serving and replica not in self._open_at:
             self._open_at[replica] = address
             self._publish()  # At once, since another replica may be slow to answer.
 

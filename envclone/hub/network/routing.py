@@ -57,7 +57,10 @@ class Routing:
 
 
 def forget_neighbour(address: str) -> None:
-    """A container that starts again may have a new MAC, and an unanswered ARP request is repeated only each second."""
+    """Ask ARP afresh about a container that has stopped or started.
+
+    Otherwise a dial to one that has gone hangs, and one that is back is missed for a second, or longer with a new MAC.
+    """
     request = struct.pack("HH4s60x", socket.AF_INET, 0, socket.inet_aton(address))
     with suppress(OSError), socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as any_socket:
         fcntl.ioctl(any_socket, DELETE_ARP_ENTRY, request)

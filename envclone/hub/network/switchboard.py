@@ -40,7 +40,7 @@ class Switchboard:
         self._serving: dict[str, Serving] = {}
         self._host_ports: dict[tuple[str, int], Port] = {}
         self._container_ports: dict[str, dict[int, ContainerPort]] = {name: {} for name in self._members}
-        self._dns_servers: list[asyncio.Server] = []
+        self._dns_servers: list[asyncio.AbstractServer] = []
 
     async def open(self) -> None:
         try:
@@ -58,8 +58,8 @@ class Switchboard:
             return
         addresses = {number: list(replica.values()) for number, replica in enumerate(known.replicas, 1)}
         serving = {number: real for number, real in addresses.items() if number in replicas and real}
-        for number in serving.keys() - self._serving.get(member, {}).keys():
-            for address in serving[number]:
+        for number in serving.keys() ^ self._serving.get(member, {}).keys():
+            for address in addresses[number]:
                 forget_neighbour(address)
         self._serving[member] = serving
         for port in list(self._container_ports[member].values()):
