@@ -165,7 +165,7 @@ class ContainerInstance:
                 if (following := await self._restart(back_off, stopped)) is None:
                     break
                 self.restarts, count = self.restarts + 1, count + 1
-                following.restarts = count
+                following.restarts, following.previous = count, ending
                 run.hand_over(following)
                 run = following
         except StartError as error:

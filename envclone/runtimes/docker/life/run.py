@@ -17,6 +17,7 @@ class Run:
         self.exit, self.readiness = ending, readiness
         self.restarts = 0
         """How many runs came before it, since the last `start`."""
+        self.previous: Exit | None = None
         self.epilogue = ""
         self._pursuits: dict[Goal, asyncio.Task[None]] = {}
         self._successor: asyncio.Future[Run | None] = asyncio.get_running_loop().create_future()
@@ -44,6 +45,9 @@ class Run:
             return False
         try:
             task.result()
+        except StartError as error:
+            history = f"; before its last restart it {self.previous.story}" if self.previous else ""
+            raise StartError(f"{error}{history}") from None
         except ConnectionError:
             raise StartError("could not be watched, since the hub has gone") from None
         return True

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 import tarfile
 import time
 from collections.abc import Collection, Iterable, Iterator
@@ -38,7 +39,7 @@ def finished(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 def new_folder(name: str, mode: int) -> bytes:
     entry = tarfile.TarInfo(name)
-    entry.type, entry.mode, entry.mtime = tarfile.DIRTYPE, mode, int(time.time())
+    entry.type, entry.mode, entry.mtime = tarfile.DIRTYPE, mode | _shared_folder_mode(), int(time.time())
     return entry.tobuf()
 
 
@@ -73,6 +74,8 @@ def _entry(path: str, name: str, status: os.stat_result) -> Iterator[bytes]:
     entry = tarfile.TarInfo(name)
     entry.type, entry.mode, entry.mtime = kind, stat.S_IMODE(status.st_mode), status.st_mtime
     entry.uid, entry.gid = status.st_uid, status.st_gid
+    if entry.isdir():
+        entry.mode |= _shared_folder_mode()
     if not entry.isreg():
         entry.linkname = os.readlink(path) if entry.issym() else ""  # noqa: PTH115 (Path would drop a final slash)
         yield entry.tobuf()
@@ -85,6 +88,11 @@ def _entry(path: str, name: str, status: os.stat_result) -> Iterator[bytes]:
             yield (block := file.read(min(left, CHUNK)) or bytes(min(left, CHUNK)))
             left -= len(block)
     yield _padding(entry.size)
+
+
+def _shared_folder_mode() -> int:
+    """On macOS any user of a container may write in a bind. Files keep their modes, since programs check those."""
+    return 0o777 if sys.platform == "darwin" else 0
 
 
 def _padding(size: int) -> bytes:
