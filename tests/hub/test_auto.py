@@ -119,7 +119,10 @@ def test_the_same_seed_picks_the_same_traffic_as_on_a_declared_edge(rig, echo, d
 
 def test_a_draw_on_a_silent_connection_stands_for_its_first_request(rig):
     def survives(wire):
-        caller = wire.connect()
+        try:
+            caller = wire.connect()
+        except ConnectionResetError:
+            return False
         [first_to_hear] = select.select([caller, wire.server], [], [], PATIENCE)[0]
         return first_to_hear is wire.server and passes(caller, wire.accept(), GET)
 

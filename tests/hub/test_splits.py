@@ -7,10 +7,11 @@ from random import Random
 
 import pytest
 
+from envclone.faults.edge import Exchange
 from envclone.faults.error import Error
 from envclone.faults.rule import Match, Rule
 from envclone.hub.backends import Backends
-from envclone.hub.hits import ArmedRule
+from envclone.hub.hits import ArmedRule, Encounter
 from envclone.hub.http.relay import HttpRelay
 from envclone.hub.lane import Lane
 from envclone.hub.route import Route
@@ -39,6 +40,7 @@ class RecordingPeer:
 
 class RecordingLink:
     def __init__(self, protocol, rules=()):
+        self.encounter = Encounter(Exchange(()))
         self.caller, self.callee = RecordingPeer(), RecordingPeer()
         self.to_callee = self.callee.send
         self.calls = Counter()

@@ -1,5 +1,7 @@
 """What the hub needs to know from the head of a request or a reply. h11 does the parsing."""
 
+from __future__ import annotations  # In a container, h11 is loaded at its first use.
+
 from dataclasses import dataclass
 from functools import cache
 

@@ -9,6 +9,7 @@ from typing import Any
 from envclone.faults.rule import Rule
 from envclone.hub.aws.resources import Resources
 from envclone.hub.backends import Address
+from envclone.hub.http.heads import parse_request
 from envclone.hub.hub import Hub
 from envclone.hub.network import probes
 from envclone.hub.network.layout import Layout
@@ -34,6 +35,8 @@ class Agent:
         self._hub = Hub(aws_resources)
         self._switchboard = Switchboard(self._hub, layout, self._inlet.dial_outside)
         await self._switchboard.open()
+        # Loads h11 once the answer is on its way, rather than in the time of somebody's request.
+        asyncio.get_running_loop().call_soon(parse_request, b"GET / HTTP/1.0\r\n\r\n")
 
     def admit(self, number: int, caller: str, callee: str, protocol: str) -> None:
         if accepted := self._inlet.accept(number):

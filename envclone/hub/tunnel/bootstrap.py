@@ -10,6 +10,8 @@ import sys
 
 OLDEST = (3, 10)
 TOO_OLD = "too old: Python "
+# Every `up` waits for the hub's DNS, which has no need of these.
+DEFERRED = ("h11",)
 
 
 class Bundle:
@@ -30,9 +32,22 @@ class Bundle:
         return None
 
     def exec_module(self, module: object) -> None:
-        name = vars(module)["__name__"]
+        names = vars(module)
+
+        def run_on_first_use(wanted: str) -> object:
+            del names["__getattr__"]
+            self._run(names)
+            return getattr(module, wanted)
+
+        if names["__name__"] in DEFERRED:
+            names["__getattr__"] = run_on_first_use
+        else:
+            self._run(names)
+
+    def _run(self, names: "dict[str, object]") -> None:
+        name = str(names["__name__"])
         _, source, bytecode = self._modules[name]
-        exec(marshal.loads(bytecode) if self._same_python else compile(source, name, "exec"), vars(module))
+        exec(marshal.loads(bytecode) if self._same_python else compile(source, name, "exec"), names)
 
 
 def read(size: int) -> bytes:

@@ -7,6 +7,7 @@ from importlib.util import MAGIC_NUMBER, find_spec
 from pathlib import Path
 
 PACKAGES = ("envclone.faults", "envclone.hub", "h11")
+HOST_ONLY = {f"envclone.hub.tunnel.{name}" for name in ("bootstrap", "bundle", "dialing", "outlet", "remote")}
 # Every Python 3 reads bytes, strings, tuples and dicts in this version of the format.
 PORTABLE_MARSHAL = 2
 
@@ -33,5 +34,6 @@ def _files() -> Iterator[tuple[str, Path]]:
         folder = Path(str(spec.origin)).parent
         for file in folder.rglob("*.py"):
             parts = file.relative_to(folder).with_suffix("").parts
-            if "tests" not in parts:
-                yield ".".join((package, *parts)).removesuffix(".__init__"), file
+            name = ".".join((package, *parts)).removesuffix(".__init__")
+            if "tests" not in parts and name not in HOST_ONLY:
+                yield name, file

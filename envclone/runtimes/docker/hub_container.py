@@ -14,6 +14,7 @@ from envclone.hub.tunnel.bootstrap import OLDEST, TOO_OLD
 from envclone.hub.tunnel.bundle import bundle, python_arguments
 from envclone.hub.tunnel.remote import RemoteHub, printable
 from envclone.model.errors import CloneError
+from envclone.runtimes.docker.background import in_thread, shared
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
 from envclone.runtimes.docker.hub_stream import AttachedWire, attach
 from envclone.runtimes.docker.owner import Owner
@@ -35,14 +36,14 @@ async def start_hub(
 ) -> RemoteHub:
     """Return when its DNS answers. `networks` has the engine's id for each segment. `sweep` removes the container."""
     addresses = {network: layout.segments[segment].hub for segment, network in networks.items()}
-    code = asyncio.get_running_loop().run_in_executor(None, bundle)
+    code = shared(in_thread(bundle))
     try:
         for python in PYTHONS:
-            container = await asyncio.to_thread(_create, engine, owner, image, python, addresses)
+            container = await in_thread(_create, engine, owner, image, python, addresses)
             try:
                 return await _run(engine, container, image, await code, layout, aws_resources)
             except _NoSuchProgramError:
-                await asyncio.to_thread(engine.api.remove_container, container, v=True, force=True)
+                await in_thread(engine.api.remove_container, container, v=True, force=True)
     except ImageNotFound:
         raise CloneError(f"the engine does not have the hub's image, {image}; pull it, or {REMEDY}") from None
     except ENGINE_ERRORS as error:
@@ -85,7 +86,7 @@ def _create(engine: Engine, owner: Owner, image: str, python: str, addresses: Ma
 async def _run(
     engine: Engine, container: str, image: str, code: bytes, layout: Layout, aws_resources: Resources
 ) -> RemoteHub:
-    sock = await asyncio.to_thread(attach, engine, container)
+    sock = await in_thread(attach, engine, container)
     wire = AttachedWire()
     hub = RemoteHub(wire, layout, partial(_account, engine, container, wire))
     opening = None
@@ -94,7 +95,7 @@ async def _run(
         # The code and the first order wait in the stream, so the hub never waits for the engine's answer to `start`.
         wire.write(code)
         opening = asyncio.create_task(_open(hub, wire, image, aws_resources))
-        await asyncio.to_thread(_start, engine, container)
+        await in_thread(_start, engine, container)
         if failure := await opening:
             raise failure
     except BaseException:
@@ -122,13 +123,13 @@ async def _open(hub: RemoteHub, wire: AttachedWire, image: str, aws_resources: R
             return CloneError(f"the hub's image, {image}, has Python {printable(version[1].decode())}; {REMEDY}")
         return CloneError(f"cannot start the hub from {image}: {error}; {REMEDY}")
     except (OSError, ValueError) as error:
-        return CloneError(f"the hub, from {image} (ENVCLONE_HUB_IMAGE), cannot set up the clone's network: {error}")
+        return CloneError(f"cannot start the hub from {image} (ENVCLONE_HUB_IMAGE): {error}")
     return None
 
 
 async def _account(engine: Engine, container: str, wire: AttachedWire) -> str:
     try:
-        status = (await asyncio.to_thread(engine.api.wait, container, EXIT_SECONDS))["StatusCode"]
+        status = (await in_thread(engine.api.wait, container, EXIT_SECONDS))["StatusCode"]
     except APIError:
         how = "the hub's container was removed"
     except ENGINE_ERRORS:
