@@ -59,8 +59,10 @@ class Assembly:
             for document in self.documents(path):
                 cleared: list[KeyPath] = []
                 own = conform(take_tags(interpolate(document, variables, self._findings), cleared), FILE, scope)
+                included = Node(None, own.location)
                 for entry in own.child("include").members:
-                    own = _import(self._included(entry, scope, (*including, path)), own, cleared)
+                    included = _import(self._included(entry, scope, (*including, path)), included, [])
+                own = _import(included, own, cleared)
                 if services := own.child("services").entries:
                     source, others = _Source(path, scope, services, cleared, True), dict[Path, _Source]()
                     extended = {name: self._extended(name, source, others, ()) for name in services}

@@ -1,12 +1,14 @@
 """A service's `build`."""
 
+from collections.abc import Mapping
+
 from envclone.load.compose.node import Node
 from envclone.load.compose.payloads import payloads_of
 from envclone.load.compose.resources import Resources
 from envclone.model.container import Build
 
 
-def build_of(name: str, service: Node, resources: Resources) -> Build | None:
+def build_of(name: str, service: Node, variables: Mapping[str, str], resources: Resources) -> Build | None:
     build = service.child("build")
     if build.value is None:
         return None
@@ -21,7 +23,7 @@ def build_of(name: str, service: Node, resources: Resources) -> Build | None:
         context=build.get("context"),
         dockerfile=build.get("dockerfile") or None,
         inline=build.get("dockerfile_inline") or None,
-        args={key: node.value for key, node in build.child("args").entries.items() if node.value is not None},
+        args=build.child("args").filled(variables),
         target=build.get("target") or None,
         tags=tuple(dict.fromkeys(build.values("tags"))),
         labels={key: node.value or "" for key, node in build.child("labels").entries.items()},

@@ -79,8 +79,14 @@ def mounts_of(name: str, service: Node, resources: Resources) -> tuple[Mount, ..
         target, _, flags = entry.value.partition(":")
         if target:
             mounts.append(_tmpfs(Mount("tmpfs", None, _clean(target), location=entry.location), flags))
+    in_memory = {made.target for made in mounts}
     for entry in service.child("volumes").members:
         kind, source = entry.get("type"), entry.get("source")
+        if entry.get("target") in in_memory:
+            message = f"{name!r} has {entry.get('target')!r} in both volumes and tmpfs; keep one"
+            resources.findings.refuse("conflict", message, entry.location)
+        if kind is None:
+            continue
         if kind not in OPTIONS:
             reason = "a clone has bind mounts, volumes and tmpfs only"
             resources.findings.ignore(f"a mount of type {kind}", reason, name, entry.location)

@@ -1,6 +1,6 @@
 """A value of a Compose file that keeps its place through interpolation and merging."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,6 +47,13 @@ class Node:
 
     def values(self, *keys: str) -> tuple[Any, ...]:
         return tuple(node.value for node in self.child(*keys).members)
+
+    def filled(self, variables: Mapping[str, str]) -> dict[str, str]:
+        """A mapping of variables, where one that is only named takes its value from `variables` or is left out."""
+        values = {
+            name: variables.get(name) if node.value is None else node.value for name, node in self.entries.items()
+        }
+        return {name: value for name, value in values.items() if value is not None}
 
     def find(self, *pattern: str) -> Iterator["Node"]:
         """The nodes that match, where * is any key or item."""

@@ -12,7 +12,8 @@ def payloads_of(service: str, uses: Node, kind: str, folder: str, resources: Res
     """`folder` is where a target that is not absolute goes."""
     findings = resources.findings
     for use in uses.members:
-        if not (resource := resources.look_up(kind, use.get("source"), service, use.location)):
+        source = use.get("source")
+        if source is None or not (resource := resources.look_up(kind, source, service, use.location)):
             continue
         node = resource.node
         text = node.get("content") if "content" in node.entries else node.get("text")

@@ -34,7 +34,7 @@ def container_of(name: str, service: Node, variables: Mapping[str, str], resourc
     return Container(
         location=service.location,
         image=service.get("image") or None,
-        build=build_of(name, service, resources),
+        build=build_of(name, service, variables, resources),
         platform=service.get("platform") or None,
         pull_policy="missing" if service.get("pull_policy") == "if_not_present" else service.get("pull_policy"),
         command=service.get("command"),
@@ -54,7 +54,7 @@ def container_of(name: str, service: Node, variables: Mapping[str, str], resourc
         extra_hosts=tuple(dict.fromkeys(service.values("extra_hosts"))),
         depends_on=dependencies_of(service),
         health=_health(service.child("healthcheck")),
-        post_start=tuple(map(_hook, service.child("post_start").members)),
+        post_start=tuple(_hook(hook, variables) for hook in service.child("post_start").members),
         replicas=replicas_of(name, service, findings),
         restart=restart,
         most_restarts=most_restarts,
@@ -82,8 +82,9 @@ def _places(service: Node) -> Places:
 def _environment(
     service: Node, variables: Mapping[str, str], places: Places, findings: Findings
 ) -> dict[str, str | None]:
-    stated = service.child("environment").entries
-    known = {name: node.value for name, node in stated.items() if node.value is not None} | dict(variables)
+    stated = service.child("environment")
+    filled = stated.filled(variables)
+    known = {**filled, **variables}
     from_files: dict[str, str] = {}
     for entry in service.child("env_file").members:
         path = entry.get("path")
@@ -93,8 +94,8 @@ def _environment(
         for name, value, location in read_variables(path, known, from_files, findings, entry.location, raw=raw):
             from_files[name] = value
             places["environment", name] = location
-    places.update({("environment", name): node.location for name, node in stated.items()})
-    return {**from_files, **{name: node.value for name, node in stated.items()}}
+    places.update({("environment", name): node.location for name, node in stated.entries.items()})
+    return {**from_files, **dict.fromkeys(stated.entries), **filled}
 
 
 def _labels(service: Node, findings: Findings) -> dict[str, str]:
@@ -136,12 +137,11 @@ def _health(check: Node) -> HealthCheck | None:
     return HealthCheck(**stated)
 
 
-def _hook(hook: Node) -> Hook:
-    variables = hook.child("environment").entries
+def _hook(hook: Node, variables: Mapping[str, str]) -> Hook:
     return Hook(
         command=hook.get("command") or (),
         user=hook.get("user") or None,
         working_dir=hook.get("working_dir") or None,
-        environment={name: node.value for name, node in variables.items() if node.value is not None},
+        environment=hook.child("environment").filled(variables),
         privileged=bool(hook.get("privileged")),
     )

@@ -127,7 +127,9 @@ def with_variable(payload: Shape) -> Shape:
 
 
 def environment(node: Node, scope: Scope) -> Node:
-    """A variable that is only named takes its value from the environment, or stays null."""
+    """A list's bare names are looked up here, where an include's own .env is known. Compose does so for lists only."""
+    if not isinstance(node.value, list):
+        return pairs(node, scope)
     entries = pairs(node, scope).entries
     return node.holding(
         {

@@ -50,7 +50,7 @@ ULIMITS = mapping_of(replacing(shorthands.ulimit))
 DEVICE_REQUESTS = list_of(
     section(capabilities=TEXTS, count=shorthands.device_count, device_ids=TEXTS, driver=text, options=pairs)
 )
-HOOK = section("command", command=command, user=text, working_dir=text, privileged=boolean, environment=environment)
+HOOK = section("command", command=command, user=text, working_dir=text, privileged=boolean, environment=pairs)
 BUILD = section(
     context=shorthands.build_context,
     **_all(text, "dockerfile dockerfile_inline target network isolation"),
@@ -58,7 +58,7 @@ BUILD = section(
     **_all(boolean, "no_cache pull privileged"),
     **_all(spelled, "provenance sbom"),
     **_all(pairs, "labels ssh"),
-    args=environment,
+    args=pairs,
     additional_contexts=shorthands.build_contexts,
     extra_hosts=extra_hosts,
     no_cache_filter=TEXT_OR_TEXTS,

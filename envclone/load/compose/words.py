@@ -21,11 +21,9 @@ def split_words(line: str) -> tuple[str, ...]:
         elif character in BLANKS:
             words += [word] if started else []
             word, started = "", False
-        elif character == "#" and not word:
-            next((c for c in characters if c == "\n"), None)
         elif character in OPERATORS:
             # The 2 of 2>file is no argument.
-            started = started and not (character == ">" and word[:1].isdigit())
+            started = started and not (character == ">" and word.isdigit())
             break
         elif character in "'\"":
             quote, started = character, True
