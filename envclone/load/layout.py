@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from envclone.model.errors import InputError
 
 YAML_SUFFIXES = (".yaml", ".yml")
 COMPOSE_NAMES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
+NAMES_FILES = re.compile(rb"^\W*(export\s+)?COMPOSE_FILE\s*=", re.M)
 
 
 def yaml_files(folder: Path, pattern: str = "*") -> list[Path]:
@@ -33,16 +35,34 @@ def compose_files(root: Path) -> list[Path]:
     return [root / name for name in COMPOSE_NAMES if os.path.isfile(root / name)]  # noqa: PTH113 (never raises)
 
 
+def may_use_compose(root: Path) -> bool:
+    """Whether Compose could find files here, if only through COMPOSE_FILE."""
+    return bool(compose_files(root)) or "COMPOSE_FILE" in os.environ or os.path.isfile(root / ".env")  # noqa: PTH113
+
+
+def _names_compose_files(folder: Path) -> bool:
+    try:
+        return (folder / ".env").is_file() and bool(NAMES_FILES.search((folder / ".env").read_bytes()))
+    except OSError:
+        return False
+
+
+def _is_project(folder: Path) -> bool:
+    return any(found(folder) for found in (settings_files, contract_files, compose_files, _names_compose_files))
+
+
 def find_root(start: Path) -> Path:
     """The nearest project at or above `start`."""
     start = start.resolve()
     if not start.is_dir():
         raise InputError(f"{start} is not a folder")
     for folder in (start, *start.parents):
-        if os.access(folder, os.R_OK) and (settings_files(folder) or contract_files(folder) or compose_files(folder)):
+        if os.access(folder, os.R_OK) and _is_project(folder):
             return folder
+    if os.environ.get("COMPOSE_FILE"):
+        return start
     raise InputError(
-        f"no project in {start} or above it: there is no contracts/*.yaml and no envclone.yaml. "
+        f"no project in {start} or above it: there is no Compose file, contracts/*.yaml or envclone.yaml. "
         "Start one with `envclone init`, or try `envclone init --example`"
     )
 

@@ -1,7 +1,9 @@
 """`like: SERVICE`: a contract borrows another's source and settings."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
+from envclone.model.container import Container, HealthCheck
 from envclone.model.contract import Contract, Use
 from envclone.model.errors import Problem
 from envclone.model.suggest import suggest
@@ -61,4 +63,23 @@ def _borrow(borrower: Contract, lender: Contract, contracts: Mapping[str, Contra
         }
     )
     update = {"run": run, "source": borrower.source or lender.source, "consumes": uses | borrower.consumes}
-    return borrower.model_copy(update=update)
+    borrower = borrower.model_copy(update=update)
+    if lender.compose and not borrower.compose:
+        return borrower.upon(_without_identity(lender.compose, borrower), run, is_written=True)
+    return borrower
+
+
+def _without_identity(lent: Container, borrower: Contract) -> Container:
+    """The image, settings, mounts and networks of a Compose service, but not its names, ports or health."""
+    is_job = borrower.is_job
+    return replace(
+        lent,
+        location=borrower.origin.at("run", "like"),
+        ports=(),
+        container_name=None,
+        networks={name: replace(attachment, aliases=()) for name, attachment in lent.networks.items()},
+        options={key: value for key, value in lent.options.items() if key != "hostname"},
+        depends_on={name: need for name, need in lent.depends_on.items() if name != borrower.service},
+        health=HealthCheck(("NONE",)),
+        restart="no" if is_job else lent.restart,
+    )

@@ -2,24 +2,33 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from envclone.load import layout
+from envclone.load.joining import join_compose
 from envclone.load.like import apply_likes
 from envclone.load.validation import read_model
+from envclone.model.container import ComposeProject
 from envclone.model.contract import Contract
 from envclone.model.definition import Definition
 from envclone.model.errors import Location, Problem
+from envclone.model.references import RESERVED_WORDS
 from envclone.model.settings import Settings
 from envclone.model.suggest import suggest
 
 PYTHON_MODEL = re.compile(r"[\w.]+:\w+")
 
 
-def load_definition(root: Path) -> tuple[Definition, list[Problem]]:
+def load_definition(root: Path, runtime: str | None = None) -> tuple[Definition, list[Problem]]:
+    """`runtime` takes the place of the project's own setting."""
     problems: list[Problem] = []
     settings = _load_settings(root, problems)
+    settings = settings.model_copy(update={"runtime": runtime}) if runtime else settings
+    compose, unread = _load_compose(root, settings)
+    if unread:
+        # Every contract and setting that names one of its services would be blamed wrongly.
+        return Definition(root, Settings(), {}), problems + unread
     contracts: dict[str, Contract] = {}
     damaged: set[str] = set()
     for path in layout.contract_files(root):
@@ -34,10 +43,46 @@ def load_definition(root: Path) -> tuple[Definition, list[Problem]]:
             message = f"two services are named {contract.service!r}; the other is at {first.origin.at('service')}"
             problems.append(Problem("duplicate-service", message, contract.origin.at("service")))
             damaged.add(contract.service)
+    problems += _incomplete(contracts, compose, damaged)
+    if compose:
+        contracts = join_compose(contracts, compose, problems)
     if not contracts and not problems:
-        problems.append(_no_contracts(root))
+        problems.append(_no_services(root, compose))
     contracts = apply_likes(contracts, damaged, problems)
-    return Definition(root, settings, contracts, frozenset(damaged)), problems
+    return Definition(root, settings, contracts, frozenset(damaged), compose), problems
+
+
+def _load_compose(root: Path, settings: Settings) -> tuple[ComposeProject | None, list[Problem]]:
+    if settings.compose == () or not (settings.compose or layout.may_use_compose(root)):
+        return None, []
+    from envclone.load.compose.project import load_compose
+
+    missing = [
+        problem
+        for key in ("compose", "env_file")
+        for index, name in enumerate(getattr(settings, key) or ())
+        for problem in missing_path(root, name, settings.origin.at(key, index))
+    ]
+    if missing:
+        return None, missing
+    return load_compose(root, settings.compose or (), settings.profiles, settings.env_file, os.environ)
+
+
+def _incomplete(contracts: Mapping[str, Contract], compose: ComposeProject | None, damaged: set[str]) -> list[Problem]:
+    """What only a contract that adds to a Compose service may do."""
+    problems = []
+    for name, contract in contracts.items():
+        if compose and (name in compose.services or name in compose.inactive):
+            continue
+        at, run = contract.origin.at, contract.run
+        if name in RESERVED_WORDS:
+            message = f"{name!r} is a reserved word; a service cannot be named {', '.join(RESERVED_WORDS)}"
+            problems.append(Problem("invalid-value", f"service: {message}", at("service")))
+        elif run and name not in damaged and not (run.command or run.like or run.image or run.build):
+            other = f". Or name a Compose service; {suggest(name, compose.services)}" if compose else ""
+            message = f"run: it needs one of: command, like, image, build{other}"
+            problems.append(Problem("invalid-value", message, at("run")))
+    return problems
 
 
 def _load_settings(root: Path, problems: list[Problem]) -> Settings:
@@ -49,10 +94,12 @@ def _load_settings(root: Path, problems: list[Problem]) -> Settings:
     return settings or Settings()
 
 
-def _no_contracts(root: Path) -> Problem:
-    if found := layout.compose_files(root):
-        message = "this version does not read Compose files; describe the services in contracts/ (`envclone init`)"
-        return Problem("no-contracts", message, Location(found[0].name))
+def _no_services(root: Path, compose: ComposeProject | None) -> Problem:
+    if compose:
+        profiles = sorted({profile for profiles in compose.inactive.values() for profile in profiles})
+        hint = f"; set `profiles` in envclone.yaml to some of: {', '.join(profiles)}" if profiles else ""
+        location = Location(layout.shown_path(compose.files[0], root))
+        return Problem("no-contracts", f"it has no {'active ' if profiles else ''}service{hint}", location)
     return Problem("no-contracts", f"there is no contract in {root / 'contracts'}; `envclone init` writes a first one")
 
 

@@ -160,6 +160,17 @@ class Container:
     places: Mapping[tuple[str, ...], Location] = field(default_factory=dict, repr=False, compare=False)
     """Where each key was written, as ("privileged",), ("environment", NAME) or ("networks", NAME)."""
 
+    @property
+    def shares_network_of(self) -> str | None:
+        """The service whose addresses and ports are also its own."""
+        kind, _, service = (self.network_mode or "").partition(":")
+        return service if kind == "service" else None
+
+    @property
+    def is_apart(self) -> bool:
+        """It is on none of the clone's networks."""
+        return self.network_mode is not None and self.shares_network_of is None
+
     def at(self, *keys: str) -> Location:
         return self.places.get(keys) or self.places.get(keys[:1]) or self.location
 

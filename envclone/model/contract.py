@@ -1,11 +1,12 @@
 """`contracts/*.yaml`: one service, what it provides and what it consumes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
+from envclone.model.container import Container
 from envclone.model.errors import Location
 from envclone.model.fields import (
     CommandLine,
@@ -21,7 +22,7 @@ from envclone.model.fields import (
     one_of,
     whole_number,
 )
-from envclone.model.references import RESERVED_WORDS, references_in
+from envclone.model.references import references_in
 from envclone.model.section import FileSection, InvalidKeyError, Section
 
 AWS_KINDS = ("sqs:queue", "sns:topic", "s3:bucket", "dynamodb:table", "secretsmanager:secret", "ssm:parameter")
@@ -30,16 +31,9 @@ NAME_ARGUMENTS = ("QueueName", "Bucket", "TableName", "Name")
 MOST_REPLICAS = 100
 
 
-def _not_reserved(name: str) -> str:
-    if name in RESERVED_WORDS:
-        raise ValueError(f"{name!r} is a reserved word; a service cannot be named {', '.join(RESERVED_WORDS)}")
-    return name
-
-
 ServiceName = Annotated[
     str,
     *matching(r"(?=.{1,63}$)\w[\w-]*(\.[\w-]+)*", "a service name: use up to 63 letters, digits, -, _ and ."),
-    AfterValidator(_not_reserved),
 ]
 SettingName = Annotated[str, *matching(r"[^=\s]+", "a variable name: it cannot hold = or a space")]
 
@@ -94,17 +88,13 @@ class Run(Section):
     like: Text | None = described("A service whose source and settings it borrows.")
     setup: SetupSteps = described("Commands run before it starts, cached by the content of their inputs.", ())
     ready_within: PositiveDuration | None = described("How long it may take to start. Default: 60s, for a job 10m.")
-    runtime: Annotated[str, *one_of("process")] | None = described("Always run it on the host.")
+    runtime: Annotated[str, *one_of("process")] | None = described("Run it on the host, also beside containers.")
     stateless: bool = described("It keeps nothing between requests.", False)
     image: Text | None = described("The image, for container runtimes.")
     build: Text | None = described("The folder to build an image from, for container runtimes.")
-    build_args: dict[SettingName, Text] = described("Arguments of that build.", {})
-
-    @model_validator(mode="after")
-    def _says_what_to_run(self) -> Self:
-        if not (self.command or self.like or self.image or self.build):
-            raise ValueError("it needs one of: command, like, image, build")
-        return self
+    build_args: dict[SettingName, Text | None] = described(
+        "Arguments of that build. One with no value is taken from your environment, if it is set.", {}
+    )
 
 
 class Subscription(Section):
@@ -190,23 +180,59 @@ class Contract(FileSection):
         dict[str, Use], BeforeValidator(_as_uses, json_schema_input_type=dict[str, Use | None] | list[str])
     ] = described("The products that it uses, as SERVICE.PRODUCT, and the jobs that it waits for.", {})
 
+    _compose: Container | None = PrivateAttr(default=None)
+    _written_products: frozenset[str] | None = PrivateAttr(default=None)
+    _is_written: bool = PrivateAttr(default=True)
+
+    @property
+    def compose(self) -> Container | None:
+        """The Compose service that it adds to."""
+        return self._compose
+
+    @property
+    def is_written(self) -> bool:
+        """False for a Compose service that has no contract file."""
+        return self._is_written
+
+    def promises(self, product: str) -> bool:
+        """Whether a contract file names the product."""
+        return self._written_products is None or product in self._written_products
+
+    def upon(self, compose: Container, run: Run, *, is_written: bool) -> Self:
+        joined = self.model_copy(update={"run": run})
+        joined._compose, joined._written_products, joined._is_written = compose, frozenset(self.provides), is_written
+        return joined
+
+    def with_ports(self, numbers: Iterable[int]) -> Self:
+        """A Compose service has every port as a product, by its number, whether or not its file says so."""
+        added = {str(n): Product.model_construct(port=n) for n in numbers if str(n) not in self.provides}
+        return self.model_copy(update={"provides": self.provides | added}) if added else self
+
+    def main_name(self, product: str) -> str:
+        """`api` for `80`, where a contract has given that port of a Compose service a name."""
+        port = self.provides[product].port if self._compose and product in self.provides else None
+        return next((name for name, other in self.provides.items() if port and other.port == port), product)
+
     @property
     def is_job(self) -> bool:
         return bool(self.run and self.run.job)
 
     def protocol_of(self, product_name: str) -> str | None:
         """The protocol of a port; None for a resource, a value, or a job's bare product."""
-        product = self.provides[product_name]
+        product = self.provides[self.main_name(product_name)]
         if product.aws or product.value is not None:
             return None
         if product.protocol or product.ready:
             return product.protocol or "http"
+        if self._compose:
+            return "auto" if product.port else None
         return "tcp" if product.port or (self.run and not self.run.job) else None
 
     @property
     def ports(self) -> dict[str, str]:
-        """The protocol of each port, in the order written."""
-        return {name: protocol for name in self.provides if (protocol := self.protocol_of(name))}
+        """The protocol of each port, once each, in the order written."""
+        names = (name for name in self.provides if self.main_name(name) == name)
+        return {name: protocol for name in names if (protocol := self.protocol_of(name))}
 
     def full_name(self, product: str) -> str:
         """`events` or `self.events` as SERVICE.events; another service's product as it is."""
@@ -221,7 +247,7 @@ class Contract(FileSection):
         if self.run.command:
             yield at("run", "command"), self.run.command
         yield from ((at("run", "env", name), value) for name, value in self.run.env.items())
-        yield from ((at("run", "build_args", name), value) for name, value in self.run.build_args.items())
+        yield from ((at("run", "build_args", name), value) for name, value in self.run.build_args.items() if value)
         yield from ((at("run", "setup", index), step.command) for index, step in enumerate(self.run.setup))
 
     def texts_and_values(self) -> Iterator[tuple[Location, str | tuple[str, ...]]]:

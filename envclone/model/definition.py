@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from envclone.model.container import ComposeProject
 from envclone.model.contract import Contract
 from envclone.model.settings import Settings
 
@@ -15,6 +16,7 @@ class Definition:
     contracts: Mapping[str, Contract]
     damaged: frozenset[str] = frozenset()
     """Services whose contracts could be read only in part. What seems missing from them may not be."""
+    compose: ComposeProject | None = None
 
     @property
     def name(self) -> str:

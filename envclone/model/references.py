@@ -28,6 +28,11 @@ def differs_by_clone(value: object) -> bool:
     return any(not name.startswith("env.") and name != "self.python" for name in references_in(value))
 
 
+def literal(text: str) -> str:
+    """Text that `expand` gives back unchanged."""
+    return REFERENCE.sub(lambda found: f"{found[1]}$${{{found[2]}}}", text)
+
+
 def split(text: str) -> list[str]:
     """Literal text at the even positions, and the names of references between."""
     parts, position = [""], 0

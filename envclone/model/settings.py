@@ -1,18 +1,32 @@
 """`envclone.yaml`: the settings of a whole project."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, ClassVar
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from envclone.model.fields import PositiveDuration, Text, Texts, choose, described, parsed_by
+from envclone.model.fields import (
+    PositiveDuration,
+    Text,
+    Texts,
+    as_list,
+    as_text,
+    choose,
+    describe,
+    described,
+    parsed_by,
+)
 from envclone.model.section import FileSection, Section
+from envclone.model.suggest import suggest
 
-RUNTIMES = ("process",)
+RUNTIMES = ("process", "docker")
+GRANTS = ("engine-socket", "host-network", "privileged", "external")
+OUTSIDE_HOST = re.compile(r"([a-z0-9_*-]+(?:\.[a-z0-9_*-]+)*)(?::([0-9]{1,5}))?")
 
 
 def parse_runtime(value: object) -> str:
-    if value in ("docker", "kubernetes"):
+    if value == "kubernetes":
         raise ValueError(f"{value!r} is not supported by this version; choose from: {', '.join(RUNTIMES)}")
     return choose(value, RUNTIMES)
 
@@ -23,10 +37,33 @@ def _as_cloud(value: object) -> str:
     return "embedded"
 
 
+def _as_outside_host(value: object) -> str:
+    text = as_text(value).lower()
+    found = OUTSIDE_HOST.fullmatch(text)
+    if not found or not 0 < int(found[2] or 1) < 65536:
+        raise ValueError(f"{describe(text)} is not a host; write a name such as api.example.com or *.example.com:443")
+    if found[1].replace(".", "").isdigit():
+        raise ValueError(f"{text} is an address, and a sealed clone reaches the outside only by name")
+    return text
+
+
+def _as_grant(value: object) -> str:
+    text = as_text(value)
+    if text not in GRANTS and not (text.startswith("mount:") and text != "mount:"):
+        raise ValueError(f"{describe(text)} cannot be granted; {suggest(text, (*GRANTS, 'mount:/PATH'))}")
+    return text
+
+
+OutsideHost = Annotated[str, *parsed_by(_as_outside_host, {"type": "string"})]
+Grant = Annotated[str, *parsed_by(_as_grant, {"anyOf": [{"enum": list(GRANTS)}, {"pattern": "^mount:."}]})]
+OutsideHosts = Annotated[
+    tuple[OutsideHost, ...], BeforeValidator(as_list, json_schema_input_type=list[OutsideHost] | OutsideHost)
+]
+Grants = Annotated[tuple[Grant, ...], BeforeValidator(as_list, json_schema_input_type=list[Grant] | Grant)]
+
+
 class Policy(Section):
     unsupported: ClassVar[Mapping[str, str]] = {
-        "allow": "sealed clones",
-        "grant": "sealed clones",
         "limits": "caps on faults and clones",
         "ladder": "the ladder of severities",
         "approve": "approvals",
@@ -35,22 +72,24 @@ class Policy(Section):
         "notify": "notifications",
     }
 
-    never: Texts = described("Hosts that no service's settings may name; * is a wildcard.", ())
+    allow: OutsideHosts = described("Outside hosts that containers may reach: NAME or NAME:PORT; * is a wildcard.", ())
+    never: Texts = described("Hosts that nothing may reach, and no service's settings may name; * is a wildcard.", ())
+    grant: dict[str, Grants] = described("What each service may have that breaks a clone's seal.", {})
     sealed: bool = described("Refuse to make a clone that can reach outside itself.", False)
 
 
 class Settings(FileSection):
     unsupported: ClassVar[Mapping[str, str]] = {
-        "compose": "Compose files",
-        "profiles": "Compose files",
-        "env_file": "Compose files",
         "kubernetes": "the Kubernetes runtime",
     }
 
     name: Text | None = described("The project's name. Default: its folder's.")
+    compose: Texts | None = described("Compose files, or [] for none. Default: those that Compose would pick.")
+    profiles: Texts = described("Compose profiles to turn on.", ())
+    env_file: Texts = described("Files of variables for the Compose files. Default: .env.", ())
     skip: Texts = described("Services that no clone needs.", ())
-    runtime: Annotated[str, *parsed_by(parse_runtime, {"enum": list(RUNTIMES)})] = described(
-        "What runs the services.", "process"
+    runtime: Annotated[str, *parsed_by(parse_runtime, {"enum": list(RUNTIMES)})] | None = described(
+        "What runs the services. Default: process if every service can be one, else docker."
     )
     cloud: Annotated[str, *parsed_by(_as_cloud, {"enum": ["embedded"]})] = described("The AWS emulator.", "embedded")
     ttl: PositiveDuration = described("A clone removes itself after this. Default: 4h.", 4 * 3600.0)

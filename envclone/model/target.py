@@ -3,13 +3,21 @@
 import re
 from dataclasses import dataclass
 
-END = re.compile(r"""(?P<label>[\w-]+)=(?P<value>[^\s=<>]+)|(?P<name>[\w.-]+)(?:/(?P<replica>[0-9]{1,9}))?""")
+from envclone.model.references import RESERVED_WORDS
+
+END = re.compile(
+    r"(?P<label>[\w-]+)=(?P<value>[^\s=<>]+)"
+    r"""|(?P<name>[\w.-]+|(?P<quote>["'])[\w.-]+(?P=quote)(?:\.[\w-]+)?)(?:/(?P<replica>[0-9]{1,9}))?"""
+)
 FORMS = "write SERVICE, SERVICE/1, LABEL=VALUE, `a -> b` or `a <-> b`"
 
 
 @dataclass(frozen=True)
 class End:
-    """One side of a target: a name, perhaps with a replica, or a label with its value."""
+    """One side of a target: a name, perhaps with a replica, or a label with its value.
+
+    A name is spelled as in edges: a service that is named with a reserved word has quotes.
+    """
 
     name: str
     replica: int | None = None
@@ -35,6 +43,13 @@ class Target:
         return f"{self.subject} {'<->' if self.both_ways else '->'} {self.callee}"
 
 
+def _spelled(written: str) -> str:
+    name = written.replace('"', "").replace("'", "")
+    service, dot, product = name.partition(".")
+    means_service = name != written or product.isdigit()
+    return f'"{service}"{dot}{product}' if service in RESERVED_WORDS and means_service else name
+
+
 def parse_target(value: object) -> Target:
     """Raises ValueError with the valid forms."""
     text = str(value)
@@ -43,7 +58,7 @@ def parse_target(value: object) -> Target:
     if not isinstance(value, str | int) or len(ends) > 2 or not all(ends):
         raise ValueError(f"{text[:80]!r} is not a target; {FORMS}")
     subject, *callee = (
-        End(end["label"] or end["name"], int(end["replica"]) if end["replica"] else None, end["value"])
+        End(end["label"] or _spelled(end["name"]), int(end["replica"]) if end["replica"] else None, end["value"])
         for end in ends
         if end
     )
