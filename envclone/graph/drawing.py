@@ -1,8 +1,18 @@
 """A constellation as a tree, Mermaid or DOT."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import networkx as nx
 
 from envclone.graph.system import System
+
+
+@dataclass(frozen=True)
+class Sketch:
+    services: Sequence[str]
+    edges: Mapping[tuple[str, str], Sequence[str]]
+    """The labels of each edge, by consumer and producer."""
 
 
 def edge_products(system: System) -> dict[tuple[str, str], list[str]]:
@@ -16,8 +26,14 @@ def edge_products(system: System) -> dict[tuple[str, str], list[str]]:
     return edges
 
 
-def _tree(system: System, roots: Sequence[str]) -> Iterator[str]:
-    edges, graph = edge_products(system), system.graph
+def sketch_of(system: System) -> Sketch:
+    return Sketch(list(system.contracts), edge_products(system))
+
+
+def _tree(sketch: Sketch, roots: Sequence[str]) -> Iterator[str]:
+    edges = sketch.edges
+    graph: nx.DiGraph[str] = nx.DiGraph(list(edges))
+    graph.add_nodes_from(sketch.services)
     drawn: set[str] = set()
     for top in (*roots, *sorted(graph, key=lambda name: (graph.in_degree(name) > 0, name))):
         if top in drawn:
@@ -37,26 +53,26 @@ def _tree(system: System, roots: Sequence[str]) -> Iterator[str]:
                     stack.append((producer, indent + branch, indent + below, (*trail, name)))
 
 
-def _mermaid(system: System, roots: Sequence[str]) -> Iterator[str]:
+def _mermaid(sketch: Sketch, roots: Sequence[str]) -> Iterator[str]:
     # Numbered nodes, since a service may be named `end` or `graph`.
-    nodes = {name: f"n{index}" for index, name in enumerate(system.contracts)}
+    nodes = {name: f"n{index}" for index, name in enumerate(sketch.services)}
     yield "flowchart LR"
     yield from (f'  {node}["{name}"]' for name, node in nodes.items())
-    for (consumer, producer), products in edge_products(system).items():
+    for (consumer, producer), products in sketch.edges.items():
         label = f'|"{", ".join(products)}"|' if products else ""
         yield f"  {nodes[consumer]} -->{label} {nodes[producer]}"
 
 
-def _dot(system: System, roots: Sequence[str]) -> Iterator[str]:
+def _dot(sketch: Sketch, roots: Sequence[str]) -> Iterator[str]:
     yield "digraph envclone {"
     yield "  rankdir=LR;"
-    yield from (f'  "{name}";' for name in system.contracts)
-    for (consumer, producer), products in edge_products(system).items():
+    yield from (f'  "{name}";' for name in sketch.services)
+    for (consumer, producer), products in sketch.edges.items():
         yield f'  "{consumer}" -> "{producer}" [label="{", ".join(products)}"];'
     yield "}"
 
 
-DRAWINGS: Mapping[str, Callable[[System, Sequence[str]], Iterator[str]]] = {
+DRAWINGS: Mapping[str, Callable[[Sketch, Sequence[str]], Iterator[str]]] = {
     "tree": _tree,
     "mermaid": _mermaid,
     "dot": _dot,

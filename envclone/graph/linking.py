@@ -6,6 +6,7 @@ import networkx as nx
 
 from envclone.graph.referents import Referent, find_referent, owner_of
 from envclone.graph.system import Link, System
+from envclone.load.addresses import mentions
 from envclone.model.contract import Contract
 from envclone.model.definition import Definition
 from envclone.model.errors import Location, Problem
@@ -18,8 +19,31 @@ def link_contracts(definition: Definition) -> tuple[System, list[Problem]]:
     links = [
         link for contract in definition.contracts.values() for link in _Linker(definition, contract, problems).run()
     ]
+    stated = {(link.consumer, link.callee) for link in links}
+    links += [link for link in _compose_links(definition) if (link.consumer, link.callee) not in stated]
     system = System(definition, tuple(links))
-    return system, [*problems, *_skip_problems(system), *_start_deadlock(system)]
+    return system, [*problems, *_settings_problems(system), *_start_deadlock(system)]
+
+
+def _compose_links(definition: Definition) -> Iterator[Link]:
+    """A Compose service does without one that is skipped, unless it shares that one's network or volumes."""
+    contracts, skipped = definition.contracts, definition.settings.skip
+    services = {name: contract.compose for name, contract in contracts.items() if contract.compose}
+    for name, container in services.items():
+        run = contracts[name].run
+        replaced = {*(run.env if run else ()), *(use.env for use in contracts[name].consumes.values() if use.env)}
+        shared = {container.shares_network_of, *(other for other, _ in container.volumes_from)}
+        found: dict[tuple[str, str | None], Location] = {}
+        for other, need in container.depends_on.items():
+            found[other, None] = need.location or container.at("depends_on")
+        for mention in mentions(name, services):
+            if mention.variable not in replaced:
+                callee = contracts[mention.service]
+                product = callee.main_name(str(mention.port)) if str(mention.port) in callee.provides else None
+                found.setdefault((mention.service, product), mention.location)
+        for (other, product), location in found.items():
+            if other in contracts and (other not in skipped or other in shared):
+                yield Link(name, other, product, location, from_compose=True)
 
 
 class _Linker:
@@ -74,7 +98,7 @@ class _Linker:
     def _find(self, key: str, verb: str, location: Location) -> tuple[str, str | None] | None:
         producer, _, product = key.rpartition(".")
         if producer in self._contracts and product in self._contracts[producer].provides:
-            return producer, product
+            return producer, self._contracts[producer].main_name(product)
         if key in self._contracts:
             return key, None
         if producer in self._damaged or key in self._damaged:
@@ -103,6 +127,8 @@ class _Linker:
         if referent is None or referent.service == self._me or referent.attribute == "public_url":
             return
         consumed = any(referent.service in (key, key.rpartition(".")[0]) for key in self._contract.consumes)
+        compose = self._contract.compose
+        consumed |= bool(compose and referent.service in compose.depends_on)
         if consumed or any(link.producer == referent.service for link in self._links):
             self._imply(referent, location)
         elif self._contract.consumes or self._me not in self._damaged:
@@ -142,7 +168,8 @@ class _Linker:
                 self._imply(referent, link.location)
 
     def _imply(self, referent: Referent, location: Location) -> None:
-        wanted = Link(self._me, referent.service, referent.product, location)
+        product = referent.product and self._contracts[referent.service].main_name(referent.product)
+        wanted = Link(self._me, referent.service, product, location)
         if referent.product and not any(link.callee == wanted.callee and not link.queue for link in self._links):
             self._links.append(wanted)
 
@@ -164,12 +191,15 @@ class _Linker:
         self._problems.append(Problem(code, message, location))
 
 
-def _skip_problems(system: System) -> Iterator[Problem]:
-    settings = system.definition.settings
-    for index, name in enumerate(settings.skip):
-        if name not in system.contracts and name not in system.definition.damaged:
-            message = f"skip: {name!r} is not a service; {suggest(name, system.contracts)}"
-            yield Problem("unknown-service", message, settings.origin.at("skip", index))
+def _settings_problems(system: System) -> Iterator[Problem]:
+    settings, compose = system.definition.settings, system.definition.compose
+    known = {*system.contracts, *system.definition.damaged, *(compose.inactive if compose else ())}
+    named = [("skip", name, settings.origin.at("skip", index)) for index, name in enumerate(settings.skip)]
+    named += [("policy.grant", name, settings.origin.at("policy", "grant", name)) for name in settings.policy.grant]
+    for key, name, location in named:
+        if name not in known:
+            message = f"{key}: {name!r} is not a service; {suggest(name, system.contracts)}"
+            yield Problem("unknown-service", message, location)
     for link in system.links:
         if link.producer in settings.skip and link.consumer not in settings.skip:
             message = f"{link.consumer!r} needs {link.callee!r}, which {settings.origin.at('skip')} skips"
@@ -179,9 +209,10 @@ def _skip_problems(system: System) -> Iterator[Problem]:
 def _start_deadlock(system: System) -> Iterator[Problem]:
     """Services may need each other, since all start at once. Jobs may not: their consumers wait."""
     waits: nx.DiGraph[str] = nx.DiGraph()
+    awaited = {name: system.waits_of(name) for name in system.contracts}
     for link in system.links:
-        calls_from_job = system.contracts[link.consumer].is_job and system.protocol(link)
-        if system.contracts[link.producer].is_job or calls_from_job:
+        calls_from_job = system.contracts[link.consumer].is_job and system.protocol(link) and not link.from_compose
+        if link.producer in awaited[link.consumer] or calls_from_job:
             waits.add_edge(link.consumer, link.producer, location=link.location)
     try:
         cycle = [edge[0] for edge in nx.find_cycle(waits)]

@@ -23,6 +23,9 @@ AWS_HOST, AWS_PORT = "envclone-aws", 4566
 """Where containers find the emulator."""
 DATA_FOLDER = "/envclone/data"
 """${self.data} in a container."""
+# Where nothing declares a port's protocol, these decide how its URL is spelled.
+TLS_PORTS = (443, 8443)
+NOT_HTTP = (22, 25, 53, 389, 587, 1025, 1433, 1521, 1883, 2181, 3306, 4222, 5432, 5672, 6379, 9042, 9092, 11211, 27017)
 
 
 def edge_name(service: str) -> str:
@@ -42,6 +45,12 @@ class PortPlan:
     """A contract names it, so the service is not ready without it. A Compose file's ports may never open."""
     aliases: tuple[str, ...] = ()
     """Other products that are this very port, as `80` is once a contract calls it `api`."""
+
+    @property
+    def scheme(self) -> str:
+        if self.protocol == "auto":
+            return "tcp" if self.declared_port in NOT_HTTP else "https" if self.declared_port in TLS_PORTS else "http"
+        return "tcp" if self.protocol == "tcp" else "http"
 
 
 @dataclass(frozen=True)
@@ -133,6 +142,11 @@ class Plan:
     never: tuple[str, ...] = ()
     compose_name: str | None = None
     """The Compose project's name, which is part of the names that Compose gives containers."""
+
+    @property
+    def emulator(self) -> str:
+        """The name of the AWS emulator's process, folder and log."""
+        return f"{AWS}@emulator" if any(service.name == AWS for service in self.services) else AWS
 
 
 @dataclass(frozen=True)

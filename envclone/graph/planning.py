@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from envclone.graph.containers import cannot_run, container_of, container_ports, host_environment
 from envclone.graph.plan import Plan, PortPlan, ResourcePlan, ServicePlan, SetupPlan, SourcePlan, SubscriptionPlan
 from envclone.graph.referents import find_referent, wired_attribute
 from envclone.graph.system import System
@@ -17,9 +18,11 @@ SERVICE_START_LIMIT = 60.0
 JOB_LIMIT = 600.0
 
 
-def plan_clone(whole: System, part: System, environment: Mapping[str, str], *, ttl: float, live: bool = False) -> Plan:
+def plan_clone(
+    whole: System, part: System, environment: Mapping[str, str], *, ttl: float, live: bool = False, sealed: bool = False
+) -> Plan:
     """Plan the clone of `part`. What it borrows through `like` may belong to a service of `whole` that is left out."""
-    problems = [problem for contract in part.contracts.values() for problem in _cannot_run(contract)]
+    problems = [problem for contract in part.contracts.values() for problem in cannot_run(contract, part)]
     problems += [p for c in part.contracts.values() for p in unmatched_carry(c, part.definition.root)]
     caller_env = {}
     for location, name in _references(part):
@@ -30,7 +33,7 @@ def plan_clone(whole: System, part: System, environment: Mapping[str, str], *, t
                 problems.append(Problem("unset-variable", f"${{{name}}}: {variable} is not set here", location))
     if problems:
         raise InputError(*problems)
-    services = tuple(_plan_service(contract, whole) for contract in part.contracts.values())
+    services = tuple(_plan_service(contract, whole, part, environment) for contract in part.contracts.values())
     public = {
         f"{referent.service}.{referent.product}"
         for _, name in _references(part)
@@ -42,13 +45,17 @@ def plan_clone(whole: System, part: System, environment: Mapping[str, str], *, t
     return Plan(
         part.definition.root,
         part.definition.name,
-        settings.runtime,
+        part.runtime,
         services,
         resources,
         caller_env,
         ttl,
         live,
         tuple(sorted(public)),
+        sealed,
+        settings.policy.allow,
+        settings.policy.never,
+        part.definition.compose.name if part.definition.compose else None,
     )
 
 
@@ -56,12 +63,6 @@ def _references(system: System) -> Iterator[tuple[Location, str]]:
     for contract in system.contracts.values():
         for location, text in contract.texts_and_values():
             yield from ((location, name) for name in references_in(text))
-
-
-def _cannot_run(contract: Contract) -> Iterator[Problem]:
-    if contract.run and not contract.run.command:
-        message = f"{contract.service!r} has no run.command, and this version runs services only as processes"
-        yield Problem("no-command", message, contract.origin.at("run"))
 
 
 def unmatched_carry(contract: Contract, project: Path) -> Iterator[Problem]:
@@ -73,34 +74,55 @@ def unmatched_carry(contract: Contract, project: Path) -> Iterator[Problem]:
             yield Problem("missing-file", message, contract.origin.at("source", "carry", index))
 
 
-def _plan_service(contract: Contract, system: System) -> ServicePlan:
-    name, run, links = contract.service, contract.run, system.links_from[contract.service]
+def _plan_service(contract: Contract, whole: System, part: System, environment: Mapping[str, str]) -> ServicePlan:
+    name, run, links = contract.service, contract.run, part.links_from[contract.service]
     location = contract.origin.at("run")
-    ports = tuple(
-        PortPlan(key, protocol, contract.provides[key].ready, contract.provides[key].port)
-        for key, protocol in contract.ports.items()
-    )
+    ports = _plan_ports(contract, part)
     values = {key: p.value or "" for key, p in contract.provides.items() if wired_attribute(contract, key) == "value"}
     if run is None:
         return ServicePlan(name, location, None, ports=ports, values=values)
-    source = _plan_source(contract, system.definition.root)
+    on_host = not part.in_container(name)
+    source = _plan_source(contract, part.definition.root)
+    compose_env, compose_calls = host_environment(contract, part) if on_host else ({}, [])
     return ServicePlan(
         name,
         location,
         run.command,
         source=source,
-        env=wired_environment(contract, system),
+        env=compose_env | wired_environment(contract, part),
         ports=ports,
         values=values,
-        calls=tuple(link.callee for link in links if system.protocol(link)),
-        waits_for={
-            link.producer: "service_completed_successfully" for link in links if system.contracts[link.producer].is_job
-        },
-        secrets={secret: _secret_owner(contract, secret, system) for secret in run.secrets},
-        setup=tuple(_plan_setup(step, source, contract, index) for index, step in enumerate(run.setup)),
+        calls=(*(link.callee for link in links if part.protocol(link)), *compose_calls),
+        waits_for=part.waits_of(name),
+        secrets={secret: _secret_owner(contract, secret, whole) for secret in run.secrets},
+        setup=tuple(_plan_setup(step, source, contract, index) for index, step in enumerate(run.setup) if on_host),
         replicas=run.replicas,
         job=run.job,
         ready_within=run.ready_within or (JOB_LIMIT if run.job else SERVICE_START_LIMIT),
+        container=None if part.runtime == "process" else container_of(contract, part, environment),
+        on_host=on_host,
+        from_compose=contract.compose is not None and not on_host,
+        has_contract=contract.is_written,
+    )
+
+
+def _plan_ports(contract: Contract, part: System) -> tuple[PortPlan, ...]:
+    declared = {key: contract.provides[key].port for key in contract.ports}
+    numbers = declared if part.runtime == "process" else container_ports(contract)
+    # A process gets one port, $PORT, unless its contract names more.
+    promised = [key for key in contract.ports if contract.promises(key)]
+    if not promised and not part.in_container(contract.service):
+        promised = list(contract.ports)[:1]
+    return tuple(
+        PortPlan(
+            key,
+            protocol,
+            contract.provides[key].ready,
+            numbers[key],
+            promised=key in promised,
+            aliases=tuple(other for other in contract.provides if other != key == contract.main_name(other)),
+        )
+        for key, protocol in contract.ports.items()
     )
 
 
@@ -108,7 +130,9 @@ def wired_environment(contract: Contract, system: System) -> dict[str, str]:
     """Every variable that a contract gives its service, with references standing for what each clone decides."""
     if (run := contract.run) is None:
         return {}
-    env = {"PORT": f"${{self.{next(iter(contract.ports))}.port}}"} if contract.ports else {}
+    # A Compose service has said where it listens, and may have a PORT that means something else.
+    is_given_port = contract.ports and not (contract.compose and system.in_container(contract.service))
+    env = {"PORT": f"${{self.{next(iter(contract.ports))}.port}}"} if is_given_port else {}
     env |= {secret: f"${{self.secrets.{secret}}}" for secret in run.secrets}
     env |= {p.env: f"${{self.{key}.{wired_attribute(contract, key)}}}" for key, p in contract.provides.items() if p.env}
     for link in system.links_from[contract.service]:
@@ -127,7 +151,8 @@ def _secret_owner(contract: Contract, secret: str, system: System) -> str:
 def _plan_source(contract: Contract, project: Path) -> SourcePlan | None:
     source = contract.source
     if source is None:
-        build = project / ((contract.run and contract.run.build) or ".")
+        context = contract.compose and contract.compose.build and contract.compose.build.context
+        build = project / ((contract.run and contract.run.build) or context or ".")
         folder = build.resolve() if build.is_dir() else project
         return SourcePlan(project, folder, folder)
     if source.is_empty:

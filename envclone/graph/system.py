@@ -1,11 +1,12 @@
 """Who uses what: the links between a project's contracts, and the constellations that follow from them."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import networkx as nx
 
+from envclone.model.container import Condition
 from envclone.model.contract import MESSAGE_KINDS, Contract
 from envclone.model.definition import Definition
 from envclone.model.errors import InputError, Location, Problem
@@ -27,6 +28,8 @@ class Link:
     """The consumer's queue, if this is its subscription. The emulator delivers along it, so no call crosses the hub."""
     enveloped: bool = False
     """Its messages arrive wrapped in SNS's envelope."""
+    from_compose: bool = False
+    """No contract states it: it follows from `depends_on`, or from an address in a setting."""
 
     @property
     def callee(self) -> str:
@@ -57,6 +60,31 @@ class System:
             links[link.consumer].append(link)
         return links
 
+    @cached_property
+    def runtime(self) -> str:
+        def can_be_process(contract: Contract) -> bool:
+            run = contract.run
+            return run is None or run.runtime == "process" or bool(run.command and not contract.compose)
+
+        default = "process" if all(map(can_be_process, self.contracts.values())) else "docker"
+        return self.definition.settings.runtime or default
+
+    def in_container(self, service: str) -> bool:
+        run = self.contracts[service].run
+        return self.runtime != "process" and run is not None and run.runtime != "process"
+
+    def waits_of(self, service: str) -> dict[str, Condition]:
+        """What must have happened before it starts."""
+        compose, links = self.contracts[service].compose, self.links_from[service]
+        needs = compose.depends_on if compose else {}
+        waits = {link.producer: needs[link.producer].condition for link in links if link.producer in needs}
+        jobs = (link.producer for link in links if not link.from_compose and self.contracts[link.producer].is_job)
+        return waits | dict.fromkeys(jobs, "service_completed_successfully")
+
+    def with_port(self, service: str, number: int) -> "System":
+        contracts = {**self.contracts, service: self.contracts[service].with_ports([number])}
+        return System(replace(self.definition, contracts=contracts), self.links)
+
     def aws_kind(self, link: Link) -> str | None:
         return self.contracts[link.producer].provides[link.product].aws if link.product else None
 
@@ -83,13 +111,16 @@ class System:
         needs.add_edges_from((link.producer, link.consumer) for link in readers)
         members = {name for layer in nx.bfs_layers(needs, list(starts or needs)) for name in layer}
         contracts = {name: contract for name, contract in self.contracts.items() if name in members}
-        definition = Definition(self.definition.root, self.definition.settings, contracts)
+        definition = replace(self.definition, contracts=contracts)
         return System(definition, tuple(link for link in self.links if link.consumer in members))
 
     def root_problem(self, root: str, location: Location | None = None) -> Problem | None:
         if root in self.definition.settings.skip:
             where = self.definition.settings.origin.at("skip")
             return Problem("skipped-service", f"{root!r} is listed under `skip` at {where}", location)
+        if profiles := self.definition.compose and self.definition.compose.inactive.get(root):
+            message = f"{root!r} is in a profile that is off; add `profiles: [{profiles[0]}]` to envclone.yaml"
+            return Problem("unknown-service", message, location)
         if root not in self.contracts:
             return Problem("unknown-service", f"{root!r} is not a service; {suggest(root, self.contracts)}", location)
         return None

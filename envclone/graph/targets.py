@@ -1,28 +1,18 @@
 """Targets into explicit lists of edges and replicas. Each function raises ValueError with the valid choices."""
 
 import dataclasses
-from collections.abc import Iterator
-from dataclasses import dataclass
 
 from envclone.faults.rule import Match
-from envclone.graph.plan import AWS, WORKLOAD, Edge, FaultPlan
+from envclone.graph.plan import AWS, WORKLOAD, Edge, FaultPlan, edge_name
 from envclone.graph.system import System
+from envclone.graph.wires import Wire, all_wires, networks_of
+from envclone.load.joining import numbered_port
 from envclone.model.fault import EdgeFaultSpec, FaultSpec
 from envclone.model.section import InvalidKeyError
 from envclone.model.suggest import suggest
 from envclone.model.target import End, Target
 
 ANY = "any"
-
-
-@dataclass(frozen=True)
-class _Wire:
-    """An edge that crosses the hub."""
-
-    caller: str
-    owner: str
-    callee: str
-    protocol: str
 
 
 def plan_fault(spec: FaultSpec, system: System) -> FaultPlan:
@@ -32,11 +22,17 @@ def plan_fault(spec: FaultSpec, system: System) -> FaultPlan:
     if spec.target.callee is None:
         raise ValueError(f"{spec.kind} acts on an edge; write `CALLER -> {spec.target}` or `any -> {spec.target}`")
     wires = _wires_of(spec.target, system)
+    if spec.fault.needs_names:
+        wires = _found_by_name(wires, spec.kind, system)
     if spec.match and spec.match.operation:
-        wires = _speaking(wires, ("aws",), "match", "match.operation is for AWS calls")
+        wires = _speaking(
+            [wire for wire in wires if not wire.is_open] or wires, ("aws",), "match", "match.operation is for AWS calls"
+        )
     elif spec.match or spec.fault.needs_http:
         key = "match" if spec.match else "kind"
-        wires = _speaking(wires, ("http", "aws"), key, f"{key if spec.match else spec.kind} needs an http or AWS edge")
+        wires = _speaking(
+            wires, ("http", "auto", "aws"), key, f"{key if spec.match else spec.kind} needs an http or AWS edge"
+        )
     match = Match(spec.match.method, spec.match.path, spec.match.operation) if spec.match else None
     edges = frozenset((wire.caller, wire.callee) for wire in wires)
     return dataclasses.replace(plan, edges=edges, probability=spec.probability, first=spec.first, match=match)
@@ -44,7 +40,7 @@ def plan_fault(spec: FaultSpec, system: System) -> FaultPlan:
 
 def edges_of(target: Target, system: System) -> frozenset[Edge]:
     """As the hub counts them: an AWS call goes under the resource that it names, and `a -> aws` covers them all."""
-    resources = [wire.callee for wire in _all_wires(system) if wire.caller == WORKLOAD and wire.protocol == "aws"]
+    resources = [wire.callee for wire in all_wires(system) if wire.caller == WORKLOAD and wire.protocol == "aws"]
     return frozenset(
         (wire.caller, callee)
         for wire in _wires_of(target, system)
@@ -52,68 +48,61 @@ def edges_of(target: Target, system: System) -> frozenset[Edge]:
     )
 
 
-def _speaking(wires: list[_Wire], protocols: tuple[str, ...], key: str, need: str) -> list[_Wire]:
+def _speaking(wires: list[Wire], protocols: tuple[str, ...], key: str, need: str) -> list[Wire]:
     """All or nothing: a fault that covered only part of its target would flatter the system."""
     if other := next((wire for wire in wires if wire.protocol not in protocols), None):
         raise InvalidKeyError(key, f"{need}, and {other.caller} -> {other.callee} is {other.protocol}")
     return wires
 
 
+def _found_by_name(wires: list[Wire], kind: str, system: System) -> list[Wire]:
+    for wire in wires:
+        if wire.caller == WORKLOAD or not system.in_container(wire.caller.strip('"')):
+            remedy = "; use `--runtime docker`" if system.runtime == "process" and wire.caller != WORKLOAD else ""
+            problem = f"{wire.caller} is not a container and looks up no names, so {kind} cannot act on it{remedy}"
+            raise InvalidKeyError("kind", problem)
+    if named := [wire for wire in wires if wire.protocol != "aws" or wire.callee == AWS]:
+        return named
+    raise ValueError(f"an AWS resource has no name of its own to look up; aim at `{wires[0].caller} -> aws`")
+
+
 def _instances(target: Target, kind: str, system: System) -> tuple[tuple[str, int], ...]:
     end = target.subject
     if target.callee is not None:
         raise ValueError(f"{kind} acts on a service, not on an edge; write a target such as `{target.callee}`")
-    names = _services(end, system, ())
-    running = {name: run.replicas for name in names if (run := system.contracts[name].run) and not run.job}
+    names = [name.strip('"') for name in _services(end, system, ())]
+    running = {n: run.replicas for n in names if (run := system.contracts[n].run) and not run.job and run.replicas}
     if not running:
         raise ValueError(f"{end} is a job or has no `run`, so there is nothing to {kind}")
     if end.replica is None:
         return tuple((name, number) for name, replicas in running.items() for number in range(1, replicas + 1))
-    if not 1 <= end.replica <= running[end.name]:
-        raise ValueError(f"there is no {end}; the replicas of {end.name!r} are numbered 1 to {running[end.name]}")
-    return ((end.name, end.replica),)
+    if not 1 <= end.replica <= running[names[0]]:
+        raise ValueError(f"there is no {end}; the replicas of {names[0]!r} are numbered 1 to {running[names[0]]}")
+    return ((names[0], end.replica),)
 
 
 def _services(end: End, system: System, more_choices: tuple[str, ...]) -> list[str]:
+    """As edges spell them."""
     if end.label_value is None:
-        if end.name not in system.contracts:
-            choices = suggest(end.name, (*system.contracts, *more_choices))
+        if end.name not in (names := list(map(edge_name, system.contracts))):
+            choices = suggest(end.name, (*names, *more_choices))
             raise ValueError(f"{end.name!r} is not a service of this clone; {choices}")
         return [end.name]
-    if names := [name for name, c in system.contracts.items() if c.labels.get(end.name) == end.label_value]:
+    if names := [edge_name(name) for name, c in system.contracts.items() if c.labels.get(end.name) == end.label_value]:
         return names
     labels = (f"{key}={value}" for contract in system.contracts.values() for key, value in contract.labels.items())
     raise ValueError(f"no service of this clone has the label {end}; {suggest(str(end), labels)}")
 
 
-def _all_wires(system: System) -> Iterator[_Wire]:
-    has_cloud = any(product.aws for contract in system.contracts.values() for product in contract.provides.values())
-    if has_cloud:
-        yield _Wire(WORKLOAD, AWS, AWS, "aws")
-    for name, contract in system.contracts.items():
-        resources = [f"{name}.{key}" for key, product in contract.provides.items() if product.aws]
-        yield from (_Wire(WORKLOAD, name, f"{name}.{key}", protocol) for key, protocol in contract.ports.items())
-        yield from (_Wire(WORKLOAD, name, resource, "aws") for resource in resources)
-        if contract.run is None:
-            continue
-        if has_cloud:
-            yield _Wire(name, AWS, AWS, "aws")
-        yield from (_Wire(name, name, resource, "aws") for resource in resources)
-        for link in system.links_from[name]:
-            protocol = "aws" if system.aws_kind(link) else system.protocol(link)
-            if protocol and not link.queue:
-                yield _Wire(name, link.producer, link.callee, protocol)
-
-
-def _wires_of(target: Target, system: System) -> list[_Wire]:
+def _wires_of(target: Target, system: System) -> list[Wire]:
     subject, callee = target.subject, target.callee or End(ANY)
     if replica := next((end for end in (subject, callee) if end.replica is not None), None):
         raise ValueError(f"an edge joins whole services; write {replica.name!r} in place of '{replica}'")
-    wires = list(_all_wires(system))
+    wires = list(all_wires(system))
     chosen = _between(subject, callee, wires, system)
     if (
         target.both_ways
-        and (callee.label_value or callee.name in (ANY, *system.contracts))
+        and (callee.label_value or callee.name in (ANY, *map(edge_name, system.contracts)))
         and subject.name != WORKLOAD
     ):
         chosen += _between(callee, subject, wires, system)
@@ -127,8 +116,21 @@ def _wires_of(target: Target, system: System) -> list[_Wire]:
             raise ValueError(
                 f"{link.callee} is a value, and no traffic crosses it; aim at `{subject} -> {link.producer}`"
             )
+    if hindrance := _hindrance(subject.name.strip('"'), callee.name.strip('"'), system):
+        raise ValueError(hindrance)
     choices = (f"{wire.caller} -> {wire.owner}" for wire in wires if wire.caller != wire.owner)
     raise ValueError(f"no contract declares the edge {target}; {suggest(str(target), choices)}")
+
+
+def _hindrance(caller: str, callee: str, system: System) -> str | None:
+    """Why two containers have no edge."""
+    if not all(name in system.contracts and system.in_container(name) for name in (caller, callee)):
+        return None
+    if other := (compose := system.contracts[caller].compose) and compose.shares_network_of:
+        return f"{caller!r} uses the network of {other!r}, so its traffic is that service's; aim at `{other} -> ...`"
+    if not networks_of(caller, system) & networks_of(callee, system):
+        return f"{caller!r} and {callee!r} share no network of the clone, so nothing passes the hub between them"
+    return None
 
 
 def _inside_emulator(topic: str, subscriber: str) -> str:
@@ -138,17 +140,35 @@ def _inside_emulator(topic: str, subscriber: str) -> str:
     )
 
 
-def _between(caller: End, callee: End, wires: list[_Wire], system: System) -> list[_Wire]:
+def _to_product(product: str, wires: list[Wire], system: System) -> list[Wire]:
+    """The declared wires to it, and the open ones narrowed to it."""
+    owner, _, key = product.rpartition(".")
+    declared = [wire for wire in wires if wire.callee == product]
+    contract = system.contracts.get(owner.strip('"'))
+    if contract and key not in contract.provides:
+        key = next((name for name in contract.ports if str(contract.provides[name].port) == key), key)
+    protocol = contract and (contract.protocol_of(key) if key in contract.provides else "auto")
+    callers = [wire.caller for wire in wires if wire.is_open and wire.owner == owner]
+    return declared + [Wire(caller, owner, f"{owner}.{key}", protocol) for caller in callers if protocol]
+
+
+def _between(caller: End, callee: End, wires: list[Wire], system: System) -> list[Wire]:
     if link := next((link for link in system.links if link.queue and link.callee == caller.name), None):
         raise ValueError(_inside_emulator(link.callee, link.consumer))
     if caller == End(ANY):
-        callers = list(system.contracts)
+        callers = list(map(edge_name, system.contracts))
     else:
         callers = [WORKLOAD] if caller == End(WORKLOAD) else _services(caller, system, (ANY, WORKLOAD))
     wires = [wire for wire in wires if wire.caller in callers]
-    products = [f"{name}.{key}" for name, contract in system.contracts.items() for key in contract.provides]
-    if callee.label_value is None and callee.name in (AWS, *products):
-        return [wire for wire in wires if wire.callee == callee.name]
+    products = {
+        f"{edge_name(name)}.{key}": f"{edge_name(name)}.{contract.main_name(key)}"
+        for name, contract in system.contracts.items()
+        for key in contract.provides
+    }
+    numbered = numbered_port(callee.name)
+    is_port = numbered and any(wire.is_open and wire.owner == numbered[0] for wire in wires)
+    if callee.label_value is None and (is_port or callee.name in (AWS, *products)):
+        return _to_product(products.get(callee.name, callee.name), wires, system)
     if callee == End(ANY):
         return wires
     owners = _services(callee, system, (AWS, *products))

@@ -1,7 +1,7 @@
 import pytest
 
 from envclone.api.reading import sound_project
-from envclone.graph.drawing import DRAWINGS
+from envclone.graph.drawing import DRAWINGS, sketch_of
 from envclone.graph.targets import edges_of, plan_fault
 from envclone.model.fault import parse_fault
 from envclone.model.target import parse_target
@@ -69,7 +69,7 @@ def test_replicas(system, target, instances):
 
 def test_drawings(system):
     part = system.constellation(["web"])
-    assert list(DRAWINGS["tree"](part, ["web"])) == [
+    assert list(DRAWINGS["tree"](sketch_of(part), ["web"])) == [
         "web",
         "└── orders [api]",
         "    └── stock [api]",
@@ -77,5 +77,5 @@ def test_drawings(system):
         "mailer",
         "└── orders [placed] (see above)",
     ]
-    assert {'  n3["web"]', '  n1["orders"]', '  n3 -->|"api"| n1'} < set(DRAWINGS["mermaid"](part, []))
-    assert '  "web" -> "orders" [label="api"];' in DRAWINGS["dot"](part, [])
+    assert {'  n3["web"]', '  n1["orders"]', '  n3 -->|"api"| n1'} < set(DRAWINGS["mermaid"](sketch_of(part), []))
+    assert '  "web" -> "orders" [label="api"];' in DRAWINGS["dot"](sketch_of(part), [])

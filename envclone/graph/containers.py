@@ -1,0 +1,107 @@
+"""A service's place among containers: its Compose service, with what its contract changes."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from envclone.graph.plan import DATA_FOLDER
+from envclone.graph.system import System
+from envclone.load.addresses import Mention, mentions
+from envclone.model.container import DEFAULT_NETWORK, Attachment, Build, Container, Mount
+from envclone.model.contract import Contract, Run
+from envclone.model.errors import Problem
+from envclone.model.references import literal, references_in
+
+FIRST_PORT = 8000
+
+
+def cannot_run(contract: Contract, system: System) -> Iterator[Problem]:
+    name, run, at = contract.service, contract.run, contract.origin.at
+    if run is None:
+        return
+    if not system.in_container(name) and not run.command:
+        remedy = "give it one" if run.runtime else "give it one in a contract, or use the docker runtime"
+        yield Problem("no-command", f"{name!r} has no run.command, so it cannot be a process; {remedy}", at("run"))
+    elif system.in_container(name) and not (run.image or run.build or contract.compose):
+        remedy = "give it `image` or `build`, or `runtime: process` to run it on the host beside the containers"
+        yield Problem("no-image", f"{name!r} cannot be a container; {remedy}", at("run"))
+    compose = contract.compose if system.in_container(name) else None
+    for other in (compose.shares_network_of, *(other for other, _ in compose.volumes_from)) if compose else ():
+        if other and other in system.contracts and not system.in_container(other):
+            message = f"{name!r} shares the network or volumes of {other!r}, which therefore cannot be a process"
+            yield Problem("no-image", message, system.contracts[other].origin.at("run", "runtime"))
+
+
+def container_of(contract: Contract, system: System, environment: Mapping[str, str]) -> Container:
+    """Its build arguments still hold references; the keeper fills in those, the command and the environment."""
+    run, at = contract.run or Run.model_construct(), contract.origin.at
+    base = contract.compose or Container(at("run"), places={(key,): at("run", key) for key in ("image", "build")})
+    base = replace(base, networks=attachments_of(contract, system), replicas=run.replicas)
+    if not system.in_container(contract.service):
+        return replace(base, network_mode=None, mounts=(), payloads=(), volumes_from=())
+    if run.build:
+        base = replace(base, build=_build_of(system.definition.root / run.build), image=run.image)
+    elif run.image:
+        base = replace(base, build=None, image=run.image)
+    if base.build:
+        given = {name: literal(environment[name]) for name in run.build_args if name in environment}
+        given |= {name: value for name, value in run.build_args.items() if value is not None}
+        written = {name: literal(value) for name, value in base.build.args.items()}
+        base = replace(base, build=replace(base.build, args=written | given))
+    if "self.data" in references_in([text for _, text in contract.texts_and_values()]):
+        base = replace(base, mounts=(*base.mounts, Mount("volume", f"{contract.service}.envclone-data", DATA_FOLDER)))
+    return base
+
+
+def _build_of(path: Path) -> Build:
+    path = Path(os.path.normpath(path))
+    return Build(path.parent, path.name) if path.is_file() else Build(path)
+
+
+def attachments_of(contract: Contract, system: System) -> Mapping[str, Attachment]:
+    """A contract puts a service on the networks of those that it uses or is used by."""
+    name, compose = contract.service, contract.compose
+    if compose and (compose.networks or system.in_container(name)):
+        return compose.networks
+    neighbours = (system.contracts[other].compose for other in (*system.graph.pred[name], *system.graph.succ[name]))
+    theirs = {
+        key: place for other in neighbours if other for key, place in other.networks.items() if not place.external
+    }
+    return {DEFAULT_NETWORK: Attachment()} | {key: replace(place, aliases=()) for key, place in theirs.items()}
+
+
+def container_ports(contract: Contract) -> dict[str, int | None]:
+    """The number of each port. One that states none gets the next that is free from 8000."""
+    stated = {key: contract.provides[key].port for key in contract.ports}
+    free = (number for number in count(FIRST_PORT) if number not in stated.values())
+    return {key: number or next(free) for key, number in stated.items()}
+
+
+def host_environment(contract: Contract, system: System) -> tuple[dict[str, str], list[str]]:
+    """A Compose service's environment for a process, which cannot use the others' names. Also the ports it calls."""
+    if contract.compose is None:
+        return {}, []
+    written = {name: value for name, value in contract.compose.environment.items() if value is not None}
+    # From the last address in a value to the first, so that the places of those still to come do not move.
+    heads, tails, ports, calls = dict(written), dict.fromkeys(written, ""), dict[str, str](), []
+    for mention, product in reversed(list(host_addresses(contract, system))):
+        if product and (variable := mention.variable):
+            address = f"${{{product}.host}}" + ("" if mention.port_variable else f":${{{product}.port}}")
+            tails[variable] = address + literal(heads[variable][mention.span[1] :]) + tails[variable]
+            heads[variable] = heads[variable][: mention.span[0]]
+            ports |= {mention.port_variable: f"${{{product}.port}}"} if mention.port_variable else {}
+            calls.append(product)
+    return {name: literal(heads[name]) + tails[name] for name in written} | ports, calls
+
+
+def host_addresses(contract: Contract, system: System) -> Iterator[tuple[Mention, str | None]]:
+    """Each address in its Compose environment, with the product that it means if that can be told."""
+    services = {name: other.compose for name, other in system.contracts.items() if other.compose}
+    for mention in mentions(contract.service, services):
+        callee = system.contracts[mention.service]
+        only = next(iter(callee.ports)) if len(callee.ports) == 1 and mention.port_variable else None
+        product = callee.main_name(str(mention.port)) if str(mention.port) in callee.provides else only
+        if mention.variable:
+            yield mention, product and f"{mention.service}.{product}"

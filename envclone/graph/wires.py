@@ -1,0 +1,70 @@
+"""Every way by which traffic can cross a clone's hub."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from envclone.graph.containers import attachments_of
+from envclone.graph.plan import AWS, WORKLOAD, edge_name
+from envclone.graph.system import System
+
+
+@dataclass(frozen=True)
+class Wire:
+    """Its names are spelled as in edges."""
+
+    caller: str
+    owner: str
+    callee: str
+    protocol: str
+
+    @property
+    def is_open(self) -> bool:
+        """It stands for all that a container may do with a neighbour, declared or not."""
+        return self.callee.endswith(".*")
+
+
+def networks_of(service: str, system: System) -> set[str]:
+    """The clone's own networks that it can be reached on."""
+    contract = system.contracts[service]
+    if contract.run is None:
+        return set()
+    shared = contract.compose and contract.compose.shares_network_of
+    attachments = attachments_of(system.contracts.get(shared or service, contract), system)
+    return {name for name, attachment in attachments.items() if not attachment.external}
+
+
+def all_wires(system: System) -> Iterator[Wire]:
+    yield from _declared_wires(system)
+    if system.runtime == "process":
+        return
+    networks = {name: networks_of(name, system) for name in system.contracts}
+    for caller in filter(system.in_container, system.contracts):
+        if not _is_unseen(caller, system):
+            for owner in (edge_name(name) for name in networks if name != caller and networks[caller] & networks[name]):
+                yield Wire(edge_name(caller), owner, f"{owner}.*", "auto")
+
+
+def _is_unseen(service: str, system: System) -> bool:
+    """Whether its calls pass the hub by, or reach it as another service's."""
+    compose = system.contracts[service].compose
+    return bool(compose and compose.network_mode and system.in_container(service))
+
+
+def _declared_wires(system: System) -> Iterator[Wire]:
+    has_cloud = any(product.aws for contract in system.contracts.values() for product in contract.provides.values())
+    if has_cloud:
+        yield Wire(WORKLOAD, AWS, AWS, "aws")
+    for service, contract in system.contracts.items():
+        name = edge_name(service)
+        resources = [f"{name}.{key}" for key, product in contract.provides.items() if product.aws]
+        yield from (Wire(WORKLOAD, name, f"{name}.{key}", protocol) for key, protocol in contract.ports.items())
+        yield from (Wire(WORKLOAD, name, resource, "aws") for resource in resources)
+        if contract.run is None or _is_unseen(service, system):
+            continue
+        if has_cloud:
+            yield Wire(name, AWS, AWS, "aws")
+        yield from (Wire(name, name, resource, "aws") for resource in resources)
+        for link in system.links_from[service]:
+            protocol = "aws" if system.aws_kind(link) else system.protocol(link)
+            if protocol and not link.queue:
+                yield Wire(name, edge_name(link.producer), f"{edge_name(link.producer)}.{link.product}", protocol)

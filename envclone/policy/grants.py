@@ -1,0 +1,140 @@
+"""What a container asks for that would break a clone's seal, and whether the policy grants it."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from envclone.graph.system import System
+from envclone.model.container import Container, Mount
+from envclone.model.errors import Location, Problem
+from envclone.policy.refusals import as_word
+
+ENGINE_SOCKETS = ("docker.sock", "docker.sock.raw", "docker.raw.sock", "podman.sock", "containerd.sock")
+SOCKET_FOLDERS = ("/", "/run", "/var", "/var/run")
+WAYS_OUT = {
+    "ALL", "SYS_ADMIN", "SYS_MODULE", "SYS_RAWIO", "SYS_BOOT", "SYS_TIME", "DAC_READ_SEARCH", "MAC_ADMIN",
+    "MAC_OVERRIDE", "BPF", "PERFMON",
+}  # fmt: skip
+NAMESPACES = ("pid", "ipc", "uts", "userns_mode", "cgroup")
+
+
+@dataclass(frozen=True)
+class Demand:
+    grant: str
+    what: str
+    location: Location
+    unseals: bool = True
+    """False for files that it can only read, or gets a copy of."""
+
+
+def demands(service: str, system: System) -> list[Demand]:
+    container = system.contracts[service].compose
+    if container is None or not system.in_container(service):
+        return []
+    compose = system.definition.compose
+    inside = [system.definition.root, *([compose.folder] if compose else [])]
+    return [*_of_network(container), *_of_privileges(container), *_of_storage(container, inside)]
+
+
+def ungranted(system: System) -> Iterator[Problem]:
+    """One refusal for each service, with the lines of envclone.yaml that would settle them all."""
+    settings = system.definition.settings
+    missing = {
+        name: wanted
+        for name in system.contracts
+        if (
+            wanted := [
+                d for d in demands(name, system) if not _is_granted(d, settings.policy.grant.get(name, ()), system)
+            ]
+        )
+    }
+    for name, wanted in missing.items():
+        grants = dict.fromkeys((*settings.policy.grant.get(name, ()), *(demand.grant for demand in wanted)))
+        lines = [
+            f"{name!r} needs {' and '.join(dict.fromkeys(demand.what for demand in wanted))}, which a clone does not "
+            "get unasked. In envclone.yaml, either grant it or leave the service out:",
+            f"policy: {{grant: {{{as_word(name)}: [{', '.join(map(as_word, grants))}]}}}}",
+            f"skip: [{', '.join(map(as_word, (*settings.skip, name)))}]",
+        ]
+        yield Problem("not-granted", "\n  ".join(lines), wanted[0].location)
+
+
+def _is_granted(demand: Demand, grants: tuple[str, ...], system: System) -> bool:
+    if not demand.grant.startswith("mount:"):
+        return demand.grant in grants
+    folders = (grant.removeprefix("mount:") for grant in grants if grant.startswith("mount:"))
+    wanted = _real(demand.grant.removeprefix("mount:"))
+    return any(wanted.is_relative_to(_real(system.definition.root / os.path.expanduser(f))) for f in folders)  # noqa: PTH111
+
+
+def _of_network(container: Container) -> Iterator[Demand]:
+    mode = container.network_mode or ""
+    if mode == "host":
+        yield Demand("host-network", "the host's network", container.at("network_mode"))
+    elif mode.startswith("container:"):
+        yield Demand("external", f"the network of {mode}", container.at("network_mode"))
+    for name, attachment in container.networks.items():
+        if attachment.external:
+            what = f"the external network {attachment.full_name or name}"
+            yield Demand("external", what, container.at("networks", name))
+
+
+def _of_privileges(container: Container) -> Iterator[Demand]:
+    options = container.options
+    if options.get("use_api_socket"):
+        yield Demand("engine-socket", "the engine's socket", container.at("use_api_socket"))
+    for key in ("privileged", "devices", "device_cgroup_rules"):
+        if options.get(key):
+            yield Demand("privileged", f"`{key}`", container.at(key))
+    if any(hook.privileged for hook in container.post_start):
+        yield Demand("privileged", "a privileged hook", container.at("post_start"))
+    for name in options.get("cap_add", ()):
+        if name.upper().removeprefix("CAP_") in WAYS_OUT:
+            yield Demand("privileged", f"the capability {name}", container.at("cap_add"))
+    if any(option.endswith("unconfined") and "systempaths" in option for option in options.get("security_opt", ())):
+        yield Demand("privileged", "the host's system paths", container.at("security_opt"))
+    for key in NAMESPACES:
+        if (mode := options.get(key, "")) == "host" or mode.startswith("container:"):
+            yield Demand("privileged" if mode == "host" else "external", f"`{key}: {mode}`", container.at(key))
+
+
+def _of_storage(container: Container, inside: list[Path]) -> Iterator[Demand]:
+    for mount in container.mounts:
+        location = mount.location or container.at("volumes")
+        if mount.external:
+            yield Demand("external", f"the external volume {mount.source}", location)
+        elif mount.kind == "bind" and mount.source:
+            yield from _of_bind(mount, mount.source, location, inside)
+    for source, _ in container.volumes_from:
+        if source.startswith("container:"):
+            yield Demand("external", f"the volumes of {source}", container.at("volumes_from"))
+    for payload in container.payloads:
+        if payload.file and not _is_inside(payload.file, inside):
+            what = f"{payload.file}, from outside the project"
+            yield Demand(f"mount:{payload.file}", what, payload.location or container.location, unseals=False)
+
+
+def _of_bind(mount: Mount, source: str, location: Location, inside: list[Path]) -> Iterator[Demand]:
+    real = _real(source)
+    if real.name in ENGINE_SOCKETS or Path(source).name in ENGINE_SOCKETS or Path(mount.target).name == "docker.sock":
+        yield Demand("engine-socket", "the engine's socket", location)
+    elif not _is_inside(real, inside):
+        # A link in the project is judged by where it leads.
+        shown = str(real) if any(Path(source).is_relative_to(folder) for folder in inside) else source
+        is_plain = os.path.isfile(real) or (os.path.isdir(real) and not _is_system(real))  # noqa: PTH112, PTH113
+        unseals = os.path.lexists(real) and not is_plain
+        yield Demand(f"mount:{shown}", f"{shown}, from outside the project", location, unseals)
+
+
+def _is_system(folder: Path) -> bool:
+    trees = ("/proc", "/sys", "/dev", "/run", "/var/run", "/var/lib/docker")
+    return str(folder) in SOCKET_FOLDERS or any(map(folder.is_relative_to, trees))
+
+
+def _is_inside(path: Path, folders: list[Path]) -> bool:
+    return any(_real(path).is_relative_to(_real(folder)) for folder in folders)
+
+
+def _real(path: Path | str) -> Path:
+    return Path(os.path.realpath(path))
