@@ -9,13 +9,15 @@ from pathlib import Path
 
 from envclone.api.reading import all_experiments, read_project
 from envclone.cloud.seeds import seed_problems
+from envclone.graph.containers import host_addresses
 from envclone.graph.planning import plan_resources, resource_clashes, unmatched_carry, wired_environment
 from envclone.graph.proof import EdgeCheck, Prover
 from envclone.graph.system import System
 from envclone.model.contract import Contract
 from envclone.model.errors import InputError, Location, Problem, in_file_order
 from envclone.model.references import differs_by_clone, is_shell
-from envclone.policy.hosts import forbidden_hosts, localhost_warnings
+from envclone.policy.grants import ungranted
+from envclone.policy.hosts import fixed_port_warnings, forbidden_hosts, localhost_warnings
 from envclone.policy.sealing import unsealed_refusals
 from envclone.trials.foresight import foreseen
 
@@ -65,16 +67,19 @@ def edge_problem(edge: EdgeCheck, location: Location) -> Problem:
 
 
 def refusals(system: System) -> list[Problem]:
-    settings = system.definition.settings
     return [
-        *unsealed_refusals(settings, settings.runtime, sealed=False),
+        *ungranted(system),
+        *unsealed_refusals(system),
         *forbidden_hosts(system.definition, os.environ),
     ]
 
 
 def cautions(system: System) -> Iterator[Problem]:
+    yield from system.definition.compose.warnings if system.definition.compose else ()
     yield from localhost_warnings(system.definition, os.environ)
+    yield from fixed_port_warnings(system.definition)
     for contract in system.contracts.values():
+        yield from _unreachable_from_host(contract, system)
         yield from _setup_gaps(contract, system)
         command = contract.run and contract.run.command
         is_plain_list = isinstance(command, tuple) and not any(map(is_shell, command))
@@ -82,6 +87,17 @@ def cautions(system: System) -> Iterator[Problem]:
             port = f"${{self.{next(iter(contract.ports), 'api')}.port}}"
             message = f"no shell reads a command that is a list, so $PORT stays as it is; write {port}, or one string"
             yield Problem("no-shell", message, contract.origin.at("run", "command"))
+
+
+def _unreachable_from_host(contract: Contract, system: System) -> Iterator[Problem]:
+    if contract.compose and contract.run and not system.in_container(contract.service):
+        for mention, product in host_addresses(contract, system):
+            if product is None and mention.variable not in wired_environment(contract, system):
+                message = (
+                    f"{mention.variable} names {mention.service!r} with no port, and a process cannot look that name "
+                    f"up; in the contract of {contract.service!r}, set it from ${{{mention.service}.PORT.host}}"
+                )
+                yield Problem("name-on-host", message, mention.location)
 
 
 def _setup_gaps(contract: Contract, system: System) -> Iterator[Problem]:

@@ -13,9 +13,9 @@ from envclone.graph.plan import Plan
 from envclone.graph.planning import plan_clone
 from envclone.graph.system import System
 from envclone.ledger.home import Home
-from envclone.model.errors import IncompatibleError, InputError, PolicyError, Problem
-from envclone.model.settings import parse_runtime
+from envclone.model.errors import CloneError, IncompatibleError, InputError, PolicyError, Problem
 from envclone.model.units import parse_positive_duration
+from envclone.policy.sealing import openings
 from envclone.trials.planning import TrialPlan, unset_variables
 from envclone.trials.result import TrialResult
 
@@ -32,7 +32,6 @@ class Observer(Protocol):
 @dataclass(frozen=True)
 class CloneOptions:
     name: str | None = None
-    runtime: str | None = None
     dependents: bool = False
     ttl: str | None = None
     live: bool = False
@@ -46,20 +45,29 @@ def start_clone(
     plan = _admit(system, part, options)
     for warning in cautions(part):
         observer.warn(warning)
-    return make_clone(plan, Home.of_user(), options.name, observer.progress), part
+    return make_clone(plan, Home.of_user(), options.name, observer.progress, observer.warn), part
 
 
-def try_experiment(
-    system: System, trial: TrialPlan, seed: int | None, observer: Observer, runtime: str | None = None
-) -> TrialResult:
+def try_experiment(system: System, trial: TrialPlan, seed: int | None, observer: Observer) -> TrialResult:
     from envclone.trials.trial import run_trial
 
     if unset := list(unset_variables(trial, os.environ)):
         raise InputError(*unset)
-    plan, home = _admit(system, trial.constellation, CloneOptions(runtime=runtime)), Home.of_user()
+    plan, home = _admit(system, trial.constellation, CloneOptions()), Home.of_user()
+
+    def make() -> LiveClone:
+        """The result has the warnings of a clone that came up. Those of one that did not may explain why."""
+        warnings: list[Problem] = []
+        try:
+            return make_clone(plan, home, None, observer.progress, warnings.append)
+        except CloneError:
+            for warning in warnings:
+                observer.warn(warning)
+            raise
+
     return run_trial(
         trial,
-        lambda: make_clone(plan, home, None, observer.progress),
+        make,
         random.SystemRandom().randrange(SEEDS) if seed is None else seed,
         observer.progress,
         list(cautions(trial.constellation)),
@@ -70,12 +78,10 @@ def _admit(system: System, part: System, options: CloneOptions) -> Plan:
     """Plan the clone, unless its input, the policy or the proof forbids it."""
     if not part.contracts:
         raise InputError("every service is listed under `skip`, so there is nothing to clone")
-    if options.runtime is not None:
-        _option("runtime", parse_runtime, options.runtime)
     ttl = (
         system.definition.settings.ttl if options.ttl is None else _option("ttl", parse_positive_duration, options.ttl)
     )
-    plan = plan_clone(system, part, os.environ, ttl=ttl, live=options.live)
+    plan = plan_clone(system, part, os.environ, ttl=ttl, live=options.live, sealed=not any(openings(part)))
     edges, problems = examine(part)
     if problems:
         raise InputError(*problems)

@@ -1,5 +1,6 @@
 """`doctor`: whether this machine can make clones."""
 
+import os
 import platform
 import shutil
 import sys
@@ -12,7 +13,7 @@ from typing import Literal
 
 from envclone.clones.registry import Registry, is_forsaken
 from envclone.ledger.home import Home
-from envclone.model.errors import EnvcloneError, InputError
+from envclone.model.errors import CloneError, EnvcloneError, InputError
 from envclone.runtimes.process.limits import raise_open_file_limit
 from envclone.runtimes.process.ports import PortLeases
 
@@ -37,6 +38,7 @@ def diagnose() -> Iterator[Diagnosis]:
         "ports": _ports,
         "open files": _open_files,
         "AWS emulator": _emulator,
+        "Docker": _docker,
         "project": _project,
     }
     for name, check in checks.items():
@@ -88,6 +90,31 @@ def _emulator() -> tuple[Status, str]:
         return "failed", f"{error.name} is not installed; install envclone again"
 
 
+def _docker() -> tuple[Status, str]:
+    """A project of processes does without an engine."""
+    from envclone.clones.making import hub_image
+    from envclone.runtimes.docker.endpoint import find_endpoint
+    from envclone.runtimes.docker.engine import Engine
+    from envclone.runtimes.docker.images import find_image
+
+    try:
+        engine = Engine(find_endpoint(os.environ))
+    except CloneError as error:
+        return "failed" if _needs_docker() else "warning", str(error)
+    later = "" if find_image(engine, hub_image()) else ", which the first clone pulls"
+    return "ok", f"{engine.endpoint}, API {engine.api.api_version}; the hub's image is {hub_image()}{later}"
+
+
+def _needs_docker() -> bool:
+    from envclone.api.reading import read_project
+    from envclone.load.layout import find_root
+
+    try:
+        return read_project(find_root(Path.cwd()))[0].runtime == "docker"
+    except InputError:
+        return False
+
+
 def _project() -> tuple[Status, str]:
     from envclone.api.reading import read_project
     from envclone.load.layout import find_root
@@ -102,6 +129,7 @@ def _project() -> tuple[Status, str]:
     missing = [
         f"{command[0]} (for {name})"
         for name, contract in system.constellation().contracts.items()
+        if not system.in_container(name)
         if isinstance(command := contract.run and contract.run.command, tuple) and _is_missing(command[0])
     ]
     return ("warning", f"not on PATH: {', '.join(missing)}") if missing else ("ok", str(root))

@@ -23,7 +23,7 @@ class _Quiet:
 
 
 class Project:
-    """A folder of contracts. Each method reads the files as they are when it is called."""
+    """A folder with contracts, a Compose file, or both. Each method reads the files as they are when it is called."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -56,16 +56,16 @@ class Project:
 
         The clone ends with its `with` block, with `close()`, or at the latest with this process.
         """
-        system, _ = sound_project(self._root)
-        return Clone(*start_clone(system, services, CloneOptions(name, runtime, dependents, ttl, live), _Quiet()))
+        system, _ = sound_project(self._root, runtime=runtime)
+        return Clone(*start_clone(system, services, CloneOptions(name, dependents, ttl, live), _Quiet()))
 
     def trial(
         self, experiment: str | os.PathLike[str], *, seed: int | None = None, runtime: str | None = None
     ) -> TrialResult:
         """Run an experiment, given by its path from the project's root, in a clone of its own."""
         path = find_experiment(self._root, Path(experiment), (self._root, Path.cwd()))
-        system, (plan,) = sound_project(self._root, [path])
-        return try_experiment(system, plan, seed, _Quiet(), runtime)
+        system, (plan,) = sound_project(self._root, [path], runtime)
+        return try_experiment(system, plan, seed, _Quiet())
 
     def journal(self) -> list[TrialResult]:
         """The project's past trials, newest first."""

@@ -10,12 +10,19 @@ from envclone.load.project import load_definition
 from envclone.load.validation import read_model
 from envclone.model.errors import InputError, Problem
 from envclone.model.experiment import Experiment
+from envclone.model.settings import parse_runtime
 from envclone.model.suggest import suggest
 from envclone.trials.planning import TrialPlan, TrialPlanner
 
 
-def read_project(root: Path, experiments: Iterable[Path] = ()) -> tuple[System, list[TrialPlan], list[Problem]]:
-    definition, problems = load_definition(root)
+def read_project(
+    root: Path, experiments: Iterable[Path] = (), runtime: str | None = None
+) -> tuple[System, list[TrialPlan], list[Problem]]:
+    try:
+        runtime = None if runtime is None else parse_runtime(runtime)
+    except ValueError as error:
+        raise InputError(f"runtime: {error}") from None
+    definition, problems = load_definition(root, runtime)
     system, unlinked = link_contracts(definition)
     problems += unlinked
     plans = []
@@ -30,8 +37,10 @@ def read_project(root: Path, experiments: Iterable[Path] = ()) -> tuple[System, 
     return system, plans, problems
 
 
-def sound_project(root: Path, experiments: Iterable[Path] = ()) -> tuple[System, list[TrialPlan]]:
-    system, plans, problems = read_project(root, experiments)
+def sound_project(
+    root: Path, experiments: Iterable[Path] = (), runtime: str | None = None
+) -> tuple[System, list[TrialPlan]]:
+    system, plans, problems = read_project(root, experiments, runtime)
     if problems:
         raise InputError(*problems)
     return system, plans

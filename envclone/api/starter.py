@@ -2,11 +2,15 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from envclone.load import layout
 from envclone.model.errors import InputError
+
+if TYPE_CHECKING:
+    from envclone.graph.observed import Observation
 
 PACKAGE = Path(__file__).parents[1]
 SHOP_PARTS = ("envclone.yaml", "contracts", "services", "experiments", "checks")
@@ -36,11 +40,15 @@ expect: [errors < 5%, p95 < 2s]
 """
 
 
-def start_project(folder: Path, *, example: bool) -> list[str]:
+def start_project(folder: Path, *, example: bool, seen: "Sequence[Observation] | None" = None) -> list[str]:
     """Write the files and return their names. Nothing is written if one of them is already there."""
-    if existing := layout.contract_files(folder):
-        raise InputError(f"there is already a project here: it has {layout.shown_path(existing[0], folder)}")
-    files = _shop() if example else _first_service(folder)
+    files = None if example else _from_compose(folder, seen or ())
+    if files is None:
+        if seen is not None:
+            raise InputError(f"--from writes contracts for Compose services, and {folder} has no Compose file")
+        if existing := layout.contract_files(folder) or layout.compose_files(folder):
+            raise InputError(f"there is already a project here: it has {layout.shown_path(existing[0], folder)}")
+        files = _shop() if example else _first_service(folder)
     parents = {parent for name in files for parent in Path(name).parents}
     taken = [name for name in files if os.path.lexists(folder / name)]
     taken += [str(parent) for parent in parents if os.path.lexists(folder / parent) and not (folder / parent).is_dir()]
@@ -54,6 +62,27 @@ def start_project(folder: Path, *, example: bool) -> list[str]:
     except OSError as error:
         raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
     return sorted(files)
+
+
+def _from_compose(folder: Path, seen: "Sequence[Observation]") -> Mapping[str, bytes] | None:
+    """None if the folder has no Compose services."""
+    if not layout.may_use_compose(folder) and not layout.settings_files(folder):
+        return None
+    from envclone.api.from_compose import front_door, starter_contracts
+    from envclone.api.reading import read_project
+    from envclone.graph.plan import edge_name
+
+    system, _, problems = read_project(folder)
+    if problems and {problem.code for problem in problems} != {"no-contracts"}:
+        raise InputError(*problems)
+    if not any(contract.compose for contract in system.contracts.values()):
+        return None
+    if not (files := starter_contracts(system.constellation(), seen)):
+        raise InputError("every service already has a contract; `envclone graph --observed CLONE` shows what to add")
+    if (door := front_door(system.constellation())) and not layout.experiment_files(folder):
+        edge = f"workload -> {edge_name(door.rpartition('.')[0])}"
+        files["experiments/slow-network.yaml"] = EXPERIMENT.format(target=f'"{door}"', edge=edge)
+    return {name: text.encode() for name, text in files.items()}
 
 
 def _first_service(folder: Path) -> Mapping[str, bytes]:

@@ -45,7 +45,7 @@ def trial(files: tuple[str, ...], seed: int | None, runtime: str | None, as_json
 
     root = project_root()
     paths = [find_experiment(root, file, (Path.cwd(), root)) for file in files] or experiment_files(root)
-    system, plans = sound_project(root, paths)
+    system, plans = sound_project(root, paths, runtime)
     if not plans:
         raise InputError(f"there is no experiment in {root / 'experiments'}; write one there, or name a file")
     results, errors = [], list[EnvcloneError]()
@@ -53,7 +53,7 @@ def trial(files: tuple[str, ...], seed: int | None, runtime: str | None, as_json
         try:
             with showing_progress() as observer:
                 observer.progress("trial", plan.experiment.origin.file, True)
-                results.append(try_experiment(system, plan, seed, observer, runtime))
+                results.append(try_experiment(system, plan, seed, observer))
         except EnvcloneError as error:
             errors.append(error)
             print_error(error)

@@ -14,6 +14,7 @@ from envclone.cli.common import (
     print_error,
     print_json,
     print_lines,
+    print_warnings,
     project_if_any,
     project_root,
     running_clone,
@@ -23,7 +24,9 @@ from envclone.cli.common import (
 if TYPE_CHECKING:
     from envclone.model.errors import Problem
 
-live_option = click.option("--live", is_flag=True, help="Run in the source folders themselves, not in copies.")
+live_option = click.option(
+    "--live", is_flag=True, help="Use your source folders and bind mounts themselves, not copies."
+)
 
 
 @click.command(epilog=example("up gateway --name mine --ttl 30m"))
@@ -49,9 +52,9 @@ def up(
     from envclone.report.clones import clone_json, clone_lines
     from envclone.report.progress import showing_progress
 
-    system, _ = sound_project(project_root())
+    system, _ = sound_project(project_root(), runtime=runtime)
     with showing_progress() as observer:
-        clone, _ = start_clone(system, services, CloneOptions(name, runtime, dependents, ttl, live), observer)
+        clone, _ = start_clone(system, services, CloneOptions(name, dependents, ttl, live), observer)
     try:
         if as_json:
             print_json(clone_json(clone.record))
@@ -70,7 +73,7 @@ def up(
 @click.option("--all", "everything", is_flag=True, help="Remove every clone of this project.")
 @json_option
 def down(names: tuple[str, ...], everything: bool, as_json: bool) -> int:
-    """Remove clones, with all their processes and files."""
+    """Remove clones, with all their processes, containers and files."""
     from envclone.clones.registry import Registry
     from envclone.ledger.home import Home
 
@@ -151,7 +154,8 @@ def logs(name: str, services: tuple[str, ...], tail: int | None, follow: bool, a
     """Print what a clone's services have printed, with secrets masked."""
     if follow and as_json:
         raise click.UsageError("--follow never ends, so it cannot go with --json.")
-    lines = running_clone(name).logs(services, tail, follow=follow)
+    clone = running_clone(name)
+    lines = clone.logs(services, tail, follow=follow)
     if as_json:
         by_service: dict[str, list[str]] = {}
         for label, line in lines:
@@ -159,3 +163,5 @@ def logs(name: str, services: tuple[str, ...], tail: int | None, follow: bool, a
         print_json({"logs": by_service})
     else:
         print_lines(line if (label,) == services else f"{label} | {line}" for label, line in lines)
+    if not follow:
+        print_warnings(clone.notices())

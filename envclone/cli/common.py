@@ -10,10 +10,10 @@ import click
 
 if TYPE_CHECKING:
     from envclone.clones.live import LiveClone
-    from envclone.model.errors import EnvcloneError
+    from envclone.model.errors import EnvcloneError, Problem
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-runtime_option = click.option("--runtime", metavar="R", help="What runs the services: process.")
+runtime_option = click.option("--runtime", metavar="R", help="What runs the services: process or docker.")
 dependents_option = click.option("--dependents", is_flag=True, help="Add the services that depend on those named.")
 
 
@@ -62,6 +62,10 @@ def print_json(report: Mapping[str, Any]) -> None:
 def error_json(error: "EnvcloneError") -> dict[str, Any]:
     problems = [problem.to_json() for problem in error.problems]
     return {"error": {"code": error.code, "message": str(error)}, "problems": problems}
+
+
+def print_warnings(warnings: "Iterable[Problem]") -> None:
+    print_lines((f"{click.style('warning:', fg='yellow')} {warning}" for warning in warnings), err=True)
 
 
 def print_error(error: "EnvcloneError") -> None:

@@ -12,24 +12,32 @@ from envclone.cli.common import (
     print_error,
     print_json,
     print_lines,
+    print_warnings,
     project_root,
+    running_clone,
 )
 
 NO_VERDICT = 3
 
 
-@click.command(epilog=example("init --example"))
+@click.command(epilog=example("init --example", "init --from mine"))
 @click.option("--example", "is_example", is_flag=True, help="Write the shop: five services and two experiments.")
+@click.option("--from", "clone", metavar="CLONE", help="Also write the edges that this running clone has seen.")
 @json_option
-def init(is_example: bool, as_json: bool) -> None:
-    """Write the first files of a project in this folder."""
+def init(is_example: bool, clone: str | None, as_json: bool) -> None:
+    """Write the first files of a project in this folder: for a Compose file, a contract for each service."""
     from envclone.api.starter import start_project
+    from envclone.graph.observed import observations
 
-    files = start_project(Path.cwd(), example=is_example)
+    if is_example and clone:
+        raise click.UsageError("--example cannot go with --from.")
+    seen = observations(running_clone(clone).calls()) if clone else None
+    files = start_project(Path.cwd(), example=is_example, seen=seen)
     if as_json:
         print_json({"files": files})
     else:
-        print_lines([*(f"wrote {name}" for name in files), "Next: envclone trial"])
+        has_experiment = any(name.startswith("experiments/") for name in files)
+        print_lines([*(f"wrote {name}" for name in files), f"Next: envclone {'trial' if has_experiment else 'up'}"])
 
 
 @click.command(epilog=example("config", "config --schema contract > contract.schema.json"))
@@ -51,29 +59,54 @@ def config(schema: str | None, as_json: bool) -> None:
     from envclone.api.reading import sound_project
     from envclone.report.projects import config_json
 
-    report = config_json(sound_project(project_root())[0].constellation())
+    system, _ = sound_project(project_root())
+    report = config_json(system.constellation())
+    print_warnings(system.definition.compose.warnings if system.definition.compose else ())
     if as_json:
         print_json(report)
     else:
         click.echo(yaml.safe_dump(report, sort_keys=False, allow_unicode=True, width=120), nl=False)
 
 
-@click.command(epilog=example("graph gateway", "graph stock --dependents --format mermaid"))
+@click.command(epilog=example("graph gateway", "graph --observed mine", "graph stock --dependents --format mermaid"))
 @click.argument("services", metavar="[SERVICE]...", nargs=-1)
 @dependents_option
 @click.option("--format", "drawing", type=click.Choice(["tree", "mermaid", "dot"]), default="tree", show_default=True)
+@click.option("--observed", metavar="CLONE", help="Show the edges that have really occurred in this running clone.")
 @json_option
-def graph(services: tuple[str, ...], dependents: bool, drawing: str, as_json: bool) -> None:
+def graph(services: tuple[str, ...], dependents: bool, drawing: str, observed: str | None, as_json: bool) -> None:
     """Show who needs whom: what a clone of these services would hold."""
+    if observed:
+        if dependents or services:
+            raise click.UsageError("--observed shows the whole clone, so it takes no services and no --dependents.")
+        _observed_graph(observed, drawing, as_json)
+        return
     from envclone.api.reading import sound_project
-    from envclone.graph.drawing import DRAWINGS
+    from envclone.graph.drawing import DRAWINGS, sketch_of
     from envclone.report.projects import graph_json
 
     part = sound_project(project_root())[0].constellation(services, dependents=dependents)
     if as_json:
         print_json(graph_json(part))
     else:
-        print_lines(DRAWINGS[drawing](part, () if dependents else services))
+        print_lines(DRAWINGS[drawing](sketch_of(part), () if dependents else services))
+
+
+def _observed_graph(name: str, drawing: str, as_json: bool) -> None:
+    from envclone.api.reading import read_project
+    from envclone.graph.drawing import DRAWINGS
+    from envclone.graph.observed import observations
+    from envclone.report.observed import observed_json, observed_sketch
+
+    clone = running_clone(name)
+    services, seen = list(clone.record.services), observations(clone.calls())
+    # The files may have changed or gone since the clone was made; they only tell what is declared.
+    declared = set(read_project(Path(clone.record.project))[0].graph.edges)
+    if as_json:
+        print_json(observed_json(services, seen, declared, clone.refused()))
+    else:
+        print_lines(DRAWINGS[drawing](observed_sketch(services, seen, declared), ()))
+    print_warnings(clone.notices())
 
 
 @click.command(epilog=example("check --require-proof"))
@@ -101,7 +134,7 @@ def check(services: tuple[str, ...], strict: bool, require_proof: bool, as_json:
     else:
         print_lines(edge_lines(result.edges))
         print_lines(f"\n{problem}" for problem in result.problems)
-        print_lines((f"{click.style('warning:', fg='yellow')} {warning}" for warning in result.warnings), err=True)
+        print_warnings(result.warnings)
     if any(edge.verdict == "incompatible" for edge in result.edges):
         return IncompatibleError.exit_code
     return 0 if result.ok else NO_VERDICT

@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING
 import click
 
 from envclone.cli.cloning import live_option
-from envclone.cli.common import dependents_option, example, print_lines, project_root, running_clone, runtime_option
+from envclone.cli.common import (
+    dependents_option,
+    example,
+    print_lines,
+    print_warnings,
+    project_root,
+    running_clone,
+    runtime_option,
+)
 
 if TYPE_CHECKING:
     from envclone.clones.live import LiveClone
@@ -41,14 +49,19 @@ def run(services: tuple[str, ...], runtime: str | None, dependents: bool, live: 
     """Run a command against a fresh clone, then remove the clone."""
     from envclone.api.cloning import CloneOptions, start_clone
     from envclone.api.reading import sound_project
+    from envclone.model.errors import CloneError
     from envclone.report.progress import showing_progress
 
-    system, _ = sound_project(project_root())
-    options = CloneOptions(runtime=runtime, dependents=dependents, live=live)
+    system, _ = sound_project(project_root(), runtime=runtime)
+    options = CloneOptions(dependents=dependents, live=live)
     with showing_progress() as observer:
         clone, _ = start_clone(system, services, options, observer)
     try:
-        return _attend(clone, command, None)
+        told = clone.notices()
+        code = _attend(clone, command, None)
+        with suppress(CloneError):
+            print_warnings(notice for notice in clone.notices() if notice not in told)
+        return code
     finally:
         clone.remove()
 
@@ -57,7 +70,7 @@ def run(services: tuple[str, ...], runtime: str | None, dependents: bool, live: 
 @click.argument("name", metavar="CLONE")
 @click.argument("service")
 def exec_(name: str, service: str, command: list[str]) -> int:
-    """Run a command in a service's folder, with its environment."""
+    """Run a command in a service's container or folder, with its environment."""
     return _attend(running_clone(name), command, service)
 
 

@@ -4,7 +4,8 @@ import os
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
-from typing import IO
+from pathlib import Path
+from typing import IO, Any
 
 from envclone.clones.live import LiveClone
 from envclone.clones.removal import PROCESS
@@ -17,6 +18,8 @@ from envclone.runtimes.process.table import MARK_VARIABLE
 
 TERMINAL_VARIABLES = ("TERM", "COLORTERM")
 STOP_GRACE = 1.0
+RESULTS_VARIABLE = "ENVCLONE_RESULTS"
+RESULTS_IN_CONTAINER = "/tmp/envclone-results.jsonl"
 
 
 class CloneCommand:
@@ -31,9 +34,15 @@ class CloneCommand:
         output: tuple[IO[bytes], IO[bytes]] | None = None,
     ) -> None:
         """Start it in `service`, or else in `folder`. Without `output` it shares this process's terminal."""
-        folder, environment = _inside(clone, service) if service else (folder, _outside(clone))
+        context, variables = clone.context_of(service) if service else {}, dict(variables or {})
+        if "container" in context:
+            arguments, environment = _in_container(clone, context, arguments, variables)
+        elif context:
+            folder, environment = context["folder"], _terminal() | clone.variables | context["environment"] | variables
+        else:
+            environment = _outside(clone) | variables
         mark = f"{clone.record.id}/{os.urandom(4).hex()}"
-        environment |= {**(variables or {}), MARK_VARIABLE: mark}
+        environment[MARK_VARIABLE] = mark
         self.process = subprocess.Popen(
             with_python_found(arguments, environment),
             cwd=folder,
@@ -58,10 +67,22 @@ def shell_code(code: int) -> int:
     return code if code >= 0 else 128 - code
 
 
-def _inside(clone: LiveClone, service: str) -> tuple[str, dict[str, str]]:
-    folder, environment = clone.context_of(service)
-    terminal = {name: os.environ[name] for name in TERMINAL_VARIABLES if name in os.environ}
-    return folder, terminal | clone.variables | environment
+def _terminal() -> dict[str, str]:
+    return {name: os.environ[name] for name in TERMINAL_VARIABLES if name in os.environ}
+
+
+def _in_container(
+    clone: LiveClone, context: Mapping[str, Any], arguments: Sequence[str], variables: dict[str, str]
+) -> tuple[list[str], dict[str, str]]:
+    from envclone.runtimes.docker.endpoint import Endpoint
+    from envclone.runtimes.docker.execute import exec_launch
+
+    files = {}
+    if RESULTS_VARIABLE in variables:
+        files[RESULTS_IN_CONTAINER] = Path(variables[RESULTS_VARIABLE])
+        variables = variables | {RESULTS_VARIABLE: RESULTS_IN_CONTAINER}
+    variables = _terminal() | {"ENVCLONE_CLONE": clone.record.name} | context["environment"] | variables
+    return exec_launch(Endpoint.from_text(context["engine"]), context["container"], arguments, variables, files)
 
 
 def _outside(clone: LiveClone) -> dict[str, str]:

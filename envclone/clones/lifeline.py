@@ -38,18 +38,18 @@ def inherited_environment() -> dict[str, str]:
 class Lifeline:
     """Starts a keeper, which makes nothing until it is sent an Order."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, engine: str = "") -> None:
         self.clone_id = os.urandom(6).hex()
         self._socket, theirs = socket.socketpair()
         with theirs:
             try:
                 self._warden = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "envclone.clones.keeper", str(home.path), self.clone_id],
+                    [sys.executable, "-P", "-m", "envclone.clones.keeper", str(home.path), self.clone_id, engine],
                     stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
                     cwd="/",
-                    env=self._environment(),
+                    env=self._environment(engine),
                     start_new_session=True,
                 )
             except OSError as error:
@@ -81,8 +81,9 @@ class Lifeline:
         self._socket.close()
         self._reaper.join(patience)
 
-    def _environment(self) -> dict[str, str]:
-        environment = inherited_environment() | {n: os.environ[n] for n in KEEPER_VARIABLES if n in os.environ}
+    def _environment(self, engine: str) -> dict[str, str]:
+        names = (*KEEPER_VARIABLES, *(["SSH_AUTH_SOCK"] if "ssh://" in engine else []))
+        environment = inherited_environment() | {name: os.environ[name] for name in names if name in os.environ}
         paths = [str(Path(entry).absolute()) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
         # The keeper must be this very envclone, also when that is run from a checkout.
         if not (installed_in := Path(__file__).parents[2]).name.endswith("-packages"):

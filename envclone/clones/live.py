@@ -14,6 +14,7 @@ from envclone.clones.registry import REMOVAL_SECONDS, Registry
 from envclone.ledger.clones import CloneRecord
 from envclone.ledger.home import Home
 from envclone.model.errors import CloneError, EnvcloneError, InputError, Problem
+from envclone.model.references import Lookup
 from envclone.model.suggest import suggest
 from envclone.runtimes.process.identity import is_running
 
@@ -67,10 +68,14 @@ class LiveClone:
             return os.environ[variable]
         return str(self._details["references"][name])
 
-    def context_of(self, service: str) -> tuple[str, dict[str, str]]:
-        """The working folder and environment of a service."""
-        context = _of_service(self._details["contexts"], service)
-        return context["folder"], dict(context["environment"])
+    def context_of(self, service: str) -> Mapping[str, Any]:
+        """A service's `environment`, with its working `folder`, or its `engine`, `container` and `references`."""
+        return dict(_of_service(self._details["contexts"], service))
+
+    def lookup_in(self, service: str | None, outside: Lookup) -> Lookup:
+        """A command in a container finds the clone's services at their own names."""
+        inside = self.context_of(service).get("references", {}) if service else {}
+        return lambda name: str(inside[name]) if name in inside else outside(name)
 
     def logs(self, services: Sequence[str], tail: int | None, *, follow: bool) -> Iterator[tuple[str, str]]:
         if not self.folder.logs.is_dir():
@@ -93,6 +98,13 @@ class LiveClone:
     def crashes(self) -> list[tuple[str, Problem]]:
         """The services that are down though no fault holds them so, each with the story."""
         return list(self._ask("crashes"))
+
+    def notices(self) -> list[Problem]:
+        """Names that were refused, services that were restarted, and the like."""
+        return list(self._ask("notices"))
+
+    def refused(self) -> list[tuple[str, str, int | None]]:
+        return list(self._ask("refused"))
 
     def calls(self) -> "dict[Edge, int]":
         return dict(self._ask("calls"))

@@ -15,3 +15,6 @@ class Order:
     """The identity of the process that sends this."""
     inherited: Mapping[str, str]
     """The few variables that every service gets from the caller."""
+    engine: str = ""
+    """The Docker engine's endpoint, as text."""
+    hub_image: str = ""

@@ -3,13 +3,20 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from urllib.parse import quote
+
+from envclone.graph.plan import Plan
 
 MASK = "***"
 SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|AUTH", re.I)
+SURE_NAME = re.compile("(PASSWORD|PASSWD|PASS|PWD|SECRET|TOKEN|_KEY)$", re.I)
+NAMES_SOMETHING = re.compile("(USER|USERNAME|_DB|DATABASE|_NAME)$", re.I)
+IS_FLAG = re.compile(r"true|false|none|/run/secrets/.*", re.I)
 URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 SHORTEST_SECRET = 4
 SHORTEST_UNNAMED_SECRET = 8
+LONGEST_SECRET_FILE = 64 << 10
 
 
 def likely_secrets(variables: Mapping[str, str]) -> list[str]:
@@ -29,6 +36,28 @@ def named_secrets(environment: Mapping[str, str]) -> list[str]:
         if SECRET_NAME.search(name) and len(value) >= SHORTEST_UNNAMED_SECRET and not os.path.lexists(value)
     }
     return [*marked.values(), *(password for value in environment.values() for password in URL_PASSWORD.findall(value))]
+
+
+def compose_secrets(plan: Plan) -> list[str]:
+    """A password that is also a service's or a user's name, as `postgres` often is, is left readable."""
+    containers = [service.container for service in plan.services if service.container]
+    secrets, plain = [], {service.name for service in plan.services}
+    for container in containers:
+        settings = {name: value for name, value in container.environment.items() if value}
+        settings |= container.build.args if container.build else {}
+        secrets += [
+            value for name, value in settings.items() if SURE_NAME.search(name) and not IS_FLAG.fullmatch(value)
+        ]
+        secrets += [secret for secret in named_secrets(settings) if not IS_FLAG.fullmatch(secret)]
+        plain |= {value for name, value in settings.items() if NAMES_SOMETHING.search(name)}
+        plain |= set(re.split("[/:]", container.image or ""))
+        for payload in (payload for payload in container.payloads if payload.is_secret):
+            with suppress(OSError):
+                is_small = payload.file and payload.file.is_file() and payload.file.stat().st_size < LONGEST_SECRET_FILE
+                secrets.append(
+                    payload.file.read_text(errors="replace") if payload.file and is_small else payload.text or ""
+                )
+    return [secret for secret in secrets if secret not in plain]
 
 
 class Redactor:

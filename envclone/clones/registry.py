@@ -1,12 +1,13 @@
 """The clones of a state folder: finding them, and removing those that are unwanted or forsaken."""
 
+import os
 import re
 import signal
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from envclone.clones.removal import GRACE_SECONDS, WARDEN, remove_clone
+from envclone.clones.removal import ENGINE, GRACE_SECONDS, WARDEN, remove_clone
 from envclone.ledger.clones import CloneLedger, CloneRecord
 from envclone.ledger.home import Home
 from envclone.model.errors import CloneError, InputError, Problem
@@ -17,6 +18,8 @@ from envclone.runtimes.process.setup_cache import prune_cache
 
 REMOVAL_SECONDS = GRACE_SECONDS + 3
 """How long a keeper and its warden are given, before the caller removes their clone itself."""
+ENGINE_SECONDS = 60.0
+"""How much longer a warden may take to remove containers."""
 CLONE_ID = re.compile("[0-9a-f]{12}")
 
 
@@ -64,23 +67,45 @@ class Registry:
 
     def finish_removal(self, clone_id: str) -> None:
         """Do what the clone's own warden has not."""
+        if (record := self._ledger.get(clone_id)) and not is_running(record.keeper):
+            on_engine = any(kind == ENGINE for kind, _ in self._ledger.resources(clone_id))
+            wait_until_gone(self._wardens(record) if on_engine else [], time.monotonic() + ENGINE_SECONDS)
         if self._home.folder_of(clone_id).path.exists() or self._ledger.get(clone_id):
             remove_clone(self._home, clone_id)
 
     def collect(self) -> tuple[list[CloneRecord], list[Problem]]:
-        """Remove every forsaken clone, and cached setup that has long gone unused."""
-        # Folders are listed before rows, since a clone's row is written first.
+        """Remove every forsaken clone, and cached setup and builds that have long gone unused."""
+        # Folders and containers are listed before rows, since a clone's row is written first.
+        engine, labelled = self._look_at_engine()
         folders = [path.name for path in self._home.clones.glob("*") if CLONE_ID.fullmatch(path.name)]
         records = self.all(None)
         removed, problems = self.remove_each(list(filter(is_forsaken, records)))
-        for clone_id in set(folders).difference(record.id for record in records):
+        for clone_id in {*folders, *labelled}.difference(record.id for record in records):
             try:
-                remove_clone(self._home, clone_id)
+                remove_clone(self._home, clone_id, engine=engine if clone_id in labelled else "")
             except CloneError as error:
                 problems += error.problems
         with suppress(OSError):
             prune_cache(self._home.setup_cache)
         return removed, problems
+
+    def _look_at_engine(self) -> tuple[str, set[str]]:
+        """The user's engine if there is one, and the clones that it has. It is also rid of old builds."""
+        from envclone.runtimes.docker.endpoint import find_endpoint
+        from envclone.runtimes.docker.owner import has_used_an_engine
+
+        if not has_used_an_engine(self._home):
+            return "", set()
+        from envclone.runtimes.docker.engine import Engine
+        from envclone.runtimes.docker.supply import prune_builds
+        from envclone.runtimes.docker.sweep import orphans
+
+        try:
+            engine = Engine(find_endpoint(os.environ))
+            prune_builds(engine, self._home)
+            return engine.endpoint.to_text(), set(filter(CLONE_ID.fullmatch, orphans(engine, self._home)))
+        except CloneError:
+            return "", set()
 
     def make_way(self, project: str, name: str | None) -> None:
         """Remove forsaken clones before a new one is made, but wait on another's removal only to reuse its name."""

@@ -1,7 +1,6 @@
 """Removing all that belongs to a clone. Anyone may do it, at any point of the clone's life, and more than once."""
 
 import signal
-from collections.abc import Collection
 from contextlib import suppress
 
 from envclone.ledger.clones import CloneLedger
@@ -11,36 +10,54 @@ from envclone.runtimes.process.family import Family
 from envclone.runtimes.process.folders import remove_tree
 from envclone.runtimes.process.identity import pid_of, send_signal
 
-PROCESS, WARDEN, EMULATOR = "process", "warden", "emulator"
-"""Kinds of resource in the ledger."""
+PROCESS, WARDEN, EMULATOR, ENGINE = "process", "warden", "emulator", "engine"
+"""Kinds of resource in the ledger. On an engine, the clone has whatever carries its labels."""
 # Long enough for a database to release what outlives a kill, such as shared memory.
 GRACE_SECONDS = 2.0
 
 
-def remove_clone(home: Home, clone_id: str, founders: Collection[str] = ()) -> None:
-    """If this fails, the clone stays in the ledger for `gc` to try again."""
+def remove_clone(home: Home, clone_id: str, *, warden: str | None = None, engine: str = "") -> None:
+    """If this fails, the clone stays in the ledger for `gc` to try again.
+
+    `warden` is this process, if it is the clone's. `engine` is one to sweep even if the ledger does not name it.
+    """
     ledger, folder = CloneLedger(home), home.folder_of(clone_id)
     resources: list[tuple[str, str]] = []
+    was_up = False
     # Even with the ledger out of use, as on a full disk, the processes and files must go.
     with suppress(CloneError):
         resources = ledger.resources(clone_id)
+        was_up = bool((record := ledger.get(clone_id)) and record.services)
         ledger.mark_removing(clone_id)
     wardens = [identity for kind, identity in resources if kind == WARDEN]
-    recorded = [identity for kind, identity in resources if kind != WARDEN]
+    recorded = [identity for kind, identity in resources if kind in (PROCESS, EMULATOR)]
     # It has nothing worth saving, and would wait for every long poll to end.
     for emulator in (identity for kind, identity in resources if kind == EMULATOR):
         send_signal(emulator, signal.SIGKILL)
-    family = Family(clone_id, [*founders, *wardens, *recorded], folder.logs)
+    family = Family(clone_id, [*filter(None, [warden]), *wardens, *recorded], folder.logs)
     # The warden goes last, since orphans are found as its children.
     survivors = family.end(signal.SIGTERM, GRACE_SECONDS, spare=wardens)
-    if not survivors and not founders:
+    if not survivors and not warden:
         survivors = family.end(signal.SIGKILL, 0)
     if survivors:
         pids = ", ".join(str(pid_of(identity)) for identity in sorted(survivors))
         raise CloneError(f"these processes of the clone would not end: {pids}; `envclone gc` tries again")
+    # A ledger that knows the clone and names no engine says that the engine was never reached.
+    engines = [locator for kind, locator in resources if kind == ENGINE] if resources else filter(None, [engine])
+    for endpoint in engines:
+        _sweep(endpoint, home, clone_id, unsettled=not was_up)
     try:
         remove_tree(folder.path)
     except OSError as error:
         raise CloneError(f"cannot remove {error.filename}: {error.strerror}; `envclone gc` tries again") from None
     if home.ledger.exists():
         ledger.forget(clone_id)
+
+
+def _sweep(endpoint: str, home: Home, clone_id: str, *, unsettled: bool) -> None:
+    from envclone.runtimes.docker.endpoint import Endpoint
+    from envclone.runtimes.docker.engine import Engine
+    from envclone.runtimes.docker.owner import Owner
+    from envclone.runtimes.docker.sweep import sweep
+
+    sweep(Engine(Endpoint.from_text(endpoint)), Owner.of(home, clone_id), unsettled=unsettled)

@@ -10,9 +10,9 @@ from envclone.cloud.addresses import ACCOUNT, REGION, client_environment
 READY_PATH = "/_ministack/ready"
 
 
-def emulator_command() -> tuple[str, ...]:
+def emulator_command(*, sealed: bool = False) -> tuple[str, ...]:
     # -P keeps both the working folder and the script's folder off the import path.
-    return (sys.executable, "-P", str(Path(__file__).with_name("run_ministack.py")))
+    return (sys.executable, "-P", str(Path(__file__).with_name("run_ministack.py")), *(["--sealed"] if sealed else []))
 
 
 def emulator_environment(port: int, folder: Path, endpoint: str) -> dict[str, str]:

@@ -9,31 +9,39 @@ from envclone.graph.drawing import edge_products
 from envclone.graph.planning import wired_environment
 from envclone.graph.proof import WORST_FIRST, EdgeCheck
 from envclone.graph.system import System
+from envclone.load.compose.summary import summary
+from envclone.model.container import Container
 from envclone.model.contract import Contract
 from envclone.report.tables import coloured, counted, table
 
 
 def config_json(system: System) -> dict[str, Any]:
-    """References stay as they were written, so that no secret is shown."""
+    """A contract's references stay as they were written. Compose's variables are filled in, as Compose shows them."""
     definition = system.definition
     services = {name: _service_json(contract, system) for name, contract in system.contracts.items()}
-    return {"name": definition.name, "runtime": definition.settings.runtime, "services": services}
+    return {"name": definition.name, "runtime": system.runtime, "services": services}
 
 
 def _service_json(contract: Contract, system: System) -> dict[str, Any]:
     run = contract.run
-    command = run and run.command
-    return {
-        "image": run and run.image,
-        "built": bool(run and run.build),
-        "command": ["/bin/sh", "-c", command] if isinstance(command, str) else list(command) if command else None,
-        "entrypoint": None,
-        "environment": wired_environment(contract, system),
-        "ports": sorted({f"{product.port}/tcp" for product in contract.provides.values() if product.port}),
-        "depends_on": sorted(system.graph.successors(contract.service)),
-        "owner": contract.owner,
-        "file": contract.origin.file,
-    }
+    written = run and run.command
+    command = ["/bin/sh", "-c", written] if isinstance(written, str) else list(written or ())
+    base = summary(contract.compose or Container(contract.origin.at()))
+    ports = (product.port for key, product in contract.provides.items() if contract.promises(key))
+    uses = {link.producer for link in system.links_from[contract.service] if not link.from_compose}
+    own_image = {"image": run.image, "built": bool(run.build)} if run and (run.image or run.build) else {}
+    return (
+        base
+        | own_image
+        | {
+            "command": command or base["command"],
+            "environment": base["environment"] | wired_environment(contract, system),
+            "ports": sorted({*base["ports"], *(f"{port}/tcp" for port in ports if port)}),
+            "depends_on": sorted({*base["depends_on"], *uses} - {contract.service}),
+            "owner": contract.owner,
+            "file": contract.origin.file,
+        }
+    )
 
 
 def graph_json(system: System) -> dict[str, Any]:

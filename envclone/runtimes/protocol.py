@@ -3,11 +3,16 @@
 from collections.abc import Mapping
 from typing import Protocol
 
+from envclone.model.errors import Location
+
 Address = tuple[str, int]
 
 
 class StartError(Exception):
     """An instance did not come up. The message continues a sentence that starts with its name."""
+
+    location: Location | None = None
+    """The line to blame, if it is not the service's own."""
 
 
 class Instance(Protocol):

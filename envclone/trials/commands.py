@@ -5,7 +5,7 @@ import os
 import time
 from dataclasses import dataclass
 
-from envclone.clones.commands import CloneCommand, shell_code
+from envclone.clones.commands import RESULTS_VARIABLE, CloneCommand, shell_code
 from envclone.clones.live import LiveClone
 from envclone.clones.logs import excerpt, read_logs
 from envclone.model.references import Command, Lookup, expand_command
@@ -33,8 +33,8 @@ class Finished:
 async def run_command(
     clone: LiveClone, command: Command, service: str | None, lookup: Lookup, limit: float
 ) -> Finished:
-    arguments, variables = expand_command(command, lookup)
-    variables["ENVCLONE_RESULTS"] = str(clone.folder.results)
+    arguments, variables = expand_command(command, clone.lookup_in(service, lookup))
+    variables[RESULTS_VARIABLE] = str(clone.folder.results)
     out, err = (clone.folder.logs / f"command-{os.urandom(4).hex()}.{name}" for name in ("out", "err"))
     try:
         with out.open("wb") as stdout, err.open("wb") as stderr:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from envclone.clones.fault_state import FaultState
-from envclone.graph.plan import Edge
+from envclone.graph.plan import Edge, edge_name
 from envclone.model.expectation import REQUEST_MEASURES, Expectation
 from envclone.model.units import show_duration, show_share
 from envclone.trials.judging import UPPER_LIMITS, judge
@@ -94,7 +94,7 @@ def _caveats(plan: TrialPlan, evidence: Evidence, window: Samples) -> Iterator[s
     for fault, state in zip(plan.faults, evidence.faults, strict=True):
         for name in dict.fromkeys(name for name, _ in fault.instances):
             protocols = set(system.contracts[name].ports.values())
-            calls = frozenset(edge for edge in state.calls_at_end if edge[1].rpartition(".")[0] == name)
+            calls = frozenset(edge for edge in state.calls_at_end if edge[1].rpartition(".")[0] == edge_name(name))
             is_called = count_calls(calls, state.calls_at_end) > count_calls(calls, state.calls_at_start)
             # Only of HTTP does the hub count each use, and a reader of a queue works without being called.
             if protocols == {"http"} and not is_called and not any(map(system.reads_messages, system.links_from[name])):
@@ -102,7 +102,11 @@ def _caveats(plan: TrialPlan, evidence: Evidence, window: Samples) -> Iterator[s
 
 
 def count_calls(edges: frozenset[Edge], calls: Mapping[Edge, int]) -> int:
-    return sum(calls.get(edge, 0) for edge in edges)
+    def is_meant(caller: str, callee: str) -> bool:
+        service, _, product = callee.rpartition(".")
+        return (caller, callee) in edges or (product.isdigit() and (caller, f"{service}.*") in edges)
+
+    return sum(count for edge, count in calls.items() if is_meant(*edge))
 
 
 def _span(plan: TrialPlan, evidence: Evidence) -> _Span:

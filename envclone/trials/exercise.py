@@ -63,6 +63,7 @@ class Exercise:
                 self.evidence.invalid = f"during the trial, {crash.message}"
             else:
                 self.evidence.warnings.append(f"during the trial, {crash.message}")
+        self.evidence.warnings += map(str, self._clone.notices())
         return self.evidence
 
     def _targets_replicas(self) -> bool:
@@ -72,7 +73,10 @@ class Exercise:
         return any(run and run.replicas > 1 for run in runs)
 
     def _prepared(self, step: Step) -> PreparedStep:
-        return PreparedStep(step, self._clone.lookup(f"{self._plan.products[step.target]}.url"), self._clone.redact)
+        service, _, key = (product := self._plan.products[step.target]).rpartition(".")
+        if (url := self._clone.record.services[service]["endpoints"].get(key)) is None:
+            raise InvalidTrialError(f"nothing in the clone serves {product}")
+        return PreparedStep(step, url.replace("tcp://", "http://"), self._clone.redact)
 
     def _lookup(self, name: str) -> str:
         return as_text(self._visit.value(name))

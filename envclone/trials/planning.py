@@ -8,6 +8,7 @@ from envclone.graph.referents import find_referent
 from envclone.graph.system import System
 from envclone.graph.targets import edges_of, plan_fault
 from envclone.load.items import Item, read_items
+from envclone.load.joining import numbered_port
 from envclone.load.project import missing_path
 from envclone.model.errors import InputError, Location, Problem
 from envclone.model.expectation import EDGE_MEASURES, MEASURES, REQUEST_MEASURES
@@ -74,6 +75,9 @@ class TrialPlanner:
                 self._plan.products[key] = product
 
     def _product(self, target: str, keys: KeyPath, *, http: bool) -> str | None:
+        target = target.replace('"', "").replace("'", "")
+        if (port := numbered_port(target)) and (known := self._system.contracts.get(port[0])) and known.compose:
+            self._system = self._system.with_port(*port)
         contracts = self._system.contracts
         if not http and target in contracts:
             return f"{target}."
@@ -81,12 +85,15 @@ class TrialPlanner:
             f"{name}.{key}"
             for name, contract in contracts.items()
             for key in contract.provides
-            if not http or (contract.run and contract.protocol_of(key) == "http")
+            if not http or (contract.run and contract.protocol_of(key) in ("http", "auto"))
+            if contract.main_name(key) == key or target == f"{name}.{key}"
         ]
         meant = [product for product in fitting if target in (product, product.rpartition(".")[0])]
         if len(meant) == 1:
             return meant[0]
         what = "a port with `protocol: http` of a service that runs" if http else "a product"
+        if target in contracts and contracts[target].compose:
+            what = f"one port; write it as in {target}.8000"
         self._report(
             "unknown-product", f"the target {target!r} is not {what}; {suggest(target, meant or fitting)}", *keys
         )
@@ -94,6 +101,8 @@ class TrialPlanner:
 
     def _choose_constellation(self) -> bool:
         roots = {root: self._at("root", index) for index, root in enumerate(self._experiment.root)}
+        # A Compose file does not name every edge, so what its target needs cannot be told.
+        is_whole = not roots and not all(contract.is_written for contract in self._system.contracts.values())
         if roots or self._workload.target or not self._workload.command:
             targets = (product.rpartition(".")[0] for product in self._plan.products.values())
             roots = dict.fromkeys(targets, self._at("workload", "target")) | roots
@@ -101,7 +110,7 @@ class TrialPlanner:
         # With a root unknown, the rest is checked against the whole project.
         is_known = not problems and not self.problems
         self.problems += problems
-        self._plan.constellation = self._system.constellation(roots if is_known else ())
+        self._plan.constellation = self._system.constellation(roots if is_known and not is_whole else ())
         return bool(self._plan.constellation.contracts)
 
     def _plan_faults(self) -> None:

@@ -1,4 +1,4 @@
-"""`python -m envclone.clones.keeper HOME CLONE_ID`, with the caller's lifeline as standard input.
+"""`python -m envclone.clones.keeper HOME CLONE_ID [ENGINE]`, with the caller's lifeline as standard input.
 
 This process becomes the warden. It forks the keeper, waits for it to end in whatever way, and removes the clone.
 """
@@ -16,7 +16,7 @@ ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 REMOVE_ONLY = "--remove"
 
 
-def main(home: str, clone_id: str, mode: str = "") -> NoReturn:
+def main(home: str, clone_id: str, engine: str = "", mode: str = "") -> NoReturn:
     # Nothing starts until the keeper's imports are done, and they leave next to no garbage.
     gc.disable()
     # Before the fork, so that both share them. By the clone's end, envclone may have been upgraded or deleted.
@@ -24,11 +24,14 @@ def main(home: str, clone_id: str, mode: str = "") -> NoReturn:
     from envclone.ledger.home import Home
     from envclone.runtimes.process.identity import identify_self
 
+    if engine:
+        import envclone.runtimes.docker.sweep  # noqa: F401
+
     if mode != REMOVE_ONLY:
         _adopt_orphans()
         warden = os.getpid()
         if (keeper := os.fork()) == 0:
-            _keep(home, clone_id, warden)
+            _keep(home, clone_id, engine, warden)
         _pass_signals_to(keeper)
 
     me = identify_self()  # Which also loads psutil, where that is needed.
@@ -36,7 +39,7 @@ def main(home: str, clone_id: str, mode: str = "") -> NoReturn:
         pass
     for number in ENDING_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
-    remove_clone(Home(Path(home)), clone_id, [me])
+    remove_clone(Home(Path(home)), clone_id, warden=me, engine=engine)
     with suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass
@@ -52,17 +55,17 @@ def _adopt_orphans() -> None:
             ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def _keep(home: str, clone_id: str, warden: int) -> NoReturn:
+def _keep(home: str, clone_id: str, engine: str, warden: int) -> NoReturn:
     def leave() -> NoReturn:
         """End at once, threads and all, so that nothing more is made while the clone is being removed."""
         if os.getppid() != warden:
             module = "envclone.clones.keeper"
-            os.execv(sys.executable, [sys.executable, "-P", "-m", module, home, clone_id, REMOVE_ONLY])
+            os.execv(sys.executable, [sys.executable, "-P", "-m", module, home, clone_id, engine, REMOVE_ONLY])
         os._exit(0)
 
     try:
-        # asyncio would load OpenSSL, which costs 10 ms and 4 MB, and the hub speaks no TLS.
-        sys.modules["ssl"] = None  # type: ignore[assignment]
+        # asyncio would load OpenSSL, which costs 10 ms and 4 MB, and only an engine may need TLS.
+        sys.modules.setdefault("ssl", None)  # type: ignore[arg-type]
         from envclone.clones.keeper.lifetime import keep
 
         gc.freeze()

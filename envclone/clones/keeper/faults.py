@@ -23,20 +23,21 @@ class _Fault:
         self._replicas = [fleet.replicas[instance] for instance in plan.instances]
         self._state = FaultState()
 
-    @property
-    def state(self) -> FaultState:
+    async def state(self) -> FaultState:
         if self.plan.edges:
-            self._state.fired = self._hub.fired(self._id)
+            self._state.fired = await self._hub.fired(self._id)
         return self._state
 
     async def begin(self) -> None:
         plan, fault = self.plan, self.plan.fault
-        self._state.started, self._state.calls_at_start = time.monotonic(), self._hub.calls()
+        self._state.calls_at_start = await self._hub.calls()
+        self._state.started = time.monotonic()
         if isinstance(fault, ServiceFault):
             self._state.fired = sum(await asyncio.gather(*(_perform(r, fault.begin()) for r in self._replicas)))
             self._state.spent = None if fault.heal() else time.monotonic()
         else:
-            self._hub.add_rule(self._id, Rule(fault, plan.edges, self._seed, plan.probability, plan.first, plan.match))
+            rule = Rule(fault, plan.edges, self._seed, plan.probability, plan.first, plan.match)
+            await self._hub.add_rule(self._id, rule)
 
     async def run(self, origin: float) -> None:
         start = origin + self.plan.after
@@ -47,15 +48,15 @@ class _Fault:
         counting = asyncio.create_task(self._count_to_first())
         await self._lifted_before(None if self.plan.duration is None else start + self.plan.duration)
         counting.cancel()
-        self._state.ended, self._state.calls_at_end = time.monotonic(), self._hub.calls()
+        self._state.ended, self._state.calls_at_end = time.monotonic(), await self._hub.calls()
         if isinstance(fault := self.plan.fault, ServiceFault):
             await asyncio.gather(*(_perform(replica, fault.heal()) for replica in self._replicas))
         else:
-            self._hub.remove_rule(self._id)
+            await self._hub.remove_rule(self._id)
 
     async def _count_to_first(self) -> None:
         if self.plan.first and not isinstance(self.plan.fault, ServiceFault) and not self.plan.fault.lingers:
-            while self._hub.fired(self._id) < self.plan.first:
+            while await self._hub.fired(self._id) < self.plan.first:
                 await asyncio.sleep(COUNT_EVERY)
             self._state.spent = time.monotonic()
 
@@ -90,7 +91,7 @@ class Faults:
         for fault_id in ids:
             self._faults[fault_id].lifted.set()
         await asyncio.gather(*(self._faults[fault_id].timer for fault_id in ids))
-        return self.states(ids)
+        return await self.states(ids)
 
-    def states(self, ids: Sequence[str]) -> list[FaultState]:
-        return [self._faults[fault_id].state for fault_id in ids]
+    async def states(self, ids: Sequence[str]) -> list[FaultState]:
+        return [await self._faults[fault_id].state() for fault_id in ids]

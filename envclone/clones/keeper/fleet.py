@@ -2,223 +2,248 @@
 
 import asyncio
 import time
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cached_property, partial
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from envclone.clones import removal
-from envclone.clones.keeper.launches import Launches
+from envclone.clones.keeper.hubs import CloneHub, LocalHub
+from envclone.clones.keeper.processes import Processes
 from envclone.clones.keeper.replica import Replica
 from envclone.clones.keeper.wiring import Wiring
 from envclone.clones.logs import excerpt
 from envclone.clones.order import Order
-from envclone.clones.redaction import Redactor, likely_secrets
+from envclone.clones.redaction import Redactor, compose_secrets, likely_secrets
 from envclone.cloud.embedded import READY_PATH
-from envclone.graph.plan import AWS, PortPlan, ServicePlan
-from envclone.ledger.clones import CloneLedger
+from envclone.graph.plan import AWS, PortPlan, ServicePlan, edge_name
 from envclone.ledger.home import Home
+from envclone.model.container import Condition
 from envclone.model.errors import CloneError, Location, Problem
 from envclone.model.units import show_duration
-from envclone.runtimes.process.instance import ProcessInstance, Surroundings
-from envclone.runtimes.process.launch import Launch
+from envclone.policy.refusals import refused_names
 from envclone.runtimes.process.ports import LOOPBACK
-from envclone.runtimes.process.source import head_commit, source_files
-from envclone.runtimes.process.workspace import Workspace
-from envclone.runtimes.protocol import Address, StartError
+from envclone.runtimes.process.source import head_commit
+from envclone.runtimes.protocol import Address, Instance, StartError
 
 if TYPE_CHECKING:
-    from envclone.hub.hub import Hub
-
-EMULATOR = ServicePlan(AWS, Location(""), (), ports=(PortPlan("api", "http", READY_PATH),))
+    from envclone.clones.keeper.containers import Containers, Supplier
 
 
 class Fleet:
-    def __init__(self, order: Order, home: Home, clone_id: str, tell: Callable[[str, str, bool], None]) -> None:
+    def __init__(
+        self, order: Order, home: Home, clone_id: str, tell: Callable[[str, str, bool], None], supply: "Supplier"
+    ) -> None:
         """`tell` gets a service's name, what it is doing, and whether that is the end of its start."""
-        self._plan, self._home, self._folder, self._tell = order.plan, home, home.folder_of(clone_id), tell
-        self._record = partial(CloneLedger(home).add_resource, clone_id)
-        self._wiring = Wiring(order.plan, self._folder)
-        self._launches = Launches(order, self._folder, self._wiring)
-        self._secrets = [*self._wiring.secrets.values(), *likely_secrets(order.plan.caller_env)]
-        self._services = {service.name: service for service in order.plan.services}
-        self._up = {name: asyncio.Event() for name in (*self._services, AWS)}
-        self._instances: dict[str, list[ProcessInstance]] = {name: [] for name in self._up}
-        self._contexts: dict[str, Launch] = {}
-        self._listings: dict[Path, asyncio.Future[list[Path]]] = {}
+        plan = self._plan = order.plan
+        self._folder, self._tell = home.folder_of(clone_id), tell
+        self._wiring = Wiring(plan, self._folder)
+        self._emulator = ServicePlan(plan.emulator, Location(""), (), ports=(PortPlan("api", "http", READY_PATH),))
+        self._services = {service.name: service for service in (*plan.services, self._emulator)}
+        self._secrets = [*self._wiring.secrets.values(), *likely_secrets(plan.caller_env), *compose_secrets(plan)]
+        self._started = {name: asyncio.Event() for name in self._services}
+        self._up = {name: asyncio.Event() for name in self._services}
+        self._hub_is_open = asyncio.Event()
+        self._processes = Processes(order, home, clone_id, self._wiring, lambda name: self._up[name].is_set())
+        self._containers: Containers | None = None
+        if plan.runtime == "docker":
+            from envclone.clones.keeper import containers
+
+            self._containers = containers.Containers(order, home, clone_id, self._wiring, supply)
         self._commits: dict[Path, str | None] = {}
         self._began = time.monotonic()
+        self._hub_ending: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self.replicas: dict[tuple[str, int], Replica] = {}
-
-    @cached_property
-    def hub(self) -> "Hub":
-        """Loaded on first use, by when the emulator, which is the slowest to start, is already booting."""
-        from envclone.hub.hub import Hub
-
-        return Hub({(resource.kind, resource.name): resource.product for resource in self._plan.resources})
+        self.hub: CloneHub
 
     @property
     def emulator_url(self) -> str:
         """Its own address, past the hub, for making the resources."""
-        return f"http://{LOOPBACK}:{self._wiring.own_port(AWS, 1, 'api')}"
+        return f"http://{LOOPBACK}:{self._wiring.own_port(self._emulator.name, 1, 'api')}"
 
     async def start_emulator(self) -> Address:
         """The hub holds services' AWS calls until `open_cloud`."""
-        port = self._wiring.own_port(AWS, 1, "api")
-        instance = self._instance(EMULATOR, 1, self._launches.of_emulator(port))
-        replica = self.replicas[AWS, 1] = Replica(instance, lambda: None)
+        instance = self._processes.emulator(self._emulator, self._teller(self._emulator))
+        replica = self.replicas[self._emulator.name, 1] = Replica(instance, lambda: None)
         await replica.start()
         await replica.settled()
         if replica.addresses is None:
-            raise self._failure(EMULATOR, 1, replica.trouble)
+            raise self._failure(self._emulator, 1, replica.trouble)
         return replica.addresses["api"]
 
-    def open_cloud(self, address: Address) -> None:
+    async def open_cloud(self, address: Address) -> None:
+        await self._hub_is_open.wait()
         self.hub.set_backends(AWS, [address])
-        self._finish(AWS, "ready")
+        self._finish(self._emulator.name, "ready")
 
     async def start_services(self) -> None:
         """Returns when all are ready, and raises CloneError as soon as one fails."""
-        for route, listener in self._wiring.listeners.items():
-            await self.hub.listen(route, listener)
-        for product in self._plan.absent_products:
-            self.hub.set_backends(product, [])
-        await asyncio.gather(*map(self._start, self._services.values()), self._find_commits())
+        await asyncio.gather(self._open_hub(), *map(self._start, self._plan.services), self._find_commits())
 
-    async def _find_commits(self) -> None:
-        for root in {service.source.root for service in self._services.values() if service.source}:
-            self._commits[root] = await asyncio.to_thread(head_commit, root)
+    async def hub_ended(self) -> str:
+        """Wait for a hub's container to be lost, and with it the clone."""
+        return await asyncio.shield(self._hub_ending)
 
     async def first_crash(self) -> None:
         """Wait for a service to end, as one that was ready may while others are still starting."""
-        while not any(replica.trouble for replica in self.replicas.values()):
+        while not any(replica.trouble for replica in self.replicas.values()) and not self._hub_ending.done():
             await asyncio.sleep(0.1)
 
     def crashes(self) -> list[tuple[str, Problem]]:
+        """Each with its name as in edges."""
+        if self._hub_ending.done():
+            raise CloneError(self._hub_ending.result())
         return [
-            (name, self._failure(self._services.get(name, EMULATOR), number, replica.trouble).problems[0])
+            (self._on_edges(name), self._failure(self._services[name], number, replica.trouble).problems[0])
             for (name, number), replica in self.replicas.items()
             if replica.trouble
+        ]
+
+    async def refused(self) -> list[tuple[str, str, int | None]]:
+        is_there = self._hub_is_open.is_set() and not self._hub_ending.done()
+        redact = Redactor(self._secrets)
+        return [(caller, redact(name), port) for caller, name, port in await self.hub.refused()] if is_there else []
+
+    async def notices(self) -> list[Problem]:
+        """What has happened so far that is worth a warning."""
+        remarks = self._containers.remarks() if self._containers else ()
+        return [
+            *(Problem("doubtful-start", f"{name} {remark}", self._services[name].location) for name, remark in remarks),
+            *refused_names(await self.refused(), self._plan.allow, self._plan.never),
         ]
 
     def summary(self) -> dict[str, Any]:
         """What anyone may see of each service."""
         return {
-            name: {
+            service.name: {
                 "commit": service.source and self._commits[service.source.root],
                 "endpoints": self._wiring.endpoints(service),
             }
-            for name, service in self._services.items()
+            for service in self._plan.services
         }
 
     def details(self) -> dict[str, Any]:
         """What commands need in order to work with the clone. It holds secrets, so it is never stored."""
+        running = [service for service in self._plan.services if service.runs and service.replicas]
+        running += [self._emulator] if self._plan.resources else []
         return {
-            "references": self._wiring.outside_references(),
+            "references": self._wiring.references(),
             "variables": self._wiring.outside_variables(),
             "secrets": self._secrets,
-            "replicas": {name: len(instances) for name, instances in self._instances.items() if instances},
-            "contexts": {
-                name: {"folder": str(launch.folder), "environment": dict(launch.environment)}
-                for name, launch in self._contexts.items()
-            },
+            "replicas": {service.name: service.replicas for service in running},
+            "contexts": self._processes.contexts() | (self._containers.contexts() if self._containers else {}),
         }
 
+    async def _open_hub(self) -> None:
+        if self._containers:
+            self.hub = remote = await self._containers.open_hub()
+            asyncio.ensure_future(remote.ended()).add_done_callback(
+                lambda ended: self._hub_ending.set_result(ended.result())
+            )
+        else:
+            self.hub = LocalHub(self._plan)
+        for route, listener in self._wiring.listeners.items():
+            await self.hub.listen(route, listener)
+        for product in self._plan.absent_products:
+            self.hub.set_backends(product, [])
+        self._hub_is_open.set()
+
+    async def _find_commits(self) -> None:
+        for root in {service.source.root for service in self._plan.services if service.source}:
+            self._commits[root] = await asyncio.to_thread(head_commit, root)
+
     async def _start(self, service: ServicePlan) -> None:
-        if service.command is None:
+        if not service.runs or not service.replicas:
+            await self._hub_is_open.wait()
+            self._started[service.name].set()
             self._up[service.name].set()
             self._route(service)
             return
-        try:
-            working_folder = await self._prepare(service)
-        except StartError as error:
-            raise self._failure(service, 1, str(error)) from None
-        for job in service.waits_for:
-            if not self._up[job].is_set():
-                self._tell(service.name, f"waiting for {job}", False)
-                await self._up[job].wait()
+        instances = await self._instances(service)
+        for other, condition in service.waits_for.items():
+            await self._await(service, self._services[other], condition)
+        await self._hub_is_open.wait()
         self._tell(service.name, "running" if service.job else "starting", False)
-        await asyncio.gather(*(self._run(service, n, working_folder) for n in range(1, service.replicas + 1)))
+        await (self._run_job if service.job else self._serve)(service, instances)
         self._finish(service.name, "done" if service.job else "ready")
         self._route(service)
 
-    async def _prepare(self, service: ServicePlan) -> Path:
-        workspace = Workspace(service, self._home, self._folder, live=self._plan.live)
-        files: list[Path] = []
-        if service.source:
-            if (root := service.source.root) not in self._listings:
-                self._listings[root] = asyncio.ensure_future(asyncio.to_thread(self._list, root))
-            files = await self._listings[root]
-        await asyncio.to_thread(workspace.fill, files)
-        for number, step in enumerate(service.setup, 1):
-            label = f"setup {number} of {len(service.setup)}"
-            self._tell(service.name, label, False)
-            launch = self._launches.of_setup(service, step, workspace.folder_of(step))
-            try:
-                if await workspace.set_up(step, launch, partial(self._record, removal.PROCESS)):
-                    self._tell(service.name, f"{label}: from the cache", False)
-            except StartError as error:
-                raise self._failure(replace(service, location=step.location), 1, str(error)) from None
-        return workspace.folder
-
-    def _list(self, root: Path) -> list[Path]:
+    async def _instances(self, service: ServicePlan) -> Sequence[Instance]:
+        maker = self._processes if service.on_host or not self._containers else self._containers
         try:
-            return [] if self._plan.live else source_files(root, self._home.path)
-        except OSError as error:
-            raise StartError(f"could not be copied: {error}") from None
+            instances = await maker.instances(service, self._teller(service))
+        except StartError as error:
+            raise self._failure(service, 1, str(error), error.location) from None
+        if self._containers:
+            await self._containers.supplied()
+        return instances
 
-    async def _run(self, service: ServicePlan, number: int, working_folder: Path) -> None:
-        launch = self._launches.of_replica(service, number, working_folder)
-        self._contexts.setdefault(service.name, launch)
-        instance = self._instance(service, number, launch)
-        if service.job:
+    async def _await(self, service: ServicePlan, other: ServicePlan, condition: Condition) -> None:
+        asks_check = condition == "service_healthy" and not other.on_host and other.replicas > 0
+        reached = self._started if condition == "service_started" or asks_check else self._up
+        if not self._up[other.name].is_set():
+            self._tell(service.name, f"waiting for {other.name}", False)
+        await reached[other.name].wait()
+        if asks_check and self._containers:
+            try:
+                await self._containers.healthy(other.name)
+            except StartError as error:
+                raise self._failure(other, 1, str(error)) from None
+
+    async def _run_job(self, service: ServicePlan, instances: Sequence[Instance]) -> None:
+        async def run(number: int, instance: Instance) -> None:
             try:
                 await instance.start()
+                self._started[service.name].set()
                 await instance.ready()
             except StartError as error:
                 raise self._failure(service, number, str(error)) from None
-            return
-        replica = self.replicas[service.name, number] = Replica(instance, partial(self._route, service))
-        await replica.start()
-        await replica.settled()
-        if replica.trouble:
-            raise self._failure(service, number, replica.trouble)
 
-    def _instance(self, service: ServicePlan, number: int, launch: Launch) -> ProcessInstance:
-        def tell(reason: str) -> None:
-            self._tell(service.name, f"not ready: {reason}", False)
+        await asyncio.gather(*(run(number, instance) for number, instance in enumerate(instances, 1)))
 
-        ports = {port.product: self._wiring.own_port(service.name, number, port.product) for port in service.ports}
-        record = partial(self._record, removal.EMULATOR if service is EMULATOR else removal.PROCESS)
-        around = Surroundings(record, tell, partial(self._may_be_blocked, service))
-        self._instances[service.name].append(instance := ProcessInstance(service, launch, ports, around))
-        return instance
-
-    def _may_be_blocked(self, service: ServicePlan) -> bool:
-        callees = {product.rpartition(".")[0] for product in service.calls} | ({AWS} if self._plan.resources else set())
-        return any(
-            not self._up[name].is_set() and not any(other.listens_elsewhere for other in self._instances[name])
-            for name in callees - {service.name}
-        )
+    async def _serve(self, service: ServicePlan, instances: Sequence[Instance]) -> None:
+        replicas = [Replica(instance, partial(self._route, service)) for instance in instances]
+        self.replicas |= {(service.name, number): replica for number, replica in enumerate(replicas, 1)}
+        await asyncio.gather(*(replica.start() for replica in replicas))
+        if not any(replica.trouble for replica in replicas):
+            self._started[service.name].set()
+        for number, replica in enumerate(replicas, 1):
+            await replica.settled()
+            if replica.trouble:
+                raise self._failure(service, number, replica.trouble)
 
     def _route(self, service: ServicePlan) -> None:
         """Like any load balancer, the hub sends new connections only to replicas that are up."""
-        if not self._up[service.name].is_set():
+        if not self._up[service.name].is_set() and not service.from_compose:
             return
-        replicas = (self.replicas.get((service.name, number)) for number in range(1, service.replicas + 1))
-        serving = [replica.addresses for replica in replicas if replica and replica.addresses]
+        replicas = {number: replica for (name, number), replica in self.replicas.items() if name == service.name}
+        serving = {number: replica.addresses for number, replica in replicas.items() if replica.addresses is not None}
+        if self._containers and not service.on_host:
+            # As under Compose, it can be called before it is healthy, which a cluster needs in order to form.
+            starting = [number for number, replica in replicas.items() if replica.is_running and service.from_compose]
+            self._containers.set_serving(service, list(serving) or starting)
+            return
         for port in service.ports:
-            self.hub.set_backends(f"{service.name}.{port.product}", [addresses[port.product] for addresses in serving])
+            own = self._wiring.own_port
+            backends = [
+                addresses.get(port.product) or (LOOPBACK, own(service.name, number, port.product))
+                for number, addresses in serving.items()
+            ]
+            self.hub.set_backends(f"{edge_name(service.name)}.{port.product}", backends)
+
+    def _teller(self, service: ServicePlan) -> Callable[[str], None]:
+        return lambda text: self._tell(service.name, Redactor(self._secrets)(text), False)
+
+    def _on_edges(self, name: str) -> str:
+        return AWS if name == self._emulator.name else edge_name(name)
 
     def _finish(self, name: str, state: str) -> None:
         self._up[name].set()
         self._tell(name, f"{state} in {show_duration(time.monotonic() - self._began)}", True)
 
-    def _failure(self, service: ServicePlan, number: int, cause: str | None) -> CloneError:
-        redact = Redactor(self._secrets)
-        name = "the AWS emulator" if service is EMULATOR else service.name
+    def _failure(self, service: ServicePlan, number: int, cause: str | None, at: Location | None = None) -> CloneError:
+        redact, is_emulator = Redactor(self._secrets), service is self._emulator
+        name = "the AWS emulator" if is_emulator else service.name
         name += f"/{number}" if service.replicas > 1 else ""
         lines = excerpt(self._folder.log(service.name, number), redact)
         message = redact(f"{name} {cause}") + (f". Its last log lines:{lines}" if lines else "")
-        return CloneError(Problem(CloneError.code, message, None if service is EMULATOR else service.location))
+        return CloneError(Problem(CloneError.code, message, None if is_emulator else at or service.location))

@@ -6,7 +6,7 @@ from envclone.clones.keeper.wiring import Wiring
 from envclone.clones.order import Order
 from envclone.cloud.addresses import NO_METADATA, leads_to_an_account
 from envclone.cloud.embedded import emulator_command, emulator_environment
-from envclone.graph.plan import AWS, ServicePlan, SetupPlan
+from envclone.graph.plan import AWS, Plan, ServicePlan, SetupPlan
 from envclone.ledger.home import CloneFolder
 from envclone.model.references import differs_by_clone, expand, expand_command
 from envclone.runtimes.process.launch import Launch
@@ -15,15 +15,24 @@ from envclone.runtimes.process.table import MARK_VARIABLE
 SETUP = "setup"
 
 
+def aws_safe_settings(service: ServicePlan, plan: Plan) -> dict[str, str]:
+    """In a clone with a cloud, a contract cannot aim AWS calls anywhere but at a part of that clone."""
+    return {
+        name: value
+        for name, value in service.env.items()
+        if not (plan.resources and leads_to_an_account(name)) or differs_by_clone(value)
+    }
+
+
 class Launches:
     def __init__(self, order: Order, folder: CloneFolder, wiring: Wiring) -> None:
         self._inherited, self._folder, self._wiring = order.inherited, folder, wiring
-        self._has_cloud = bool(order.plan.resources)
+        self._plan = order.plan
 
     def of_replica(self, service: ServicePlan, replica: int, working_folder: Path) -> Launch:
         lookup = self._wiring.lookup(service.name, replica)
         arguments, variables = expand_command(service.command or (), lookup)
-        settings = {name: expand(value, lookup) for name, value in self._settings(service).items()}
+        settings = {name: expand(value, lookup) for name, value in aws_safe_settings(service, self._plan).items()}
         settings |= variables | self._wiring.aws_settings(service.name)
         environment = self._environment(service.name, str(replica), {"ENVCLONE_REPLICA": str(replica)} | settings)
         return Launch(arguments, environment, working_folder, self._folder.log(service.name, replica))
@@ -34,25 +43,18 @@ class Launches:
         arguments, variables = expand_command(step.command, lookup)
         settings = {
             name: expand(value, lookup)
-            for name, value in self._settings(service).items()
+            for name, value in aws_safe_settings(service, self._plan).items()
             if not differs_by_clone(value)
         }
         environment = self._environment(service.name, SETUP, settings | variables | NO_METADATA)
         return Launch(arguments, environment, working_folder, self._folder.log(service.name, 1))
 
     def of_emulator(self, port: int) -> Launch:
-        data = self._folder.data(AWS)
+        name = self._plan.emulator
+        data = self._folder.data(name)
         data.mkdir(parents=True)
-        environment = self._environment(AWS, "1", emulator_environment(port, data, self._wiring.aws_endpoint(AWS)))
-        return Launch(emulator_command(), environment, data, self._folder.log(AWS, 1))
-
-    def _settings(self, service: ServicePlan) -> dict[str, str]:
-        """In a clone with a cloud, a contract cannot aim AWS calls anywhere but at a part of that clone."""
-        return {
-            name: value
-            for name, value in service.env.items()
-            if not (self._has_cloud and leads_to_an_account(name)) or differs_by_clone(value)
-        }
+        environment = self._environment(name, "1", emulator_environment(port, data, self._wiring.aws_endpoint(AWS)))
+        return Launch(emulator_command(sealed=self._plan.sealed), environment, data, self._folder.log(name, 1))
 
     def _environment(self, service: str, part: str, settings: dict[str, str]) -> dict[str, str]:
         private = {name: self._folder.of_service(service) / part / name.lower() for name in ("HOME", "TMPDIR")}

@@ -1,8 +1,9 @@
 """A clone's life, from the ledger's first row to the moment that it is to be removed.
 
 On the lifeline the keeper sends ("progress", service, text, done), ("emulator-starting", url), ("emulator-ready",),
-and at last ("ready", record) or ("failed", error). The caller sends its Order, then "provisioned" once it has made
-the AWS resources, and "detach" if the clone is to outlive it.
+("images-wanted", containers), ("warning", problem), and at last ("ready", record) or ("failed", error). The caller
+sends its Order, then "provisioned" once it has made the AWS resources, the images once it has pulled or built them,
+and "detach" if the clone is to outlive it.
 """
 
 import asyncio
@@ -14,6 +15,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -45,6 +47,8 @@ class _Keeper:
         self._home, self._id, self._warden, self._leave = home, clone_id, warden, leave
         self._folder, self._ledger = home.folder_of(clone_id), CloneLedger(home)
         self._provisioned = asyncio.Event()
+        self._images: asyncio.Queue[Any] = asyncio.Queue()
+        self._fleet: Fleet
         self._writer: asyncio.StreamWriter
 
     async def run(self, lifeline: socket.socket) -> NoReturn:
@@ -76,11 +80,13 @@ class _Keeper:
         self._folder.logs.mkdir()
         with self._folder.keeper_log.open("ab") as log:
             os.dup2(log.fileno(), 2)
-        fleet = Fleet(order, self._home, self._id, lambda *progress: self._send("progress", *progress))
+        fleet = self._fleet = Fleet(order, self._home, self._id, partial(self._send, "progress"), self._ask_for_images)
         faults = Faults(fleet)
         operations: dict[str, Callable[..., Any]] = {
             "details": fleet.details,
             "crashes": fleet.crashes,
+            "notices": fleet.notices,
+            "refused": fleet.refused,
             "calls": lambda: fleet.hub.calls(),
             "settled": lambda: asyncio.gather(*(replica.settled() for replica in fleet.replicas.values())),
             "add_faults": faults.add,
@@ -91,6 +97,8 @@ class _Keeper:
         starting: asyncio.Future[Any] = asyncio.gather(self._start_cloud(order, fleet), fleet.start_services())
         crash: asyncio.Future[Any] = asyncio.create_task(fleet.first_crash())
         await asyncio.wait([starting, crash], return_when=asyncio.FIRST_COMPLETED)
+        for notice in await fleet.notices():
+            self._send("warning", notice)
         for _, problem in fleet.crashes():
             raise CloneError(problem)
         crash.cancel()
@@ -108,7 +116,7 @@ class _Keeper:
             name=order.name,
             owner=order.owner,
             runtime=plan.runtime,
-            sealed=False,
+            sealed=plan.sealed,
             state="starting",
             machine=this_machine(),
             keeper=me,
@@ -130,13 +138,20 @@ class _Keeper:
             address = await fleet.start_emulator()
             self._send("emulator-ready")
             await self._provisioned.wait()
-            fleet.open_cloud(address)
+            await fleet.open_cloud(address)
+
+    async def _ask_for_images(self, containers: object) -> Any:
+        self._send("images-wanted", containers)
+        return await self._images.get()
 
     async def _watch_caller(self, reader: asyncio.StreamReader, caller: str) -> None:
         outliving = asyncio.create_task(self._leave_after(caller))
         try:
-            while await control.receive(reader) != "detach":
-                self._provisioned.set()
+            while (message := await control.receive(reader)) != "detach":
+                if message == "provisioned":
+                    self._provisioned.set()
+                else:
+                    self._images.put_nowait(message)
         except EOFError:
             self._leave()
         outliving.cancel()
@@ -151,8 +166,9 @@ class _Keeper:
 
     async def _until(self, expires: float) -> None:
         # By the time of day, which goes on while a laptop sleeps. A clone whose folder was deleted ends too.
-        while (left := expires - time.time()) > 0 and self._folder.path.is_dir():
-            await asyncio.sleep(min(left, LOOK_EVERY))
+        hub_lost = asyncio.create_task(self._fleet.hub_ended())
+        while (left := expires - time.time()) > 0 and self._folder.path.is_dir() and not hub_lost.done():
+            await asyncio.wait([hub_lost], timeout=min(left, LOOK_EVERY))
 
     def _send(self, *message: object) -> None:
         if not self._writer.is_closing():

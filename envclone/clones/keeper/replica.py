@@ -13,6 +13,8 @@ class Replica:
         """Where it serves; None while it does not."""
         self.trouble: str | None = None
         """How it ended or failed to come back, when no fault asked for that."""
+        self.is_running = False
+        """It has been started, and has not ended or been told to."""
         self._instance, self._on_change = instance, on_change
         self._life: asyncio.Task[None] | None = None
         self._settled = asyncio.Event()
@@ -28,6 +30,8 @@ class Replica:
         except StartError as error:
             self._become(None, str(error))
         else:
+            self.is_running = True
+            self._on_change()
             self._life = asyncio.create_task(self._live())
 
     async def settled(self) -> None:
@@ -70,5 +74,6 @@ class Replica:
 
     def _become(self, addresses: Mapping[str, Address] | None, trouble: str | None) -> None:
         self.addresses, self.trouble = addresses, trouble or self.trouble
+        self.is_running = addresses is not None
         self._settled.set()
         self._on_change()

@@ -8,22 +8,28 @@ from collections.abc import Iterator
 from functools import partial
 
 from envclone.cloud.addresses import NO_METADATA, client_environment, resource_attributes
-from envclone.graph.plan import AWS, WORKLOAD, Plan, ServicePlan
+from envclone.graph.plan import AWS, AWS_HOST, AWS_PORT, DATA_FOLDER, WORKLOAD, Plan, PortPlan, ServicePlan, edge_name
 from envclone.hub.route import Route
 from envclone.ledger.home import CloneFolder
 from envclone.model.references import Lookup, expand
 from envclone.runtimes.process.ports import LOOPBACK, PortLeases, listening_socket
 
-SCHEMES = {"http": "http", "grpc": "http", "tcp": "tcp"}
-
 
 class Wiring:
+    """Callers are spelled as in edges. Only those on the host have listeners; containers go by name."""
+
     def __init__(self, plan: Plan, folder: CloneFolder) -> None:
         self._plan, self._folder = plan, folder
         self._services = {service.name: service for service in plan.services}
         self._resources = {resource.product: resource for resource in plan.resources}
-        self._protocols = {f"{s.name}.{port.product}": port.protocol for s in plan.services for port in s.ports}
-        self._protocols |= dict.fromkeys(plan.absent_products, "http")
+        self._contained = {edge_name(service.name) for service in plan.services if not service.on_host}
+        self._ports = {
+            f"{service.name}.{key}": port
+            for service in plan.services
+            for port in service.ports
+            for key in (port.product, *port.aliases)
+        }
+        self._ports |= {product: PortPlan(product.rpartition(".")[2], "http") for product in plan.absent_products}
         self._leases = PortLeases()
         self._own_ports: dict[tuple[str, int, str], int] = {}
         self.secrets = {
@@ -33,13 +39,17 @@ class Wiring:
         self._hub_ports = {(route.caller, route.callee): s.getsockname()[1] for route, s in self.listeners.items()}
 
     def _routes(self) -> set[Route]:
-        edges = {(WORKLOAD, product) for product in self._protocols}
-        edges |= {(service.name, product) for service in self._plan.services for product in service.calls}
-        routes = {Route(caller, product, self._protocols[product]) for caller, product in edges}
+        processes = [service for service in self._plan.services if service.on_host and service.runs]
+        edges = {(WORKLOAD, product) for product in self._ports}
+        edges |= {(edge_name(service.name), product) for service in processes for product in service.calls}
+        routes = {Route(caller, self._callee(product), self._ports[product].protocol) for caller, product in edges}
         if self._plan.resources:
-            callers = [service.name for service in self._plan.services if service.command]
+            callers = [edge_name(service.name) for service in processes]
             routes |= {Route(caller, AWS, "aws") for caller in (*callers, WORKLOAD, AWS)}
         return routes
+
+    def _callee(self, product: str) -> str:
+        return f"{edge_name(product.rpartition('.')[0])}.{self._ports[product].product}"
 
     def own_port(self, service: str, replica: int, product: str) -> int:
         """The port that a replica listens on. Only the hub connects to it."""
@@ -48,70 +58,86 @@ class Wiring:
         return self._own_ports[key]
 
     def aws_endpoint(self, caller: str) -> str:
+        if caller in self._contained:
+            return f"http://{AWS_HOST}:{AWS_PORT}"
         return f"http://{LOOPBACK}:{self._hub_ports[caller, AWS]}"
 
-    def aws_settings(self, caller: str) -> dict[str, str]:
+    def aws_settings(self, service: str | None) -> dict[str, str]:
+        """None is what runs outside the clone, here and below."""
         if not self._plan.resources:
             return dict(NO_METADATA)
-        return client_environment(self.aws_endpoint(caller))
+        return client_environment(self.aws_endpoint(edge_name(service) if service else WORKLOAD))
 
-    def lookup(self, viewer: str, replica: int = 1) -> Lookup:
-        return partial(self._value, viewer, replica, viewer)
+    def lookup(self, service: str | None, replica: int = 1) -> Lookup:
+        return partial(self._value, edge_name(service) if service else WORKLOAD, replica, service or WORKLOAD)
 
     def _value(self, viewer: str, replica: int, me: str, name: str) -> str:
         """`me` is whose text holds the reference: the viewer's, or that of the owner of a value."""
-        if name.startswith("env."):
+        if name.startswith("env.") and name.count(".") == 1:
             return self._plan.caller_env[name.removeprefix("env.")]
-        if name in ("self.data", "self.python"):
-            return str(self._folder.data(me)) if name == "self.data" else sys.executable
-        is_own = name.startswith("self.")
+        if name == "self.data":
+            return DATA_FOLDER if edge_name(me) in self._contained else str(self._folder.data(me))
+        if name == "self.python":
+            return "python3" if viewer in self._contained else sys.executable
+        is_own = name.startswith("self.") and name.rpartition(".")[0] not in self._ports
         name = f"{me}.{name.removeprefix('self.')}" if is_own else name
         product, _, attribute = name.rpartition(".")
         service, _, key = product.rpartition(".")
         caller = WORKLOAD if attribute == "public_url" else viewer
         if resource := self._resources.get(product):
             return resource_attributes(resource, self.aws_endpoint(caller))[attribute.removeprefix("public_")]
-        if product in self._protocols:
-            # A service reaches itself directly, unless it consumes its own product and names it in full.
-            is_direct = service == caller and (is_own or (caller, product) not in self._hub_ports)
-            port = self.own_port(service, replica, key) if is_direct else self._hub_ports[caller, product]
-            url = f"{SCHEMES[self._protocols[product]]}://{LOOPBACK}:{port}"
-            return {"host": LOOPBACK, "port": str(port)}.get(attribute, url)
+        if product in self._ports:
+            host, port = self._address(caller, replica, product, is_own=is_own)
+            return {"host": host, "port": str(port)}.get(attribute, f"{self._ports[product].scheme}://{host}:{port}")
         if key == "secrets" and service in self._services:
             return self.secrets[self._services[service].secrets[attribute], attribute]
         if service not in self._services or key not in self._services[service].values:
             service, key = product, attribute
         return expand(self._services[service].values[key], partial(self._value, viewer, replica, service))
 
-    def outside_references(self) -> dict[str, str]:
-        """Every reference that an experiment can use, as seen from outside the clone."""
+    def _address(self, caller: str, replica: int, product: str, *, is_own: bool) -> tuple[str, int | None]:
+        service, port, edge = product.rpartition(".")[0], self._ports[product], (caller, self._callee(product))
+        if caller in self._contained:
+            return service, port.declared_port
+        # A service reaches itself directly, unless it consumes its own product and names it in full.
+        if edge_name(service) == caller and (is_own or edge not in self._hub_ports):
+            return LOOPBACK, self.own_port(service, replica, port.product)
+        return LOOPBACK, self._hub_ports[edge]
+
+    def references(self, container: str | None = None) -> dict[str, str]:
+        """Every reference that an experiment can use, as seen from outside the clone or from a container."""
         names = ["self.python", *(f"{s.name}.secrets.{name}" for s in self._plan.services for name in s.secrets)]
         for service in self._plan.services:
             names += [f"{service.name}.{key}" for key in service.values]
             for key, attributes in self._attributes(service):
                 names += [f"{service.name}.{key}.{attribute}" for attribute in attributes]
                 names += [f"{service.name}.{key}.public_url"] if "url" in attributes else []
-        return {name: self.lookup(WORKLOAD)(name) for name in names}
+        return {name: self.lookup(container)(name) for name in names}
 
-    def outside_variables(self) -> dict[str, str]:
-        """What commands and probes are given."""
-        lookup, variables = self.lookup(WORKLOAD), self.aws_settings(WORKLOAD)
+    def product_variables(self, container: str | None = None) -> dict[str, str]:
+        lookup, variables = self.lookup(container), {}
         for service in self._plan.services:
             for key, attributes in self._attributes(service):
                 for name in (f"{service.name}.{key}.{attribute}" for attribute in attributes):
                     variables["ENVCLONE_" + re.sub(r"\W", "_", name).upper()] = lookup(name)
         return variables
 
+    def outside_variables(self) -> dict[str, str]:
+        """What commands and probes are given."""
+        return self.aws_settings(None) | self.product_variables()
+
     def endpoints(self, service: ServicePlan) -> dict[str, str]:
-        unserved = set() if service.command and not service.job else {port.product for port in service.ports}
+        is_served = service.runs and service.replicas and not service.job
+        is_apart = not service.on_host and service.container and service.container.is_apart
+        unserved = {key for port in service.ports for key in (port.product, *port.aliases) if is_apart or not is_served}
         return {
-            key: self.lookup(WORKLOAD)(f"{service.name}.{key}.url")
+            key: self.lookup(None)(f"{service.name}.{key}.url")
             for key, attributes in self._attributes(service)
             if "url" in attributes and key not in unserved
         }
 
     def _attributes(self, service: ServicePlan) -> Iterator[tuple[str, tuple[str, ...]]]:
-        yield from ((port.product, ("url", "host", "port")) for port in service.ports)
+        yield from ((key, ("url", "host", "port")) for port in service.ports for key in (port.product, *port.aliases))
         for owner, _, key in (product.rpartition(".") for product in self._resources):
             if owner == service.name:
                 yield key, ("url", "host", "port", "name", "arn")

@@ -40,6 +40,10 @@ class Owner:
         return valid[: LONGEST_NAME - len(suffix)] + suffix
 
 
+def has_used_an_engine(home: Home) -> bool:
+    return (home.path / "id").is_symlink()
+
+
 def home_id(home: Home) -> str:
     """Drawn once. A path would not do: machines and containers that share an engine often have the same one."""
     # A link is made whole or not at all, whoever races or is killed.

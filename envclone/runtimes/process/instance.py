@@ -38,6 +38,7 @@ class Surroundings:
 class ProcessInstance:
     def __init__(self, service: ServicePlan, launch: Launch, ports: Mapping[str, int], around: Surroundings) -> None:
         self._service, self._launch, self._ports, self._around = service, launch, ports, around
+        self._promised = [port for port in service.ports if port.promised]
         self._process: asyncio.subprocess.Process
         self._family = Family(launch.environment[MARK_VARIABLE])
         self._started = False
@@ -82,7 +83,7 @@ class ProcessInstance:
         return {}
 
     async def _serving(self) -> Mapping[str, Address]:
-        serving = asyncio.create_task(self._all_ports() if self._service.ports else self._settled())
+        serving = asyncio.create_task(self._all_ports() if self._promised else self._settled())
         watches = [asyncio.create_task(self._watch_exit()), asyncio.create_task(self._watch_ports())]
         try:
             done, _ = await asyncio.wait([serving, *watches], return_when=asyncio.FIRST_COMPLETED)
@@ -95,7 +96,7 @@ class ProcessInstance:
                 task.cancel()
 
     async def _all_ports(self) -> Mapping[str, Address]:
-        self._complaints = dict.fromkeys(self._service.ports, readiness.NOT_LISTENING)
+        self._complaints = dict.fromkeys(self._promised, readiness.NOT_LISTENING)
         addresses, pauses = {}, readiness.pauses()
         while self._complaints:
             await asyncio.sleep(next(pauses))

@@ -1,0 +1,58 @@
+"""What the keeper asks of a clone's hub, which is in its own process or in a container."""
+
+import socket
+from collections.abc import Sequence
+from typing import Protocol
+
+from envclone.faults.rule import Rule
+from envclone.graph.plan import Edge, Plan
+from envclone.hub.route import Route
+from envclone.runtimes.protocol import Address
+
+
+class CloneHub(Protocol):
+    """Sockets and addresses are the host's."""
+
+    async def listen(self, route: Route, sock: socket.socket) -> None: ...
+
+    def set_backends(self, callee: str, addresses: Sequence[Address]) -> None: ...
+
+    async def add_rule(self, id: str, rule: Rule) -> None: ...
+
+    async def remove_rule(self, id: str) -> int: ...
+
+    async def fired(self, id: str) -> int: ...
+
+    async def calls(self) -> dict[Edge, int]: ...
+
+    async def refused(self) -> list[tuple[str, str, int | None]]:
+        """Each caller with an outside name that it was kept from, and the port if only that was refused."""
+
+
+class LocalHub:
+    def __init__(self, plan: Plan) -> None:
+        # Loaded only now, by when the emulator, which is the slowest to start, is already booting.
+        from envclone.hub.hub import Hub
+
+        self._hub = Hub({(resource.kind, resource.name): resource.product for resource in plan.resources})
+
+    async def listen(self, route: Route, sock: socket.socket) -> None:
+        await self._hub.listen(route, sock)
+
+    def set_backends(self, callee: str, addresses: Sequence[Address]) -> None:
+        self._hub.set_backends(callee, addresses)
+
+    async def add_rule(self, id: str, rule: Rule) -> None:
+        self._hub.add_rule(id, rule)
+
+    async def remove_rule(self, id: str) -> int:
+        return self._hub.remove_rule(id)
+
+    async def fired(self, id: str) -> int:
+        return self._hub.fired(id)
+
+    async def calls(self) -> dict[Edge, int]:
+        return self._hub.calls()
+
+    async def refused(self) -> list[tuple[str, str, int | None]]:
+        return []
