@@ -6,9 +6,11 @@ import signal
 import termios
 import threading
 import tty
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -22,7 +24,7 @@ from envclone.runtimes.docker.exec_stream import ExecStream, run_script
 from envclone.runtimes.docker.tasks import Tasks
 
 OUR_FAILURE, CANNOT_RUN, NOT_FOUND = 125, 126, 127
-LAST_WORDS_SECONDS = 0.2
+ENDING_SECONDS, LAST_WORDS_SECONDS = 10.0, 0.2
 MARK = "ENVCLONE_EXEC"
 _ENGINE_COMPLAINTS = (b"OCI runtime", b"unable to find user", b"unable to find group", b"cannot exec in")
 # The engine cannot signal an exec. This finds what has the mark in its environment with nothing but the shell, and
@@ -90,6 +92,7 @@ class _Execution:
             signal.signal(number, lambda number, _: self._events.put(signal.Signals(number)))
         environment = [*(f"{name}={value}" for name, value in variables.items()), self._mark]
         size = tuple(os.get_terminal_size(1))[::-1] if self._is_tty else None
+        tasks = Tasks()
         with ExitStack() as stack:
             if self._is_tty:
                 stack.enter_context(_raw_terminal())
@@ -97,15 +100,15 @@ class _Execution:
                 self._engine, self._container, self._arguments, Env=environment, Tty=self._is_tty, ConsoleSize=size
             )
             threading.Thread(target=self._pass_input, args=(stream,), daemon=True).start()
-            result: Future[tuple[int, str | None]] = Tasks().once("output", lambda: self._pass_output(stream))
+            result: Future[tuple[int, str | None]] = tasks.once("output", lambda: self._pass_output(stream))
             result.add_done_callback(lambda _: self._events.put(None))
             event: signal.Signals | None = signal.SIGWINCH
             while event == signal.SIGWINCH:
                 self._resize(stream)
                 event = self._events.get()
             if event:
-                if self._end(event):
-                    wait([result], LAST_WORDS_SECONDS)
+                wait([tasks.once("end", partial(self._end, event))], ENDING_SECONDS)
+                wait([result], LAST_WORDS_SECONDS)
                 return 128 + event
         code, complaint = result.result()
         if complaint:
@@ -119,7 +122,8 @@ class _Execution:
         stream.end_input()
 
     def _pass_output(self, stream: ExecStream) -> tuple[int, str | None]:
-        for index, (number, data) in enumerate(stream.output()):
+        pieces = stream.output()
+        for index, (number, data) in enumerate(pieces):
             # The engine reports this as if the command had printed it.
             if index == 0 and data.startswith(_ENGINE_COMPLAINTS) and not stream.has_process():
                 return self._start_failure(data.decode(errors="replace"))
@@ -127,7 +131,8 @@ class _Execution:
                 _write(min(number, 2), data)
             except OSError:
                 self._events.put(signal.SIGPIPE)
-                break
+                # Output that nobody takes holds up the engine's other work on this container.
+                deque(pieces, maxlen=0)
         return stream.exit_code(), None
 
     def _start_failure(self, words: str) -> tuple[int, str]:
@@ -143,11 +148,8 @@ class _Execution:
                 size = os.get_terminal_size(1)
                 self._engine.api.exec_resize(stream.id, height=size.lines, width=size.columns)
 
-    def _end(self, cause: signal.Signals) -> bool:
-        try:
-            return run_script(self._engine, self._container, _END_MARKED, cause.name.removeprefix("SIG"), self._mark)
-        except ENGINE_ERRORS:
-            return False
+    def _end(self, cause: signal.Signals) -> None:
+        run_script(self._engine, self._container, _END_MARKED, cause.name.removeprefix("SIG"), self._mark)
 
 
 @contextmanager
