@@ -70,6 +70,7 @@ class _Supply:
         self._marks.create()
         self._cache = BuildCache(engine, self._marks, tasks, self._pull)
         self._telling = threading.Lock()
+        self._name_locks: dict[str, threading.Lock] = {}
         self._told: set[str] = set()
         self._recipes = self._read_recipes()
 
@@ -137,7 +138,11 @@ class _Supply:
         return image
 
     def _pull(self, name: str, platform: str | None, tell: Callable[[str], None]) -> Image:
-        work = partial(pull, self._engine, name, platform, self._tasks, tell)
+        def work() -> Image:
+            # A name stands for one platform's image at a time.
+            with self._name_locks.setdefault(familiar(name), threading.Lock()):
+                return pull(self._engine, name, platform, self._tasks, tell)
+
         return self._tasks.once(("pull", familiar(name), platform), work).result()
 
     def _tell(self, service: str, text: str, done: bool = False) -> None:

@@ -62,7 +62,7 @@ class Tasks:
         """What the engine reports of a pull or a build. It gives up either when the connection ends."""
         _, sock = hijack(response)
         with response, self.interrupted_by(lambda: socket.socket.shutdown(sock, socket.SHUT_RDWR)):
-            yield from (json.loads(line) for line in response.iter_lines(None) if line.strip())
+            yield from (json.loads(line) for line in response.iter_lines(1 << 16) if line.strip())
 
 
 def _fulfil(future: Future[T], work: Callable[[], T]) -> None:

@@ -8,7 +8,8 @@ import json
 import os
 import tarfile
 import threading
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 
 from tests.runtimes.docker.engine_rig import Handler, serving
 
@@ -72,7 +73,10 @@ def running_registry(architecture):
             elif self.path.endswith(f"/stalling/blobs/{registry.layer}"):
                 self.answer(200, b"\x1f", Content_Length=len(registry.blobs[registry.layer]))
                 registry.stalled.set()
-                self.rfile.read(1)
+                with suppress(OSError):
+                    for byte in registry.blobs[registry.layer][1:]:
+                        self.wfile.write(bytes([byte]))
+                        time.sleep(0.01)
                 registry.abandoned.set()
             else:
                 self.answer(200, registry.blobs.get(self.path.rpartition("/")[2], b"{}"))

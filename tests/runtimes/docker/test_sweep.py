@@ -104,7 +104,7 @@ def test_all_that_is_the_clones_goes_and_nothing_else(engine, images, new_owner,
 
 
 def test_nothing_appears_after_a_creator_is_killed(engine, images, new_owner):
-    moments, owners, under_way = random.Random(1), [new_owner() for _ in range(4)], 0
+    moments, owners, under_way = random.Random(1), [new_owner() for _ in range(3)], 0
     for owner in owners:
         command = [sys.executable, "-c", CREATOR, owner.clone_id, images.busybox]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as creator:

@@ -21,6 +21,7 @@ from envclone.ledger.home import Home
 from envclone.model.container import Build, Payload
 from envclone.model.errors import CloneError, InputError
 from envclone.runtimes.docker.builds import by_command, cache
+from envclone.runtimes.docker.endpoint import config_folder
 from envclone.runtimes.docker.images import find_image
 from envclone.runtimes.docker.marks import Marks
 from envclone.runtimes.docker.supply import prune_builds, supply_images
@@ -152,8 +153,7 @@ def test_builds_on_builds_and_additional_contexts(engine, command, images, folde
 def test_a_private_base_is_fetched_with_the_users_login(engine, command, folder, monkeypatch):
     with running_registry(engine.api.version()["Arch"]) as registry:
         name = f"{registry.address}/private/base"
-        if command and command.words[1] == "buildx":
-            pytest.skip("the plugin may live in the configuration folder that this test replaces")
+        (folder / "cli-plugins").symlink_to(config_folder(os.environ) / "cli-plugins")
         write(folder, {"config.json": f'{{"auths": {{"{registry.address}": {{"auth": "{AUTH}"}}}}}}'})
         monkeypatch.setenv("DOCKER_HOST", engine.endpoint.host)
         monkeypatch.setenv("DOCKER_CONFIG", str(folder))
@@ -206,7 +206,10 @@ def test_a_build_ends_with_its_caller(engine, command, images, folder, home, num
     with subprocess.Popen([sys.executable, "-c", CALLER], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as caller:
         pickle.dump((command, service(build=build)), caller.stdin)
         caller.stdin.close()
-        was_building, exposed = eventually(lambda: processes_with(f"sleep {seconds}"), 90), processes_with("hidden-")
+        was_building, exposed = (
+            eventually(lambda: processes_with(f"sleep {seconds}"), 90),
+            processes_with(f"hidden-{seconds}"),
+        )
         caller.send_signal(number)
     assert was_building
     assert not exposed
