@@ -71,6 +71,7 @@ def _from_compose(folder: Path, seen: "Sequence[Observation]") -> Mapping[str, b
     from envclone.api.from_compose import front_door, starter_contracts
     from envclone.api.reading import read_project
     from envclone.graph.plan import edge_name
+    from envclone.policy.refusals import as_list
 
     system, _, problems = read_project(folder)
     if problems and {problem.code for problem in problems} != {"no-contracts"}:
@@ -81,7 +82,9 @@ def _from_compose(folder: Path, seen: "Sequence[Observation]") -> Mapping[str, b
         raise InputError("every service already has a contract; `envclone graph --observed CLONE` shows what to add")
     if (door := front_door(system.constellation())) and not layout.experiment_files(folder):
         edge = f"workload -> {edge_name(door.rpartition('.')[0])}"
-        files["experiments/slow-network.yaml"] = EXPERIMENT.format(target=f'"{door}"', edge=edge)
+        # Once every service has a contract, a trial would hold only what its target is known to need.
+        root = f"root: {as_list(system.constellation().contracts)}\n"
+        files["experiments/slow-network.yaml"] = EXPERIMENT.format(target=f'"{door}"', edge=edge) + root
     return {name: text.encode() for name, text in files.items()}
 
 

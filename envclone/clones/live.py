@@ -140,7 +140,9 @@ class LiveClone:
         return answer
 
     def _gone(self) -> CloneError:
-        return CloneError(f"the clone {self.record.name} is no longer running: it was removed, killed, or expired")
+        causes = "it was removed, killed, or expired"
+        causes += "" if self.record.runtime == "process" else ", or its hub's container ended"
+        return CloneError(f"the clone {self.record.name} is no longer running: {causes}")
 
 
 def _of_service(by_service: Mapping[str, Any], service: str) -> Any:

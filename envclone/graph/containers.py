@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from envclone.graph.plan import DATA_FOLDER
-from envclone.graph.system import System
+from envclone.graph.plan import data_folder_of
+from envclone.graph.system import Link, System
 from envclone.load.addresses import Mention, mentions
 from envclone.model.container import DEFAULT_NETWORK, Attachment, Build, Container, Mount
 from envclone.model.contract import Contract, Run
@@ -28,10 +28,21 @@ def cannot_run(contract: Contract, system: System) -> Iterator[Problem]:
         remedy = "give it `image` or `build`, or `runtime: process` to run it on the host beside the containers"
         yield Problem("no-image", f"{name!r} cannot be a container; {remedy}", at("run"))
     compose = contract.compose if system.in_container(name) else None
-    for other in (compose.shares_network_of, *(other for other, _ in compose.volumes_from)) if compose else ():
-        if other and other in system.contracts and not system.in_container(other):
+    for other in sorted(compose.hosts) if compose else ():
+        if other in system.contracts and not system.in_container(other):
             message = f"{name!r} shares the network or volumes of {other!r}, which therefore cannot be a process"
             yield Problem("no-image", message, system.contracts[other].origin.at("run", "runtime"))
+    for link in _uses_of_data(contract, system):
+        if system.in_container(name) != system.in_container(link.producer):
+            message = f"{link.callee} is in the data folder of {link.producer!r}"
+            yield Problem("no-image", f"{message}, which a process and a container cannot share", link.location)
+
+
+def _uses_of_data(contract: Contract, system: System) -> Iterator[Link]:
+    """Its uses of values that name another service's ${self.data}."""
+    for link in system.links_from[contract.service]:
+        if link.product and "self.data" in references_in(system.contracts[link.producer].provides[link.product].value):
+            yield link
 
 
 def container_of(contract: Contract, system: System, environment: Mapping[str, str]) -> Container:
@@ -50,9 +61,11 @@ def container_of(contract: Contract, system: System, environment: Mapping[str, s
         given |= {name: value for name, value in run.build_args.items() if value is not None}
         written = {name: literal(value) for name, value in base.build.args.items()}
         base = replace(base, build=replace(base.build, args=written | given))
+    owners = {link.producer for link in _uses_of_data(contract, system)}
     if "self.data" in references_in([text for _, text in contract.texts_and_values()]):
-        base = replace(base, mounts=(*base.mounts, Mount("volume", f"{contract.service}.envclone-data", DATA_FOLDER)))
-    return base
+        owners.add(contract.service)
+    data = (Mount("volume", f"{name}.envclone-data", data_folder_of(name, contract.service)) for name in sorted(owners))
+    return replace(base, mounts=(*base.mounts, *data))
 
 
 def _build_of(path: Path) -> Build:

@@ -32,7 +32,6 @@ def _compose_links(definition: Definition) -> Iterator[Link]:
     for name, container in services.items():
         run = contracts[name].run
         replaced = {*(run.env if run else ()), *(use.env for use in contracts[name].consumes.values() if use.env)}
-        shared = {container.shares_network_of, *(other for other, _ in container.volumes_from)}
         found: dict[tuple[str, str | None], Location] = {}
         for other, need in container.depends_on.items():
             found[other, None] = need.location or container.at("depends_on")
@@ -42,7 +41,7 @@ def _compose_links(definition: Definition) -> Iterator[Link]:
                 product = callee.main_name(str(mention.port)) if str(mention.port) in callee.provides else None
                 found.setdefault((mention.service, product), mention.location)
         for (other, product), location in found.items():
-            if other in contracts and (other not in skipped or other in shared):
+            if other in contracts and (other not in skipped or other in container.hosts):
                 yield Link(name, other, product, location, from_compose=True)
 
 

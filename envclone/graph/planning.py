@@ -131,7 +131,8 @@ def wired_environment(contract: Contract, system: System) -> dict[str, str]:
     if (run := contract.run) is None:
         return {}
     # A Compose service has said where it listens, and may have a PORT that means something else.
-    is_given_port = contract.ports and not (contract.compose and system.in_container(contract.service))
+    compose, name = system.definition.compose, contract.service
+    is_given_port = contract.ports and not (compose and name in compose.services and system.in_container(name))
     env = {"PORT": f"${{self.{next(iter(contract.ports))}.port}}"} if is_given_port else {}
     env |= {secret: f"${{self.secrets.{secret}}}" for secret in run.secrets}
     env |= {p.env: f"${{self.{key}.{wired_attribute(contract, key)}}}" for key, p in contract.provides.items() if p.env}

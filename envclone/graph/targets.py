@@ -41,11 +41,13 @@ def plan_fault(spec: FaultSpec, system: System) -> FaultPlan:
 def edges_of(target: Target, system: System) -> frozenset[Edge]:
     """As the hub counts them: an AWS call goes under the resource that it names, and `a -> aws` covers them all."""
     resources = [wire.callee for wire in all_wires(system) if wire.caller == WORKLOAD and wire.protocol == "aws"]
-    return frozenset(
-        (wire.caller, callee)
-        for wire in _wires_of(target, system)
-        for callee in (resources if wire.callee == AWS else [wire.callee])
-    )
+
+    def callees(wire: Wire) -> list[str]:
+        # In a count, `db.*` is the ports that go by a number, since a name may also be a resource's.
+        ports = system.contracts[wire.owner.strip('"')].ports if wire.is_open else ()
+        return resources if wire.callee == AWS else [wire.callee, *(f"{wire.owner}.{key}" for key in ports)]
+
+    return frozenset((wire.caller, callee) for wire in _wires_of(target, system) for callee in callees(wire))
 
 
 def _speaking(wires: list[Wire], protocols: tuple[str, ...], key: str, need: str) -> list[Wire]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from envclone.graph.containers import attachments_of
+from envclone.graph.containers import attachments_of, host_environment
 from envclone.graph.plan import AWS, WORKLOAD, edge_name
 from envclone.graph.system import System
 
@@ -68,3 +68,7 @@ def _declared_wires(system: System) -> Iterator[Wire]:
             protocol = "aws" if system.aws_kind(link) else system.protocol(link)
             if protocol and not link.queue:
                 yield Wire(name, edge_name(link.producer), f"{edge_name(link.producer)}.{link.product}", protocol)
+        # `DB_HOST: db` names no port, and a process is still given one.
+        for product in () if system.in_container(service) else host_environment(contract, system)[1]:
+            owner, _, key = product.rpartition(".")
+            yield Wire(name, edge_name(owner), f"{edge_name(owner)}.{key}", system.contracts[owner].ports[key])

@@ -62,10 +62,9 @@ def _tcp_ports(container: Container) -> list[int]:
 
 def _ports_named_by(contract: Contract) -> Iterator[tuple[str, int]]:
     references = (name for _, text in contract.texts_and_values() for name in references_in(text))
-    products = (contract.full_name(name.rpartition(".")[0]) for name in references)
-    for product in (*contract.consumes, *products):
-        if found := numbered_port(product):
-            yield (contract.service if found[0] == "self" else found[0]), found[1]
+    for service, port in filter(None, (numbered_port(name.rpartition(".")[0]) for name in references)):
+        yield (contract.service if service == "self" else service), port
+    yield from filter(None, map(numbered_port, contract.consumes))
 
 
 def _with_numbered_ports(contract: Contract, container: Container, problems: list[Problem]) -> Contract:

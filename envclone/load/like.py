@@ -82,4 +82,5 @@ def _without_identity(lent: Container, borrower: Contract) -> Container:
         depends_on={name: need for name, need in lent.depends_on.items() if name != borrower.service},
         health=HealthCheck(("NONE",)),
         restart="no" if is_job else lent.restart,
+        post_start=() if is_job else lent.post_start,
     )

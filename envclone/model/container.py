@@ -167,6 +167,13 @@ class Container:
         return service if kind == "service" else None
 
     @property
+    def hosts(self) -> set[str]:
+        """The services whose network, volumes or other namespaces it shares, and so cannot run without."""
+        modes = (self.network_mode or "", self.options.get("pid", ""), self.options.get("ipc", ""))
+        namespaces = {mode.removeprefix("service:") for mode in modes if mode.startswith("service:")}
+        return namespaces | {source for source, _ in self.volumes_from if not source.startswith("container:")}
+
+    @property
     def is_apart(self) -> bool:
         """It is on none of the clone's networks."""
         return self.network_mode is not None and self.shares_network_of is None

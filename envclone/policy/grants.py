@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from envclone.graph.system import System
 from envclone.model.container import Container, Mount
-from envclone.model.errors import Location, Problem
-from envclone.policy.refusals import as_word
+from envclone.model.errors import Location, Problem, in_file_order
+from envclone.policy.refusals import as_list, as_word
 
 ENGINE_SOCKETS = ("docker.sock", "docker.sock.raw", "docker.raw.sock", "podman.sock", "containerd.sock")
 SOCKET_FOLDERS = ("/", "/run", "/var", "/var/run")
@@ -37,27 +37,40 @@ def demands(service: str, system: System) -> list[Demand]:
     return [*_of_network(container), *_of_privileges(container), *_of_storage(container, inside)]
 
 
-def ungranted(system: System) -> Iterator[Problem]:
-    """One refusal for each service, with the lines of envclone.yaml that would settle them all."""
-    settings = system.definition.settings
-    missing = {
-        name: wanted
-        for name in system.contracts
-        if (
-            wanted := [
-                d for d in demands(name, system) if not _is_granted(d, settings.policy.grant.get(name, ()), system)
-            ]
-        )
-    }
-    for name, wanted in missing.items():
-        grants = dict.fromkeys((*settings.policy.grant.get(name, ()), *(demand.grant for demand in wanted)))
-        lines = [
-            f"{name!r} needs {' and '.join(dict.fromkeys(demand.what for demand in wanted))}, which a clone does not "
-            "get unasked. In envclone.yaml, either grant it or leave the service out:",
-            f"policy: {{grant: {{{as_word(name)}: [{', '.join(map(as_word, grants))}]}}}}",
-            f"skip: [{', '.join(map(as_word, (*settings.skip, name)))}]",
-        ]
-        yield Problem("not-granted", "\n  ".join(lines), wanted[0].location)
+def ungranted(system: System) -> list[Problem]:
+    """One refusal for each service. The last has the lines of envclone.yaml that would settle them all."""
+    grants, refused = dict(system.definition.settings.policy.grant), dict[str, Problem]()
+    for name in system.contracts:
+        had = grants.get(name, ())
+        if wanted := [demand for demand in demands(name, system) if not _is_granted(demand, had, system)]:
+            grants[name] = tuple(dict.fromkeys((*had, *(demand.grant for demand in wanted))))
+            what = " and ".join(dict.fromkeys(demand.what for demand in wanted))
+            message = f"{name!r} needs {what}, which a clone does not get unasked"
+            refused[name] = Problem("not-granted", message, wanted[0].location)
+    if not refused:
+        return []
+    *others, last = in_file_order(refused.values())
+    choice = "grant all that or leave those services out" if others else "grant it or leave the service out"
+    if system.definition.settings.model_fields_set & {"policy", "skip"}:
+        choice += ", in the `policy` or `skip` that it may already have"
+    granted = ", ".join(f"{as_word(name)}: {as_list(words)}" for name, words in grants.items())
+    lines = [
+        f"{last.message}. In envclone.yaml, either {choice}:",
+        f"policy: {{grant: {{{granted}}}}}",
+        f"skip: {as_list((*system.definition.settings.skip, *_with_dependents(list(refused), system)))}",
+    ]
+    return [*others, replace(last, message="\n  ".join(lines))]
+
+
+def _with_dependents(skipped: list[str], system: System) -> list[str]:
+    """With the services that cannot do without them."""
+    for name in skipped:  # It grows on the way.
+        for link in system.links:
+            compose = system.contracts[link.consumer].compose
+            is_needed = not link.from_compose or (compose and name in compose.hosts)
+            if link.producer == name and is_needed and link.consumer not in skipped:
+                skipped.append(link.consumer)
+    return skipped
 
 
 def _is_granted(demand: Demand, grants: tuple[str, ...], system: System) -> bool:

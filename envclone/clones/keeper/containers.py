@@ -8,6 +8,7 @@ from envclone.clones import removal
 from envclone.clones.keeper.launches import aws_safe_settings
 from envclone.clones.keeper.wiring import Wiring
 from envclone.clones.order import Order
+from envclone.cloud.addresses import NO_METADATA
 from envclone.graph.plan import ServicePlan, edge_name
 from envclone.hub.tunnel.remote import RemoteHub
 from envclone.ledger.clones import CloneLedger
@@ -104,7 +105,7 @@ class Containers:
         """With the contract's settings, and every reference filled in."""
         if service.on_host:
             return container
-        lookup, settings = self._wiring.lookup(service.name), dict(container.environment)
+        lookup, settings = self._wiring.lookup(service.name), {**NO_METADATA, **container.environment}
         if not service.from_compose:
             settings = {"PYTHONUNBUFFERED": "1"} | settings
         settings |= {name: expand(value, lookup) for name, value in aws_safe_settings(service, self._plan).items()}

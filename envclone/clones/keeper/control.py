@@ -30,6 +30,10 @@ async def serve(path: Path, operations: Mapping[str, Callable[..., Any]]) -> asy
             try:
                 result = operations[name](*arguments)
                 result = await result if inspect.isawaitable(result) else result
+            except CloneError as error:
+                result = error
+            except ConnectionError as error:
+                result = CloneError(f"the clone has lost its hub: {error}")
             except Exception as error:
                 result = CloneError(f"the clone's keeper could not do {name!r}: {error!r}")
             writer.write(channel.encode(result))

@@ -8,7 +8,17 @@ from collections.abc import Iterator
 from functools import partial
 
 from envclone.cloud.addresses import NO_METADATA, client_environment, resource_attributes
-from envclone.graph.plan import AWS, AWS_HOST, AWS_PORT, DATA_FOLDER, WORKLOAD, Plan, PortPlan, ServicePlan, edge_name
+from envclone.graph.plan import (
+    AWS,
+    AWS_HOST,
+    AWS_PORT,
+    WORKLOAD,
+    Plan,
+    PortPlan,
+    ServicePlan,
+    data_folder_of,
+    edge_name,
+)
 from envclone.hub.route import Route
 from envclone.ledger.home import CloneFolder
 from envclone.model.references import Lookup, expand
@@ -76,7 +86,9 @@ class Wiring:
         if name.startswith("env.") and name.count(".") == 1:
             return self._plan.caller_env[name.removeprefix("env.")]
         if name == "self.data":
-            return DATA_FOLDER if edge_name(me) in self._contained else str(self._folder.data(me))
+            if edge_name(me) not in self._contained:
+                return str(self._folder.data(me))
+            return data_folder_of(me, viewer.strip('"') if viewer in self._contained else me)
         if name == "self.python":
             return "python3" if viewer in self._contained else sys.executable
         is_own = name.startswith("self.") and name.rpartition(".")[0] not in self._ports

@@ -139,6 +139,7 @@ class Site:
             server = placement.name_server(networks.layout, member)
             host["Mounts"].append(await self._storage.resolver_file(server, RESOLVER_FILE))
         config = spec.config_of(container, image, self._owner) | {"HostConfig": host | dict(place.settings)}
+        config["Env"] = [f"ENVCLONE_REPLICA={number}", *config["Env"]]
         async with self._order.turn(service):
             await in_thread(self._send, self._name(service, number), config, place, container.platform)
 

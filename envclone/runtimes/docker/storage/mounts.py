@@ -107,7 +107,7 @@ class Storage:
 
     async def _volume(self, service: str, mount: Mount, image: Image) -> EngineMount:
         name = mount.source if mount.external or not mount.source else self._owner.name(f"volume-{mount.source}")
-        if mount.target == DATA_FOLDER and not mount.external:
+        if mount.target.startswith(DATA_FOLDER) and not mount.external:
             name = name or self._owner.name(f"data-{service}")
             return await self._stored(name, partial(self._copier.open_folder, name, image), WHOLE, mount.target, False)
         if name and mount.external:
