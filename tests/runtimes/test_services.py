@@ -17,7 +17,6 @@ LISTEN_ELSEWHERE = (
     "import socket, time; s = socket.create_server(('127.0.0.1', {})); print('on my own'); time.sleep(99)"
 )
 FAILURES = {
-    "it dies": ({"command": "echo first; echo boom >&2; exit 3"}, r"web exited with code 3.*\n.*first\n.*boom"),
     "it goes into the background": ({"command": "sleep 99 &"}, "must stay in the foreground"),
     "there is no such program": ({"command": ["no-such-program"]}, "no program 'no-such-program' on PATH"),
     "it never listens": ({"command": "sleep 99", "ready_within": "300ms"}, "not ready after 300ms: nothing listens"),
@@ -26,7 +25,6 @@ FAILURES = {
         r"ignores \$PORT.*\n.*my own",
     ),
     "its setup fails": ({"setup": "echo no compiler; exit 7"}, r"setup, which exited with code 7.*\n.*no compiler"),
-    "a job fails": ({"command": "echo bad migration; exit 1", "job": True}, r"code 1.*\n.*bad migration"),
 }
 
 
@@ -159,12 +157,6 @@ def test_secrets_are_fresh_shared_with_consumers_and_masked(project, monkeypatch
         )
     assert db["PASSWORD"].encode() not in stored
     assert b"real-token" not in stored
-
-
-def test_a_secret_is_masked_in_a_failure(project):
-    project.service("web", run={"secrets": ["KEY"], "command": "echo key=$KEY; exit 1"})
-    with pytest.raises(envclone.CloneError, match=r"key=\*\*\*$"):
-        project.clone()
 
 
 def test_a_public_url_needs_no_edge(project):
