@@ -1,9 +1,12 @@
+import compileall
 import os
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
+
+import envclone
 
 BENCHMARKS = ("cycle", "compose", "hub", "load", "startup", "memory")
 
@@ -18,6 +21,9 @@ BENCHMARKS = ("cycle", "compose", "hub", "load", "startup", "memory")
 @click.option("--rounds", type=click.IntRange(min=1), help="For compose: how many turns each takes.")
 def main(names: tuple[str, ...], **options: object) -> None:
     """Run the named benchmarks, or all."""
+    # As an installed copy is, even where PYTHONDONTWRITEBYTECODE is set.
+    for package in (envclone.__file__, __file__):
+        compileall.compile_dir(Path(package).parent, quiet=1)
     given = {option: value for option, value in options.items() if value}
     with TemporaryDirectory() as state:
         os.environ["ENVCLONE_HOME"] = state

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from envclone.api.checking import cautions, edge_problem, examine, refusals
+from envclone.clones.lifeline import Lifeline
 from envclone.clones.live import LiveClone
 from envclone.clones.making import make_clone
 from envclone.graph.plan import Plan
@@ -38,14 +39,14 @@ class CloneOptions:
 
 
 def start_clone(
-    system: System, services: Sequence[str], options: CloneOptions, observer: Observer
+    system: System, services: Sequence[str], options: CloneOptions, observer: Observer, started: Lifeline | None = None
 ) -> tuple[LiveClone, System]:
     """Also returns the constellation that it runs."""
     part = system.constellation(services, dependents=options.dependents)
     plan = _admit(system, part, options)
     for warning in cautions(part):
         observer.warn(warning)
-    return make_clone(plan, Home.of_user(), options.name, observer.progress, observer.warn), part
+    return make_clone(plan, Home.of_user(), options.name, observer.progress, observer.warn, started), part
 
 
 def try_experiment(system: System, trial: TrialPlan, seed: int | None, observer: Observer) -> TrialResult:

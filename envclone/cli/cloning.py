@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -22,11 +22,25 @@ from envclone.cli.common import (
 )
 
 if TYPE_CHECKING:
+    from envclone.clones.live import LiveClone
     from envclone.model.errors import Problem
 
 live_option = click.option(
     "--live", is_flag=True, help="Use your source folders and bind mounts themselves, not copies."
 )
+
+
+def new_clone(services: tuple[str, ...], runtime: str | None, **options: Any) -> "LiveClone":
+    from envclone.clones.head_start import head_start
+
+    with head_start(root := project_root(), runtime) as started:
+        from envclone.api.cloning import CloneOptions, start_clone
+        from envclone.api.reading import sound_project
+        from envclone.report.progress import showing_progress
+
+        system, _ = sound_project(root, runtime=runtime)
+        with showing_progress() as observer:
+            return start_clone(system, services, CloneOptions(**options), observer, started)[0]
 
 
 @click.command(epilog=example("up gateway --name mine --ttl 30m"))
@@ -47,15 +61,10 @@ def up(
     as_json: bool,
 ) -> None:
     """Start a private clone of these services and all that they need."""
-    from envclone.api.cloning import CloneOptions, start_clone
-    from envclone.api.reading import sound_project
-    from envclone.report.clones import clone_json, clone_lines
-    from envclone.report.progress import showing_progress
-
-    system, _ = sound_project(project_root(), runtime=runtime)
-    with showing_progress() as observer:
-        clone, _ = start_clone(system, services, CloneOptions(name, dependents, ttl, live), observer)
+    clone = new_clone(services, runtime, name=name, dependents=dependents, ttl=ttl, live=live)
     try:
+        from envclone.report.clones import clone_json, clone_lines
+
         if as_json:
             print_json(clone_json(clone.record))
         else:

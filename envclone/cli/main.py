@@ -1,5 +1,6 @@
 """The `envclone` command: its options, its signals and its exit codes."""
 
+import gc
 import io
 import os
 import signal
@@ -57,6 +58,8 @@ def cli(folder: str | None) -> None:
 
 
 def main() -> NoReturn:
+    # Most of a command's time goes to imports, which leave next to no garbage.
+    gc.set_threshold(50_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -67,6 +70,7 @@ def main() -> NoReturn:
     # Everything that had to be cleaned up has been, and a signal now would only add a traceback.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
+    gc.freeze()  # Or Python would search all of it once more on the way out.
     sys.exit(code)
 
 

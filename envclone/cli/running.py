@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from envclone.cli.cloning import live_option
+from envclone.cli.cloning import live_option, new_clone
 from envclone.cli.common import (
     dependents_option,
     example,
     print_lines,
     print_warnings,
-    project_root,
     running_clone,
     runtime_option,
 )
@@ -47,15 +46,9 @@ class _WithCommand(click.Command):
 @live_option
 def run(services: tuple[str, ...], runtime: str | None, dependents: bool, live: bool, command: list[str]) -> int:
     """Run a command against a fresh clone, then remove the clone."""
-    from envclone.api.cloning import CloneOptions, start_clone
-    from envclone.api.reading import sound_project
     from envclone.model.errors import CloneError
-    from envclone.report.progress import showing_progress
 
-    system, _ = sound_project(project_root(), runtime=runtime)
-    options = CloneOptions(dependents=dependents, live=live)
-    with showing_progress() as observer:
-        clone, _ = start_clone(system, services, options, observer)
+    clone = new_clone(services, runtime, dependents=dependents, live=live)
     try:
         told = clone.notices()
         code = _attend(clone, command, None)

@@ -1,6 +1,7 @@
 """The caller's hold on a new keeper. Until it is detached, the clone lives only as long as this stays open."""
 
 import os
+import signal
 import site
 import socket
 import subprocess
@@ -39,7 +40,9 @@ class Lifeline:
     """Starts a keeper, which makes nothing until it is sent an Order."""
 
     def __init__(self, home: Home, engine: str = "") -> None:
-        self.clone_id = os.urandom(6).hex()
+        """`engine` is the endpoint of the Docker engine that the clone is to be on, as text."""
+        self.engine, self.clone_id = engine, os.urandom(6).hex()
+        self._has_order = False
         self._socket, theirs = socket.socketpair()
         with theirs:
             try:
@@ -59,6 +62,7 @@ class Lifeline:
         self._reaper.start()
 
     def send(self, message: object) -> None:
+        self._has_order = True
         # If the keeper has gone, the next `receive` says why.
         with suppress(ConnectionError):
             self._socket.sendall(channel.encode(message))
@@ -72,6 +76,14 @@ class Lifeline:
     def detach(self) -> None:
         self.send("detach")
         self._socket.close()
+
+    def dismiss_if_idle(self) -> None:
+        if not self._has_order:
+            # It has made nothing. The warden and the keeper are alone in their process group.
+            if self._warden.returncode is None:
+                with suppress(OSError):
+                    os.killpg(self._warden.pid, signal.SIGKILL)
+            self.cut(1)
 
     def cut(self, patience: float) -> None:
         """Have the clone removed, and wait for that."""

@@ -28,14 +28,22 @@ CLONE_NAME = re.compile(r"\w[\w./@+-]{0,99}")
 
 
 def make_clone(
-    plan: Plan, home: Home, name: str | None, progress: Progress, warn: Callable[[Problem], None]
+    plan: Plan,
+    home: Home,
+    name: str | None,
+    progress: Progress,
+    warn: Callable[[Problem], None],
+    started: Lifeline | None = None,
 ) -> LiveClone:
-    """The clone lives no longer than this process, unless it is detached. On failure nothing is left."""
+    """The clone lives no longer than this process, unless it is detached. On failure nothing is left.
+
+    `started` is a keeper that was given a head start. It is used if it suits the plan.
+    """
     if name is not None and not CLONE_NAME.fullmatch(name):
         raise InputError(f"{name!r} cannot name a clone; use up to 100 letters, digits and _ . / @ + -")
     registry = Registry(home)
     engine = find_endpoint(os.environ).to_text() if plan.runtime == "docker" else ""
-    lifeline = Lifeline(home, engine)
+    lifeline = started if started and started.engine == engine else Lifeline(home, engine)
     try:
         registry.make_way(str(plan.project), name)
         stem = re.sub(r"[^\w.-]+", "-", plan.name).strip("-.")[:40] or "clone"

@@ -57,7 +57,9 @@ def remove_clone(home: Home, clone_id: str, *, warden: str | None = None, engine
 def _sweep(endpoint: str, home: Home, clone_id: str, *, unsettled: bool) -> None:
     from envclone.runtimes.docker.endpoint import Endpoint
     from envclone.runtimes.docker.engine import Engine
-    from envclone.runtimes.docker.owner import Owner
+    from envclone.runtimes.docker.owner import Owner, has_used_an_engine
     from envclone.runtimes.docker.sweep import sweep
 
-    sweep(Engine(Endpoint.from_text(endpoint)), Owner.of(home, clone_id), unsettled=unsettled)
+    is_intact = has_used_an_engine(home) and home.folder_of(clone_id).path.exists()
+    owner = Owner.of(home, clone_id) if is_intact else Owner(clone_id, None)
+    sweep(Engine(Endpoint.from_text(endpoint)), owner, unsettled=unsettled)

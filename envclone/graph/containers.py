@@ -56,6 +56,8 @@ def container_of(contract: Contract, system: System, environment: Mapping[str, s
         base = replace(base, build=_build_of(system.definition.root / run.build), image=run.image)
     elif run.image:
         base = replace(base, build=None, image=run.image)
+    if builder := _absent_builder(base, system):
+        base = replace(base, build=builder.build, pull_policy=builder.pull_policy)
     if base.build:
         given = {name: literal(environment[name]) for name in run.build_args if name in environment}
         given |= {name: value for name, value in run.build_args.items() if value is not None}
@@ -68,6 +70,21 @@ def container_of(contract: Contract, system: System, environment: Mapping[str, s
     return replace(base, mounts=(*base.mounts, *data))
 
 
+def _absent_builder(container: Container, system: System) -> Container | None:
+    """The service that builds its image, if that one is not a container of this clone."""
+    if container.build or not container.image or not system.definition.compose:
+        return None
+    builders = {
+        name: other
+        for name, other in system.definition.compose.services.items()
+        if other.build and other.image == container.image
+    }
+    is_present = any(
+        name in system.contracts and system.in_container(name) and builders[name].replicas for name in builders
+    )
+    return None if is_present else next(iter(builders.values()), None)
+
+
 def _build_of(path: Path) -> Build:
     path = Path(os.path.normpath(path))
     return Build(path.parent, path.name) if path.is_file() else Build(path)
@@ -78,7 +95,8 @@ def attachments_of(contract: Contract, system: System) -> Mapping[str, Attachmen
     name, compose = contract.service, contract.compose
     if compose and (compose.networks or system.in_container(name)):
         return compose.networks
-    neighbours = (system.contracts[other].compose for other in (*system.graph.pred[name], *system.graph.succ[name]))
+    ends = ((link.consumer, link.producer) for link in system.links)
+    neighbours = (system.contracts[other].compose for pair in ends if name in pair for other in pair if other != name)
     theirs = {
         key: place for other in neighbours if other for key, place in other.networks.items() if not place.external
     }

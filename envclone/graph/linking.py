@@ -1,8 +1,7 @@
 """Contracts into a System, with a Problem for each name that leads nowhere."""
 
 from collections.abc import Iterator
-
-import networkx as nx
+from graphlib import CycleError, TopologicalSorter
 
 from envclone.graph.referents import Referent, find_referent, owner_of
 from envclone.graph.system import Link, System
@@ -207,15 +206,15 @@ def _settings_problems(system: System) -> Iterator[Problem]:
 
 def _start_deadlock(system: System) -> Iterator[Problem]:
     """Services may need each other, since all start at once. Jobs may not: their consumers wait."""
-    waits: nx.DiGraph[str] = nx.DiGraph()
+    waits: dict[str, dict[str, Location]] = {}
     awaited = {name: system.waits_of(name) for name in system.contracts}
     for link in system.links:
         calls_from_job = system.contracts[link.consumer].is_job and system.protocol(link) and not link.from_compose
         if link.producer in awaited[link.consumer] or calls_from_job:
-            waits.add_edge(link.consumer, link.producer, location=link.location)
+            waits.setdefault(link.consumer, {})[link.producer] = link.location
     try:
-        cycle = [edge[0] for edge in nx.find_cycle(waits)]
-    except nx.NetworkXNoCycle:
-        return
-    message = f"these wait for each other, so none can start: {' -> '.join([*cycle, cycle[0]])}"
-    yield Problem("job-cycle", message, waits.edges[cycle[-1], cycle[0]]["location"])
+        TopologicalSorter(waits).prepare()
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        message = f"these wait for each other, so none can start: {' -> '.join(cycle)}"
+        yield Problem("job-cycle", message, waits[cycle[-2]][cycle[-1]])

@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-
-import networkx as nx
+from typing import TYPE_CHECKING
 
 from envclone.model.container import Condition
 from envclone.model.contract import MESSAGE_KINDS, Contract
 from envclone.model.definition import Definition
 from envclone.model.errors import InputError, Location, Problem
 from envclone.model.suggest import suggest
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,9 @@ class System:
     @cached_property
     def graph(self) -> "nx.DiGraph[str]":
         """An edge from each consumer to each of its producers."""
+        # Here and below, loaded on use: it takes 0.2 s, and a clone of a whole project does without it.
+        import networkx as nx
+
         graph: nx.DiGraph[str] = nx.DiGraph()
         graph.add_nodes_from(self.contracts)
         graph.add_edges_from((link.consumer, link.producer) for link in self.links if link.consumer != link.producer)
@@ -96,23 +101,30 @@ class System:
 
     def cycles(self) -> list[list[str]]:
         """Each group of services that need each other."""
+        import networkx as nx
+
         return sorted(sorted(group) for group in nx.strongly_connected_components(self.graph) if len(group) > 1)
 
     def constellation(self, roots: Iterable[str] = (), *, dependents: bool = False) -> "System":
         """The part that the roots need, with the readers of its queues and topics. No roots means everything."""
-        skipped = set(self.definition.settings.skip)
         starts = set(map(str, roots))
         if problems := [problem for root in sorted(starts) if (problem := self.root_problem(root))]:
             raise InputError(*problems)
-        needs = self.graph.subgraph(self.contracts.keys() - skipped).copy()
-        if dependents:
-            starts.update(*nx.bfs_layers(needs.reverse(copy=False), list(starts)))
-        readers = [link for link in self.links if self.reads_messages(link) and link.consumer not in skipped]
-        needs.add_edges_from((link.producer, link.consumer) for link in readers)
-        members = {name for layer in nx.bfs_layers(needs, list(starts or needs)) for name in layer}
+        wanted = self.contracts.keys() - set(self.definition.settings.skip)
+        members = self._reached(starts, wanted, dependents=dependents) if starts else wanted
         contracts = {name: contract for name, contract in self.contracts.items() if name in members}
         definition = replace(self.definition, contracts=contracts)
         return System(definition, tuple(link for link in self.links if link.consumer in members))
+
+    def _reached(self, starts: set[str], wanted: set[str], *, dependents: bool) -> set[str]:
+        import networkx as nx
+
+        needs = self.graph.subgraph(wanted).copy()
+        if dependents:
+            starts = starts.union(*nx.bfs_layers(needs.reverse(copy=False), list(starts)))
+        readers = [link for link in self.links if self.reads_messages(link) and link.consumer in wanted]
+        needs.add_edges_from((link.producer, link.consumer) for link in readers)
+        return {name for layer in nx.bfs_layers(needs, list(starts)) for name in layer}
 
     def root_problem(self, root: str, location: Location | None = None) -> Problem | None:
         if root in self.definition.settings.skip:

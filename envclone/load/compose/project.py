@@ -6,7 +6,7 @@ from pathlib import Path
 
 from envclone.load.compose.findings import Findings, TooLargeError
 from envclone.load.compose.selection import project_name, select
-from envclone.model.container import ComposeProject
+from envclone.model.container import ComposeProject, Container
 from envclone.model.errors import Problem, in_file_order
 
 
@@ -64,8 +64,18 @@ def _load(
 
     provided = {key for key in services if declared[key].get("provider")}
     services = {
-        key: replace(container, depends_on={k: v for k, v in container.depends_on.items() if k not in provided})
+        key: replace(
+            _with_default_tag(container, f"{name}-{key}".lower()),
+            depends_on={k: v for k, v in container.depends_on.items() if k not in provided},
+        )
         for key, container in services.items()
         if key not in provided
     }
     return ComposeProject(name, tuple(paths), folder, services, inactive, findings.warnings())
+
+
+def _with_default_tag(container: Container, tag: str) -> Container:
+    """Another service may name the build as Compose does, in its `image` or a FROM."""
+    if container.build is None or container.image:
+        return container
+    return replace(container, build=replace(container.build, tags=(*container.build.tags, tag)))

@@ -47,8 +47,8 @@ class AttachedWire(Wire):
 def attach(engine: Engine, container: str) -> socket.socket:
     """A plain socket on the streams of a container that has not started, and so has said nothing yet."""
     stream = engine.api.attach_socket(container, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
-    response = stream._response  # type: ignore[union-attr]
-    sock: socket.socket = getattr(stream, "_sock", stream)  # type: ignore[arg-type]
+    response = stream._response
+    sock: socket.socket = getattr(stream, "_sock", stream)
     if not isinstance(sock, ssl.SSLSocket):
         with response:
             return sock.dup()

@@ -18,7 +18,8 @@ LONGEST_NAME = 63
 @dataclass(frozen=True)
 class Owner:
     clone_id: str
-    home_id: str
+    home_id: str | None
+    """None once the state folder, and its id with it, has been deleted."""
     pending: Path | None = field(default=None, compare=False)
     """The folder that notes which of its things the engine is creating."""
 
@@ -28,7 +29,7 @@ class Owner:
 
     @property
     def labels(self) -> dict[str, str]:
-        return {CLONE_LABEL: self.clone_id, HOME_LABEL: self.home_id}
+        return {CLONE_LABEL: self.clone_id} | ({HOME_LABEL: self.home_id} if self.home_id else {})
 
     def name(self, part: str) -> str:
         """A name that the engine accepts. Different parts give different names."""
