@@ -19,7 +19,6 @@ from envclone.model.references import differs_by_clone, is_shell
 from envclone.policy.grants import ungranted
 from envclone.policy.hosts import fixed_port_warnings, forbidden_hosts, localhost_warnings
 from envclone.policy.sealing import unsealed_refusals
-from envclone.trials.foresight import foreseen
 
 LONGEST_WITNESS = 400
 
@@ -36,6 +35,8 @@ class CheckResult:
 
 def check_project(root: Path, services: Sequence[str], *, strict: bool, require_proof: bool) -> CheckResult:
     """With services, only their constellation is checked, and no experiment. Raises InputError for bad files."""
+    from envclone.trials.foresight import foreseen
+
     system, plans, problems = read_project(root, () if services else all_experiments(root))
     part = system if problems else system.constellation(services)
     missing = any(problem.code == "missing-file" for problem in problems)

@@ -4,7 +4,7 @@ import os
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from envclone.api.checking import cautions, edge_problem, examine, refusals
 from envclone.clones.lifeline import Lifeline
@@ -17,8 +17,10 @@ from envclone.ledger.home import Home
 from envclone.model.errors import CloneError, IncompatibleError, InputError, PolicyError, Problem
 from envclone.model.units import parse_positive_duration
 from envclone.policy.sealing import openings
-from envclone.trials.planning import TrialPlan, unset_variables
-from envclone.trials.result import TrialResult
+
+if TYPE_CHECKING:
+    from envclone.trials.planning import TrialPlan
+    from envclone.trials.result import TrialResult
 
 SEEDS = 2**31
 Parsed = TypeVar("Parsed")
@@ -49,7 +51,8 @@ def start_clone(
     return make_clone(plan, Home.of_user(), options.name, observer.progress, observer.warn, started), part
 
 
-def try_experiment(system: System, trial: TrialPlan, seed: int | None, observer: Observer) -> TrialResult:
+def try_experiment(system: System, trial: "TrialPlan", seed: int | None, observer: Observer) -> "TrialResult":
+    from envclone.trials.planning import unset_variables
     from envclone.trials.trial import run_trial
 
     if unset := list(unset_variables(trial, os.environ)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from envclone.graph.linking import link_contracts
 from envclone.graph.system import System
@@ -9,15 +10,16 @@ from envclone.load import layout
 from envclone.load.project import load_definition
 from envclone.load.validation import read_model
 from envclone.model.errors import InputError, Problem
-from envclone.model.experiment import Experiment
 from envclone.model.settings import parse_runtime
 from envclone.model.suggest import suggest
-from envclone.trials.planning import TrialPlan, TrialPlanner
+
+if TYPE_CHECKING:
+    from envclone.trials.planning import TrialPlan
 
 
 def read_project(
     root: Path, experiments: Iterable[Path] = (), runtime: str | None = None
-) -> tuple[System, list[TrialPlan], list[Problem]]:
+) -> tuple[System, list["TrialPlan"], list[Problem]]:
     try:
         runtime = None if runtime is None else parse_runtime(runtime)
     except ValueError as error:
@@ -27,6 +29,10 @@ def read_project(
     problems += unlinked
     plans = []
     for path in experiments:
+        # Not at the top, where `up` would pay for them.
+        from envclone.model.experiment import Experiment
+        from envclone.trials.planning import TrialPlanner
+
         experiment, found = read_model(Experiment, path, layout.shown_path(path, root))
         problems += found
         # Against contracts that are only partly known, every name in an experiment could be blamed wrongly.
@@ -39,7 +45,7 @@ def read_project(
 
 def sound_project(
     root: Path, experiments: Iterable[Path] = (), runtime: str | None = None
-) -> tuple[System, list[TrialPlan]]:
+) -> tuple[System, list["TrialPlan"]]:
     system, plans, problems = read_project(root, experiments, runtime)
     if problems:
         raise InputError(*problems)

@@ -14,7 +14,6 @@ from envclone.model.errors import CloneError, InputError, Problem
 from envclone.model.suggest import suggest
 from envclone.runtimes.process.family import wait_until_gone
 from envclone.runtimes.process.identity import is_running, send_signal, this_machine
-from envclone.runtimes.process.setup_cache import prune_cache
 
 REMOVAL_SECONDS = GRACE_SECONDS + 3
 """How long a keeper and its warden are given, before the caller removes their clone itself."""
@@ -75,6 +74,8 @@ class Registry:
 
     def collect(self) -> tuple[list[CloneRecord], list[Problem]]:
         """Remove every forsaken clone, and cached setup and builds that have long gone unused."""
+        from envclone.runtimes.process.setup_cache import prune_cache
+
         # Folders and containers are listed before rows, since a clone's row is written first.
         engine, labelled = self._look_at_engine()
         folders = [path.name for path in self._home.clones.glob("*") if CLONE_ID.fullmatch(path.name)]

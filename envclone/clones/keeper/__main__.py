@@ -68,6 +68,9 @@ def _keep(home: str, clone_id: str, engine: str, warden: int) -> NoReturn:
         sys.modules.setdefault("ssl", None)  # type: ignore[arg-type]
         from envclone.clones.keeper.lifetime import keep
 
+        if engine:
+            import envclone.clones.keeper.containers  # noqa: F401 (while the caller still reads the project)
+
         gc.freeze()
         gc.enable()
         keep(Path(home), clone_id, warden, leave)

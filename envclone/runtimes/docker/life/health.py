@@ -68,7 +68,7 @@ async def await_health(
             if opened := await open_among(closed):
                 closed, due, wait = closed - opened, 0, FIRST_WAIT / GROWTH
             else:
-                await asyncio.sleep(next(naps) / 2)
+                await asyncio.sleep(next(naps) * 2)
         await asyncio.sleep(max(0, due - time.monotonic()))
         asked = time.monotonic()
         if (complaint := await _complaint(check, handle)) is None:
