@@ -39,7 +39,6 @@ def _lines(contract: Contract, system: System, seen: Sequence[Observation]) -> I
     yield HEADING.format(file=contract.origin.file)
     yield f"service: {as_word(name)}"
     yield "# owner: a-team"
-    # A port that a contract names must open, so only those that were seen in use are named.
     used = sorted({one.product for one in seen if one.producer == name and one.product.isdigit()}, key=int)
     ports = [*used, *(port for port in contract.ports if port not in used)]
     if ports:

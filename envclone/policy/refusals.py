@@ -38,7 +38,7 @@ def refused_names(
     if attempts:
         message = f"{'; '.join(attempts)}, which is not in the clone or not on its networks"
         line = f"policy: {{allow: {as_list(wanted)}}}"
-        yield Problem("refused-name", f"{message}. To allow that, put this in envclone.yaml:\n  {line}")
+        yield Problem("refused-name", f"{message}. To allow that, put this in envclone.yaml, or merge it in:\n  {line}")
 
 
 def _listed(hosts: list[str]) -> str:

@@ -24,6 +24,11 @@ def foreseen(plan: TrialPlan) -> Iterator[Problem]:
         yield Problem(
             "errors-not-covered", f"no expectation covers errors, so it can hold while {example}", at("expect")
         )
+    if plan.left_out:
+        message = (
+            f"the clone leaves out {', '.join(plan.left_out)}, since no edge leads there; say what runs with `root`"
+        )
+        yield Problem("left-out", message, at("workload", "target"))
     in_window = _requests_in_window(plan)
     for index, expectation in enumerate(experiment.expect):
         if why := _unmeasurable(expectation, plan):

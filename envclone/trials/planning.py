@@ -32,6 +32,8 @@ class TrialPlan:
     items: list[Item] = field(default_factory=list)
     variables: dict[str, Location] = field(default_factory=dict)
     """The caller's variables that it refers to."""
+    left_out: list[str] = field(default_factory=list)
+    """Compose services that are not in the clone, though no `root` says so."""
 
     @property
     def count(self) -> int:
@@ -111,6 +113,9 @@ class TrialPlanner:
         is_known = not problems and not self.problems
         self.problems += problems
         self._plan.constellation = self._system.constellation(roots if is_known and not is_whole else ())
+        if not self._experiment.root:
+            absent = self._system.constellation().contracts.keys() - self._plan.constellation.contracts.keys()
+            self._plan.left_out = sorted(name for name in absent if self._system.contracts[name].compose)
         return bool(self._plan.constellation.contracts)
 
     def _plan_faults(self) -> None:
