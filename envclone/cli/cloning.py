@@ -105,7 +105,7 @@ def gc(as_json: bool) -> int:
     from envclone.ledger.home import Home
 
     removed, problems = Registry(Home.of_user()).collect()
-    return _report_removal([record.name for record in removed], problems, as_json)
+    return _report_removal(removed, problems, as_json)
 
 
 def _report_removal(names: list[str], problems: "list[Problem]", as_json: bool) -> int:
@@ -173,4 +173,11 @@ def logs(name: str, services: tuple[str, ...], tail: int | None, follow: bool, a
     else:
         print_lines(line if (label,) == services else f"{label} | {line}" for label, line in lines)
     if not follow:
-        print_warnings(clone.notices())
+        print_warnings([*clone.notices(), *(_first_line(crash) for _, crash in clone.crashes())])
+
+
+def _first_line(crash: "Problem") -> "Problem":
+    """Without the excerpt of a log that has just been printed."""
+    from dataclasses import replace
+
+    return replace(crash, message=crash.message.partition(". Its last log lines")[0])

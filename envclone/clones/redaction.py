@@ -7,12 +7,14 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from envclone.graph.plan import Plan
+from envclone.model.container import Payload
 
 MASK = "***"
 SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|AUTH", re.I)
 SURE_NAME = re.compile("(PASSWORD|PASSWD|PASS|PWD|SECRET|TOKEN|_KEY)$", re.I)
 NAMES_SOMETHING = re.compile("(USER|USERNAME|_DB|DATABASE|_NAME)$", re.I)
 IS_FLAG = re.compile(r"true|false|none|/run/secrets/.*", re.I)
+INLINE_PASSWORD = re.compile(r"""(?:(?:password|pwd)=|--(?:requirepass|masterauth|password) )["']?([^;&\s"']+)""", re.I)
 URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 SHORTEST_SECRET = 4
 SHORTEST_UNNAMED_SECRET = 8
@@ -41,23 +43,26 @@ def named_secrets(environment: Mapping[str, str]) -> list[str]:
 def compose_secrets(plan: Plan) -> list[str]:
     """A password that is also a service's or a user's name, as `postgres` often is, is left readable."""
     containers = [service.container for service in plan.services if service.container]
-    secrets, plain = [], {service.name for service in plan.services}
-    for container in containers:
-        settings = {name: value for name, value in container.environment.items() if value}
-        settings |= container.build.args if container.build else {}
-        secrets += [
-            value for name, value in settings.items() if SURE_NAME.search(name) and not IS_FLAG.fullmatch(value)
-        ]
-        secrets += [secret for secret in named_secrets(settings) if not IS_FLAG.fullmatch(secret)]
-        plain |= {value for name, value in settings.items() if NAMES_SOMETHING.search(name)}
-        plain |= set(re.split("[/:]", container.image or ""))
-        for payload in (payload for payload in container.payloads if payload.is_secret):
-            with suppress(OSError):
-                is_small = payload.file and payload.file.is_file() and payload.file.stat().st_size < LONGEST_SECRET_FILE
-                secrets.append(
-                    payload.file.read_text(errors="replace") if payload.file and is_small else payload.text or ""
-                )
-    return [secret for secret in secrets if secret not in plain]
+    groups = [plan.compose_variables, *(container.build.args for container in containers if container.build)]
+    groups += [{name: value for name, value in each.environment.items() if value} for each in containers]
+    texts = [*(value for group in groups for value in group.values()), *(" ".join(c.command or ()) for c in containers)]
+    secrets = [value for group in groups for name, value in group.items() if SURE_NAME.search(name)]
+    secrets += [secret for group in groups for secret in named_secrets(group)]
+    secrets += [
+        secret for text in texts for pattern in (URL_PASSWORD, INLINE_PASSWORD) for secret in pattern.findall(text)
+    ]
+    secrets += [_content(payload) for each in containers for payload in each.payloads if payload.is_secret]
+    plain = {value for group in groups for name, value in group.items() if NAMES_SOMETHING.search(name)}
+    plain |= {word for container in containers for word in re.split("[/:]", container.image or "")}
+    plain |= {service.name for service in plan.services}
+    return [secret for secret in secrets if secret not in plain and not IS_FLAG.fullmatch(secret)]
+
+
+def _content(payload: Payload) -> str:
+    with suppress(OSError):
+        if payload.file and payload.file.is_file() and payload.file.stat().st_size < LONGEST_SECRET_FILE:
+            return payload.file.read_text(errors="replace")
+    return payload.text or ""
 
 
 class Redactor:

@@ -72,18 +72,20 @@ class Registry:
         if self._home.folder_of(clone_id).path.exists() or self._ledger.get(clone_id):
             remove_clone(self._home, clone_id)
 
-    def collect(self) -> tuple[list[CloneRecord], list[Problem]]:
-        """Remove every forsaken clone, and cached setup and builds that have long gone unused."""
+    def collect(self) -> tuple[list[str], list[Problem]]:
+        """Remove every forsaken clone, and cached setup and builds that have long gone unused. Returns their names."""
         from envclone.runtimes.process.setup_cache import prune_cache
 
         # Folders and containers are listed before rows, since a clone's row is written first.
         engine, labelled = self._look_at_engine()
         folders = [path.name for path in self._home.clones.glob("*") if CLONE_ID.fullmatch(path.name)]
         records = self.all(None)
-        removed, problems = self.remove_each(list(filter(is_forsaken, records)))
+        gone, problems = self.remove_each(list(filter(is_forsaken, records)))
+        removed = [record.name for record in gone]
         for clone_id in {*folders, *labelled}.difference(record.id for record in records):
             try:
                 remove_clone(self._home, clone_id, engine=engine if clone_id in labelled else "")
+                removed += [clone_id] if clone_id in labelled else []
             except CloneError as error:
                 problems += error.problems
         with suppress(OSError):

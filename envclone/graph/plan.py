@@ -147,6 +147,7 @@ class Plan:
     never: tuple[str, ...] = ()
     compose_name: str | None = None
     """The Compose project's name, which is part of the names that Compose gives containers."""
+    compose_variables: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def emulator(self) -> str:

@@ -40,7 +40,7 @@ def plan_clone(
         if name.endswith(".public_url") and not name.startswith(("self.", "env."))
         if (referent := find_referent(name, whole.contracts, None)).service not in part.contracts
     }
-    settings = part.definition.settings
+    settings, compose = part.definition.settings, part.definition.compose
     resources = tuple(plan_resources(part))
     return Plan(
         part.definition.root,
@@ -55,7 +55,8 @@ def plan_clone(
         sealed,
         settings.policy.allow,
         settings.policy.never,
-        part.definition.compose.name if part.definition.compose else None,
+        compose.name if compose else None,
+        compose.variables if compose else {},
     )
 
 

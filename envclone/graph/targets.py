@@ -5,7 +5,7 @@ import dataclasses
 from envclone.faults.rule import Match
 from envclone.graph.plan import AWS, WORKLOAD, Edge, FaultPlan, edge_name
 from envclone.graph.system import System
-from envclone.graph.wires import Wire, all_wires, networks_of
+from envclone.graph.wires import Wire, all_wires, holder_of, networks_of
 from envclone.load.joining import numbered_port
 from envclone.model.fault import EdgeFaultSpec, FaultSpec
 from envclone.model.section import InvalidKeyError
@@ -63,6 +63,10 @@ def _found_by_name(wires: list[Wire], kind: str, system: System) -> list[Wire]:
             remedy = "; use `--runtime docker`" if system.runtime == "process" and wire.caller != WORKLOAD else ""
             problem = f"{wire.caller} is not a container and looks up no names, so {kind} cannot act on it{remedy}"
             raise InvalidKeyError("kind", problem)
+        compose = system.contracts[wire.caller.strip('"')].compose
+        if compose and any(place.external for place in compose.networks.values()):
+            problem = f"{wire.caller} is on an external network and has the clone's names in /etc/hosts"
+            raise InvalidKeyError("kind", f"{problem}, so {kind} cannot act on it")
     if named := [wire for wire in wires if wire.protocol != "aws" or wire.callee == AWS]:
         return named
     raise ValueError(f"an AWS resource has no name of its own to look up; aim at `{wires[0].caller} -> aws`")
@@ -100,6 +104,9 @@ def _wires_of(target: Target, system: System) -> list[Wire]:
     subject, callee = target.subject, target.callee or End(ANY)
     if replica := next((end for end in (subject, callee) if end.replica is not None), None):
         raise ValueError(f"an edge joins whole services; write {replica.name!r} in place of '{replica}'")
+    if subject.name != WORKLOAD:
+        for end in (subject, callee):
+            _refuse_guests(end, system)
     wires = list(all_wires(system))
     chosen = _between(subject, callee, wires, system)
     if (
@@ -124,12 +131,21 @@ def _wires_of(target: Target, system: System) -> list[Wire]:
     raise ValueError(f"no contract declares the edge {target}; {suggest(str(target), choices)}")
 
 
+def _refuse_guests(end: End, system: System) -> None:
+    """A fault on one would miss some of its traffic, and still fire."""
+    names = _services(end, system, ()) if end.label_value else [end.name, end.name.rpartition(".")[0]]
+    for name in (name.strip('"') for name in names):
+        if (holder := holder_of(name, system)) and edge_name(holder) not in names:
+            raise ValueError(
+                f"{name!r} uses the network of {holder!r}, so its traffic is that service's; "
+                f"write {holder!r} in its place"
+            )
+
+
 def _hindrance(caller: str, callee: str, system: System) -> str | None:
     """Why two containers have no edge."""
     if not all(name in system.contracts and system.in_container(name) for name in (caller, callee)):
         return None
-    if other := (compose := system.contracts[caller].compose) and compose.shares_network_of:
-        return f"{caller!r} uses the network of {other!r}, so its traffic is that service's; aim at `{other} -> ...`"
     if not networks_of(caller, system) & networks_of(callee, system):
         return f"{caller!r} and {callee!r} share no network of the clone, so nothing passes the hub between them"
     return None
@@ -150,7 +166,12 @@ def _to_product(product: str, wires: list[Wire], system: System) -> list[Wire]:
     if contract and key not in contract.provides:
         key = next((name for name in contract.ports if str(contract.provides[name].port) == key), key)
     protocol = contract and (contract.protocol_of(key) if key in contract.provides else "auto")
-    callers = [wire.caller for wire in wires if wire.is_open and wire.owner == owner]
+    callers = [wire.caller for wire in wires if wire.callee == f"{owner}.*"]
+    # A port that only a service in its network declares is counted under that service.
+    if contract and key.isdigit() and key not in contract.provides:
+        for name, guest in system.contracts.items():
+            if holder_of(name, system) == contract.service and key in guest.provides:
+                return _to_product(f"{edge_name(name)}.{guest.main_name(key)}", wires, system)
     return declared + [Wire(caller, owner, f"{owner}.{key}", protocol) for caller in callers if protocol]
 
 

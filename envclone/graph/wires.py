@@ -24,13 +24,20 @@ class Wire:
 
 
 def networks_of(service: str, system: System) -> set[str]:
-    """The clone's own networks that it can be reached on."""
+    """An external one counts, since the clone's services meet on a sealed twin of it."""
     contract = system.contracts[service]
     if contract.run is None:
         return set()
     shared = contract.compose and contract.compose.shares_network_of
-    attachments = attachments_of(system.contracts.get(shared or service, contract), system)
-    return {name for name, attachment in attachments.items() if not attachment.external}
+    return set(attachments_of(system.contracts.get(shared or service, contract), system))
+
+
+def holder_of(service: str, system: System) -> str | None:
+    """The service whose network it shares. The hub cannot tell the two apart."""
+    contract = system.contracts.get(service)
+    return (
+        contract.compose.shares_network_of if contract and contract.compose and system.in_container(service) else None
+    )
 
 
 def all_wires(system: System) -> Iterator[Wire]:
@@ -40,8 +47,9 @@ def all_wires(system: System) -> Iterator[Wire]:
     networks = {name: networks_of(name, system) for name in system.contracts}
     for caller in filter(system.in_container, system.contracts):
         if not _is_unseen(caller, system):
-            for owner in (edge_name(name) for name in networks if name != caller and networks[caller] & networks[name]):
-                yield Wire(edge_name(caller), owner, f"{owner}.*", "auto")
+            for name in (name for name in networks if networks[caller] & networks[name]):
+                if (owner := holder_of(name, system) or name) != caller:
+                    yield Wire(edge_name(caller), edge_name(owner), f"{edge_name(name)}.*", "auto")
 
 
 def _is_unseen(service: str, system: System) -> bool:

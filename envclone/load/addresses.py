@@ -34,18 +34,18 @@ class Mention:
 
 def known_names(name: str, services: Mapping[str, Container]) -> dict[str, str]:
     """The names that lead from one service to others, in lower case."""
-    mine, names = networks_of(name, services), dict[str, str]()
+    mine, names = _networks(name, services), dict[str, str]()
     for other, container in services.items():
-        if shared := mine & networks_of(other, services):
+        if shared := mine & _networks(other, services):
             aliases = [alias for key in shared & container.networks.keys() for alias in container.networks[key].aliases]
             spellings = (container.options.get("hostname"), container.container_name, *aliases)
             names |= {spelling.lower(): other for spelling in spellings if spelling}
-    names |= {other.lower(): other for other in services if mine & networks_of(other, services)}
+    names |= {other.lower(): other for other in services if mine & _networks(other, services)}
     names |= {alias.lower(): other for alias, other in services[name].links.items() if other in services}
     return {spelling: other for spelling, other in names.items() if other != name}
 
 
-def networks_of(name: str, services: Mapping[str, Container]) -> set[str]:
+def _networks(name: str, services: Mapping[str, Container]) -> set[str]:
     container = services[name]
     container = services.get(container.shares_network_of or name, container)
     return set(container.networks)

@@ -194,3 +194,5 @@ class ComposeProject:
     """The others, each with its profiles."""
     warnings: tuple[Problem, ...] = ()
     """Variables that are not set, and the keys that a clone cannot honour."""
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    """The values that were filled into it. Their names tell which are secrets."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,9 +10,10 @@ from envclone.graph.system import System
 from envclone.model.container import Container, Mount
 from envclone.model.errors import Location, Problem, in_file_order
 from envclone.policy.refusals import as_list, as_word
+from envclone.runtimes.docker.storage.sources import is_system_path
 
 ENGINE_SOCKETS = ("docker.sock", "docker.sock.raw", "docker.raw.sock", "podman.sock", "containerd.sock")
-SOCKET_FOLDERS = ("/", "/run", "/var", "/var/run")
+HARMLESS_DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 WAYS_OUT = {
     "ALL", "SYS_ADMIN", "SYS_MODULE", "SYS_RAWIO", "SYS_BOOT", "SYS_TIME", "DAC_READ_SEARCH", "MAC_ADMIN",
     "MAC_OVERRIDE", "BPF", "PERFMON",
@@ -123,26 +125,39 @@ def _of_storage(container: Container, inside: list[Path]) -> Iterator[Demand]:
         if source.startswith("container:"):
             yield Demand("external", f"the volumes of {source}", container.at("volumes_from"))
     for payload in container.payloads:
-        if payload.file and not _is_inside(payload.file, inside):
-            what = f"{payload.file}, from outside the project"
-            yield Demand(f"mount:{payload.file}", what, payload.location or container.location, unseals=False)
+        if payload.file:
+            mount = Mount("bind", str(payload.file), payload.target, read_only=True)
+            yield from _of_bind(mount, str(payload.file), payload.location or container.location, inside)
 
 
 def _of_bind(mount: Mount, source: str, location: Location, inside: list[Path]) -> Iterator[Demand]:
-    real = _real(source)
-    if real.name in ENGINE_SOCKETS or Path(source).name in ENGINE_SOCKETS or Path(mount.target).name == "docker.sock":
+    real, is_inside = _real(source), _is_inside(Path(source), inside)
+    if str(real) in HARMLESS_DEVICES:
+        return
+    # A link in the project is judged by where it leads.
+    shown = str(real) if any(Path(source).is_relative_to(folder) for folder in inside) else source
+    is_system = not is_inside and is_system_path(real)
+    sockets = _sockets_in(real) if mount.read_only or is_system else []  # A copy has none.
+    is_special = os.path.exists(real) and not os.path.isfile(real) and not os.path.isdir(real)  # noqa: PTH110, PTH112, PTH113
+    is_engine = (
+        not {real.name, Path(source).name}.isdisjoint(ENGINE_SOCKETS) or Path(mount.target).name == "docker.sock"
+    )
+    if is_engine or not set(sockets).isdisjoint(ENGINE_SOCKETS):
         yield Demand("engine-socket", "the engine's socket", location)
-    elif not _is_inside(real, inside):
-        # A link in the project is judged by where it leads.
-        shown = str(real) if any(Path(source).is_relative_to(folder) for folder in inside) else source
-        is_plain = os.path.isfile(real) or (os.path.isdir(real) and not _is_system(real))  # noqa: PTH112, PTH113
-        unseals = os.path.lexists(real) and not is_plain
+    if is_engine:
+        return
+    if not is_inside:
+        unseals = is_special or is_system or bool(sockets)
         yield Demand(f"mount:{shown}", f"{shown}, from outside the project", location, unseals)
+    elif is_special or sockets:
+        yield Demand(f"mount:{shown}", f"{Path(shown, *sockets[:1])}, which leads to a program on the host", location)
 
 
-def _is_system(folder: Path) -> bool:
-    trees = ("/proc", "/sys", "/dev", "/run", "/var/run", "/var/lib/docker")
-    return str(folder) in SOCKET_FOLDERS or any(map(folder.is_relative_to, trees))
+def _sockets_in(folder: Path) -> list[str]:
+    """At its top only, since a search of a whole source tree would slow every clone."""
+    with suppress(OSError):
+        return sorted(path.name for path in folder.iterdir() if not path.is_symlink() and path.is_socket())
+    return []
 
 
 def _is_inside(path: Path, folders: list[Path]) -> bool:

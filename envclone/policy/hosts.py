@@ -9,7 +9,7 @@ from envclone.model.definition import Definition
 from envclone.model.errors import Location, Problem
 from envclone.model.references import expand
 
-HOST = re.compile(r"[a-z0-9_][a-z0-9_.-]*")
+HOST = re.compile(r"([a-z0-9_][a-z0-9_.-]*)(?=(:[0-9]{1,5})?)")
 LOOPBACK = r"(?:localhost|127(?:\.[0-9]{1,3}){3}|\[::1\]|host\.docker\.internal)"
 LOOPBACK_ADDRESS = re.compile(rf"(?<![\w.-]){LOOPBACK}:[1-9][0-9]*|(?:(?<=//)|(?<=@)){LOOPBACK}(?![\w.:-])", re.I)
 BROWSER_ADDRESS = re.compile(r"(?:https?|wss?)://(?:localhost|127\.0\.0\.1):([0-9]{1,5})")
@@ -64,11 +64,19 @@ def fixed_port_warnings(definition: Definition) -> Iterator[Problem]:
                 yield Problem("localhost", message, location)
 
 
+def _hosts_in(text: str) -> Iterator[str]:
+    """Each word that could be a host, and again with its port if it has one."""
+    for word, port in HOST.findall(text):
+        yield word.rstrip(".")
+        if port:
+            yield word.rstrip(".") + port
+
+
 def forbidden_hosts(definition: Definition, environment: Mapping[str, str]) -> Iterator[Problem]:
     settings = definition.settings
     for contract in definition.contracts.values() if settings.policy.never else ():
         for location, text in _all_settings(contract, environment):
-            for host in dict.fromkeys(word.rstrip(".") for word in HOST.findall(text.lower())):
+            for host in dict.fromkeys(_hosts_in(text.lower())):
                 if pattern := next((p for p in settings.policy.never if fnmatchcase(host, p.lower())), None):
                     rule = f"policy.never forbids {pattern!r} ({settings.origin.at('policy', 'never')})"
                     yield Problem("forbidden-host", f"{contract.service!r} names {host}, and {rule}", location)

@@ -97,7 +97,8 @@ def _caveats(plan: TrialPlan, evidence: Evidence, window: Samples) -> Iterator[s
             calls = frozenset(edge for edge in state.calls_at_end if edge[1].rpartition(".")[0] == edge_name(name))
             is_called = count_calls(calls, state.calls_at_end) > count_calls(calls, state.calls_at_start)
             # Only of HTTP does the hub count each use, and a reader of a queue works without being called.
-            if protocols == {"http"} and not is_called and not any(map(system.reads_messages, system.links_from[name])):
+            is_idle = (protocols == {"http"} and not is_called) or ("auto" in protocols and not calls)
+            if is_idle and not any(map(system.reads_messages, system.links_from[name])):
                 yield f"nothing called {name} while the fault {fault.kind} was in force, so it was not put to the test"
 
 

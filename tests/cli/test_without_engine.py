@@ -66,3 +66,10 @@ def test_what_init_writes_is_sound_and_changes_no_clone(team):
     (trial,) = sound_project(team.root, [team.root / files[-1]])[1]
     assert set(trial.constellation.contracts) == set(names), "a Compose file does not name every edge"
     assert "already has a contract" in team.run("init", code=2).stderr
+
+
+def test_a_service_that_a_trial_would_leave_out_is_named(team):
+    team.run("init")
+    team.experiment(workload={"target": "web"}, expect=["errors < 5%"])
+    (warning,) = (warning for warning in team.load().check().warnings if warning.code == "left-out")
+    assert "worker" in warning.message

@@ -213,3 +213,28 @@ def test_a_compose_service_that_became_a_process_keeps_its_name_and_finds_the_ot
 
 def test_a_contract_that_is_like_a_compose_service_is_told_its_port(mixed):
     assert mixed.env("twin")["PORT"] == "8000"
+
+
+def test_what_a_service_says_of_itself_hides_nothing(project, images):
+    ends = "while [ ! -e /tmp/end ]; do sleep 0.05; done; rm /tmp/end; exit $$0"
+    services = {
+        "web": compose_agent(images, environment={"DSN": "Server=db;Password=in-a-string"}),
+        "db": compose_agent(images),
+        "crashing": {"image": images.busybox, "command": ["sh", "-c", ends, "7"], "restart": "always"},
+        "finishing": {
+            "image": images.busybox,
+            "command": ["sh", "-c", f"echo ${{API_TOKEN}} in-a-string; {ends}", "0"],
+        },
+    }
+    project.write("compose.yaml", {"services": services})
+    project.write(".env", "API_TOKEN=from-dot-env")
+    with project.clone(name="it") as clone:
+        advertised = project.run("exec", "it", "db", "--", "hostname").stdout.strip()
+        with clone.fault("error", "web -> db"):
+            assert ask(clone.url("web"), "fetch", url=f"http://{advertised}:8000")["status"] == 503
+        assert clone.logs("finishing") == "*** ***\n"
+        assert project.run("logs", "it").stderr == ""
+        for name in ("crashing", "finishing"):
+            project.run("exec", "it", name, "--", "sh", "-c", "(sleep 0.5; touch /tmp/end) >/dev/null 2>&1 &")
+        told = ("crashing exited with code 7 after the clone was up", "finishing exited with code 0 after")
+        assert eventually(lambda: all(words in project.run("logs", "it").stderr for words in told))

@@ -6,6 +6,8 @@ import signal
 
 import pytest
 
+from envclone.ledger.home import Home
+from envclone.runtimes.docker.owner import Owner
 from tests.support.agents import compose_agent
 from tests.support.leaks import eventually, is_alive, keeper_and_warden, leftovers, on_engine
 
@@ -55,5 +57,26 @@ def test_gc_goes_by_label_when_the_ledger_and_the_folder_are_gone(web, home, doc
         path.unlink()
     shutil.rmtree(home / "clones")
     assert {kind for kind, _ in on_engine(home, docker_api)} >= {"container", "network"}
-    web.run("gc")
+    assert len(web.json("gc")["removed"]) == 1
     assert leftovers(home, docker_api) == []
+
+
+def test_a_clone_goes_when_its_state_folder_is_deleted(web, home, docker_api):
+    web.run("up")
+    (clone,) = (home / "clones").iterdir()
+    shutil.rmtree(home)
+    mine = {"label": f"envclone.clone={clone.name}"}
+    assert eventually(lambda: not docker_api.networks(filters=mine) and not docker_api.volumes(filters=mine)["Volumes"])
+    assert docker_api.containers(all=True, filters=mine) == []
+
+
+def test_gc_spares_a_container_that_only_inherited_the_labels(web, home, docker_api, images):
+    web.run("up")
+    labels = Owner.of(Home(home), next((home / "clones").iterdir()).name).labels
+    theirs = docker_api.create_container(images.busybox, labels=labels)
+    try:
+        web.run("down", "--all")
+        assert web.json("gc")["removed"] == []
+        assert docker_api.inspect_container(theirs)["State"]["Status"] == "created"
+    finally:
+        docker_api.remove_container(theirs, force=True)

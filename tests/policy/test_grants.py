@@ -1,6 +1,7 @@
 """What a Compose service gets only if it is granted. There is no engine, so nothing that is granted ever runs."""
 
 import re
+import socket
 
 import pytest
 import yaml
@@ -26,7 +27,11 @@ DEMANDS = {
     "a link that leads outside": ({"volumes": ["./link:/data"]}, "mount:OUTSIDE"),
     "a secret outside": ({"secrets": ["theirs"]}, "mount:OUTSIDE/key"),
 }
-HARMLESS = {"volumes": ["./data:/data", "/anonymous"], "cap_add": ["NET_BIND_SERVICE"], "network_mode": "none"}
+HARMLESS = {
+    "volumes": ["./data:/data", "/anonymous", "/dev/null:/etc/motd"],
+    "cap_add": ["NET_BIND_SERVICE"],
+    "network_mode": "none",
+}
 NAMES_A_HOST = {
     "environment": {"environment": {"A": "https://api.prod.test/v1"}},
     "command": {"command": "serve --to api.prod.test"},
@@ -150,3 +155,31 @@ def test_a_wrong_policy(project, policy, message):
     project.write("envclone.yaml", {"policy": policy})
     with pytest.raises(envclone.InputError, match=rf"envclone\.yaml:\d+: .*{message}"):
         project.load()
+
+
+SOCKETS = {
+    "itself": ("app.sock", "./run/app.sock:/app.sock", "mount:"),
+    "in a folder that is not copied": ("app.sock", "./run:/run:ro", "mount:"),
+    "the engine's, in such a folder": ("docker.sock", "./run:/run:ro", "engine-socket"),
+}
+
+
+@pytest.mark.parametrize(("name", "volume", "grant"), SOCKETS.values(), ids=SOCKETS)
+def test_a_socket_in_the_project_breaks_the_seal(project, monkeypatch, name, volume, grant):
+    monkeypatch.chdir(project.write("run/.keep", "").parent)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(name)
+    compose(project, tool={"volumes": [volume]})
+    granting, _ = lines_offered(project)
+    assert grant in granting
+    project.write("envclone.yaml", granting)
+    assert list(openings(admitted(project)))
+
+
+def test_never_with_a_port_refuses_that_port_only(project):
+    project.write("envclone.yaml", {"policy": {"never": ["*.prod.test:443"]}})
+    compose(project, web={"environment": {"A": "http://api.prod.test:80/"}})
+    admitted(project)
+    compose(project, web={"environment": {"A": "https://api.prod.test:443/"}})
+    with pytest.raises(envclone.PolicyError, match=r"api\.prod\.test:443"):
+        project.clone()

@@ -83,13 +83,18 @@ class Containers:
             if instances
         }
 
-    def remarks(self) -> Iterator[tuple[str, str]]:
+    def remarks(self, up_since: float) -> Iterator[tuple[str, str]]:
         """What is worth a warning, each with its service."""
         for name, instances in self._instances.items():
             yield from ((name, doubt) for doubt in dict.fromkeys(d for each in instances for d in each.doubts))
-            if restarts := sum(instance.restarts for instance in instances):
-                times = "once" if restarts == 1 else f"{restarts} times"
-                yield name, f"ended {times} and was started again by its `restart` policy"
+            exits = sorted((entry for instance in instances for entry in instance.exits), key=lambda entry: entry[0])
+            early = [ending for moment, ending in exits if moment < up_since and ending.code]
+            late = [ending for moment, ending in exits if moment >= up_since]
+            for endings, when in ((early, "while the clone started"), (late, "after the clone was up")):
+                if endings:
+                    times = f" ({len(endings)} exits in all)" if len(endings) > 1 else ""
+                    policy = ", and its `restart` policy starts it again" if endings[-1].code else ""
+                    yield name, f"{endings[-1].story} {when}{times}{policy}"
 
     async def _instance(self, service: ServicePlan, number: int, tell: Callable[[str], None]) -> ContainerInstance:
         image = await self._image(service.name)

@@ -1,6 +1,7 @@
 """Bringing a clone's services up, all at once, and keeping the hub told where they are."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -50,7 +51,7 @@ class Fleet:
 
             self._containers = containers.Containers(order, home, clone_id, self._wiring, supply)
         self._commits: dict[Path, str | None] = {}
-        self._began = time.monotonic()
+        self._began, self._up_since = time.monotonic(), math.inf
         self._hub_ending: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self.replicas: dict[tuple[str, int], Replica] = {}
         self.hub: CloneHub
@@ -78,6 +79,7 @@ class Fleet:
     async def start_services(self) -> None:
         """Returns when all are ready, and raises CloneError as soon as one fails."""
         await asyncio.gather(self._open_hub(), *map(self._start, self._plan.services), self._find_commits())
+        self._up_since = time.monotonic()
 
     async def hub_ended(self) -> str:
         """Wait for a hub's container to be lost, and with it the clone."""
@@ -105,9 +107,12 @@ class Fleet:
 
     async def notices(self) -> list[Problem]:
         """What has happened so far that is worth a warning."""
-        remarks = self._containers.remarks() if self._containers else ()
+        remarks = self._containers.remarks(self._up_since) if self._containers else ()
         return [
-            *(Problem("doubtful-start", f"{name} {remark}", self._services[name].location) for name, remark in remarks),
+            *(
+                Problem("unsteady-service", f"{name} {remark}", self._services[name].location)
+                for name, remark in remarks
+            ),
             *refused_names(await self.refused(), self._plan.allow, self._plan.never),
         ]
 

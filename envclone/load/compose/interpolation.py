@@ -39,6 +39,8 @@ def substitute(text: str, variables: Mapping[str, str], findings: Findings, loca
             findings.refuse("bad-reference", message, location)
             return text
         findings.spend("characters", len(value), location)
+        if name and value:
+            findings.variables[name] = value
         parts.append(value)
     return "".join(parts) + text[position:]
 

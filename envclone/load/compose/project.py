@@ -71,7 +71,7 @@ def _load(
         for key, container in services.items()
         if key not in provided
     }
-    return ComposeProject(name, tuple(paths), folder, services, inactive, findings.warnings())
+    return ComposeProject(name, tuple(paths), folder, services, inactive, findings.warnings(), findings.variables)
 
 
 def _with_default_tag(container: Container, tag: str) -> Container:

@@ -38,6 +38,8 @@ class ContainerInstance:
     ) -> None:
         self.name = handle.name
         self.restarts = 0
+        self.exits: list[tuple[float, Exit]] = []
+        """When it ended though nobody had stopped it, and no crash is reported: it finished, or is started again."""
         self.doubts: list[str] = []
         """Sentences that continue the service's name."""
         self._service, self._container, self._handle = service, container, handle
@@ -156,6 +158,7 @@ class ContainerInstance:
         back_off, count = FIRST_BACK_OFF / 2, 0
         try:
             while self._is_restarted(ending := await asyncio.shield(run.exit), count) and not stopped.is_set():
+                self.exits.append((time.monotonic(), ending))
                 has_lasted = time.monotonic() - run.readiness.began >= LASTING_RUN
                 back_off = FIRST_BACK_OFF if has_lasted else min(2 * back_off, LONGEST_BACK_OFF)
                 if not self._was_ready and time.monotonic() + back_off >= self._deadline:
@@ -168,6 +171,9 @@ class ContainerInstance:
                 following.restarts, following.previous = count, ending
                 run.hand_over(following)
                 run = following
+            else:
+                if self._has_finished(ending) and not stopped.is_set():
+                    self.exits.append((time.monotonic(), ending))
         except StartError as error:
             run.epilogue = f", and then {error}"
         finally:

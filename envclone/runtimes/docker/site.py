@@ -140,6 +140,8 @@ class Site:
             host["Mounts"].append(await self._storage.resolver_file(server, RESOLVER_FILE))
         config = spec.config_of(container, image, self._owner) | {"HostConfig": host | dict(place.settings)}
         config["Env"] = [f"ENVCLONE_REPLICA={number}", *config["Env"]]
+        if hostname := self._topology.given_hostnames.get(service):
+            config["Hostname"] = hostname
         async with self._order.turn(service):
             await in_thread(self._send, self._name(service, number), config, place, container.platform)
 
@@ -155,7 +157,8 @@ class Site:
         if self._is_external(service):
             # The user's own containers may be on that network, under the very same names.
             return {name for member in layout.members for names in member.names.values() for name in names}
-        return set() if self._bypasses_engine_dns(service) else self._hostnames
+        given = {hostname for other, hostname in self._topology.given_hostnames.items() if other != service}
+        return set() if self._bypasses_engine_dns(service) else self._hostnames | given
 
     def _send(self, name: str, config: dict[str, Any], place: placement.Placement, platform: str | None) -> None:
         api, endpoints = self._engine.api, list(place.endpoints.items())

@@ -56,10 +56,16 @@ def orphans(engine: Engine, home: Home) -> set[str]:
 def _labelled(engine: Engine, labels: Mapping[str, str]) -> _Things:
     filters: dict[str, Any] = {"label": [f"{name}={value}" for name, value in labels.items()]}
     return _Things(
-        engine.api.containers(all=True, filters=filters),
+        list(filter(_is_named_by_us, engine.api.containers(all=True, filters=filters))),
         engine.api.networks(filters=filters),
         engine.api.volumes(filters=filters)["Volumes"] or [],
     )
+
+
+def _is_named_by_us(container: Mapping[str, Any]) -> bool:
+    """An image that was committed from a clone's container hands the labels on to the user's own."""
+    prefix = f"/envclone-{container['Labels'].get(CLONE_LABEL)}-"
+    return not container.get("Names") or any(name.startswith(prefix) for name in container["Names"])
 
 
 def _remove_all(engine: Engine, owner: Owner, quiet: float) -> None:

@@ -1,5 +1,6 @@
 """Which service is on which network, under which names, and at which address."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from ipaddress import IPv4Network
@@ -27,6 +28,13 @@ class Topology:
         self._members = [name for name in self._services if containers[name].networks]
         in_use = (network for name in self._members for network in containers[name].networks)
         self.segments = tuple(dict.fromkeys(in_use)) or (DEFAULT_NETWORK,)
+        # The engine's own choice would lead past the hub when a service advertises it, as Kafka does. Replicas keep
+        # that one, since the hub has one address for them all.
+        self.given_hostnames = {
+            name: hashlib.sha256(name.encode()).hexdigest()[:12]
+            for name in self._members
+            if self._count(name) == 1 and not {"hostname", "uts"} & containers[name].options.keys()
+        }
 
     def holder(self, service: str) -> str:
         """The service whose network namespace it is in."""
@@ -93,6 +101,8 @@ class Topology:
         if container.container_name:
             yield container.container_name
         yield from hostnames(container)
+        if given := self.given_hostnames.get(service.name):
+            yield given
         if project := self._plan.compose_name:
             for number in range(1, service.replicas + 1):
                 yield from (f"{project}-{service.name}-{number}", f"{project}_{service.name}_{number}")

@@ -2,12 +2,15 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from envclone.model.container import Hook
+from envclone.model.errors import CloneError
 from envclone.runtimes.docker.background import in_thread, shared
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
 from envclone.runtimes.docker.life.streams import Stream, run_in
@@ -48,13 +51,10 @@ class Handle:
             raise StartError(f"could not start: {explain(error)}") from None
 
     async def signal(self, name: str) -> None:
-        # The engine refuses these three when the container has ended, which it may at any moment.
-        with suppress(*ENGINE_ERRORS):
-            await in_thread(self._api.kill, self.name, name)
+        await self._act("signal", partial(self._api.kill, self.name, name))
 
     async def pause(self) -> None:
-        with suppress(*ENGINE_ERRORS):
-            await in_thread(self._api.pause, self.name)
+        await self._act("pause", partial(self._api.pause, self.name))
 
     async def unpause(self) -> None:
         with suppress(*ENGINE_ERRORS):
@@ -85,6 +85,15 @@ class Handle:
         # A full disk must not stop the reading, or the container would block on its next line.
         with suppress(OSError), self._log.open("ab") as log:
             log.write(output)
+
+    async def _act(self, verb: str, call: Callable[[], object]) -> None:
+        """The engine refuses when the container has ended, which it may at any moment. No other refusal may pass."""
+        try:
+            await in_thread(call)
+        except ENGINE_ERRORS as error:
+            reason = explain(error)
+            if not _GONE.search(reason) and "already paused" not in reason and await self.has_processes():
+                raise CloneError(f"the engine could not {verb} the container {self.name}: {reason}") from None
 
     def _start(self) -> Stream:
         output, self._output = self.attach(), None

@@ -49,7 +49,9 @@ def new_file(name: str, content: bytes, mode: int, uid: int, gid: int) -> bytes:
     return entry.tobuf() + content + _padding(len(content))
 
 
-def tree(source: Path, name: str, left_empty: Collection[Path], left_out: Path) -> Iterator[bytes]:
+def tree(
+    source: Path, name: str, left_empty: Collection[Path], left_out: Path, *, as_root: bool = False
+) -> Iterator[bytes]:
     """A file, or a folder with all that is in it but sockets and devices."""
     waiting, closed = [(str(source), name)], set(map(str, left_empty))
     while waiting:
@@ -60,7 +62,7 @@ def tree(source: Path, name: str, left_empty: Collection[Path], left_out: Path) 
             # Editors and watchers remove files at any time.
             with suppress(FileNotFoundError):
                 status = os.lstat(path)
-                yield from _entry(path, name, status)
+                yield from _entry(path, name, status, as_root)
                 if stat.S_ISDIR(status.st_mode) and path not in closed:
                     with os.scandir(path) as children:
                         waiting += [(child.path, f"{name}/{child.name}") for child in children]
@@ -68,12 +70,12 @@ def tree(source: Path, name: str, left_empty: Collection[Path], left_out: Path) 
             raise UnreadableError(path, error) from None
 
 
-def _entry(path: str, name: str, status: os.stat_result) -> Iterator[bytes]:
+def _entry(path: str, name: str, status: os.stat_result, as_root: bool) -> Iterator[bytes]:
     if (kind := KINDS.get(stat.S_IFMT(status.st_mode))) is None:
         return
     entry = tarfile.TarInfo(name)
     entry.type, entry.mode, entry.mtime = kind, stat.S_IMODE(status.st_mode), status.st_mtime
-    entry.uid, entry.gid = status.st_uid, status.st_gid
+    entry.uid, entry.gid = (0, 0) if as_root else (status.st_uid, status.st_gid)
     if entry.isdir():
         entry.mode |= _shared_folder_mode()
     if not entry.isreg():

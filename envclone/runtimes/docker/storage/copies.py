@@ -101,7 +101,9 @@ class Copier:
         return self.folder.path.parent.parent.resolve()
 
     def _entries(self, copy: Copy) -> Iterator[bytes]:
-        yield from archive.tree(copy.root, f"{TOP}/{LONE_FILE}" if copy.is_file else TOP, copy.hidden, self._state)
+        name = f"{TOP}/{LONE_FILE}" if copy.is_file else TOP
+        # A rootless engine shows the user's files as root's, and may have no id for the user at all.
+        yield from archive.tree(copy.root, name, copy.hidden, self._state, as_root=self.volumes.engine.is_rootless)
         yield from _missing_folders(copy)
 
 

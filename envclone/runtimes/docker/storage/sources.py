@@ -10,6 +10,8 @@ from envclone.model.container import Container, Mount, Payload
 from envclone.runtimes.docker.endpoint import SYSTEM_SOCKET, Endpoint
 
 SYSTEM_TREES = ("/proc", "/sys", "/dev", "/run", "/var/run", "/var/lib/docker")
+ABOVE_SYSTEM_TREES = ("/", "/var", "/var/lib")
+REMOVABLE_DRIVES = "/run/media"
 
 
 def mounts_of(container: Container) -> Iterator[Mount]:
@@ -57,10 +59,13 @@ def is_of_the_system(mount: Mount, project: Path) -> bool:
     source = real_source(mount)
     if os.path.exists(source) and not (is_file(source) or source.is_dir()):  # noqa: PTH110
         return True
-    if source.is_relative_to(os.path.realpath(project)):
-        return False  # Removable drives are under /run.
-    spellings = (source, Path(mount.source or ""))
-    return source == source.parent or any(path.is_relative_to(tree) for path in spellings for tree in SYSTEM_TREES)
+    is_projects = source.is_relative_to(os.path.realpath(project))
+    return not is_projects and any(map(is_system_path, (source, Path(mount.source or ""))))
+
+
+def is_system_path(path: Path) -> bool:
+    is_in_tree = any(map(path.is_relative_to, SYSTEM_TREES)) and not path.is_relative_to(REMOVABLE_DRIVES)
+    return is_in_tree or str(path) in ABOVE_SYSTEM_TREES
 
 
 @dataclass(frozen=True)

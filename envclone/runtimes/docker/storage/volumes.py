@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Any
 
+from docker.errors import NotFound
 from docker.utils import version_gte
 
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine
 from envclone.runtimes.docker.images import Image
 from envclone.runtimes.docker.owner import Owner
 from envclone.runtimes.docker.spec import labels_of
+from envclone.runtimes.protocol import StartError
 
 TOP = "envclone-copy"
 """What an archive calls the volume itself. An entry named `.` would not pass on its owner and mode."""
@@ -48,7 +50,10 @@ class Volumes:
             return self.mount(name, target, read_only, NoCopy=True)
         if version_gte(self.engine.api.api_version, SUBPATH_API):
             return self.mount(name, target, read_only, NoCopy=True, Subpath=str(part))
-        return bind(f"{self.engine.api.inspect_volume(name)['Mountpoint']}/{part}", target, read_only)
+        try:
+            return bind(f"{self.engine.api.inspect_volume(name)['Mountpoint']}/{part}", target, read_only)
+        except NotFound:
+            raise StartError(f"mounts the subpath {str(part)!r} of a volume, which needs Docker 26 or later") from None
 
     def fill(self, name: str, archive: Iterable[bytes], image: Image) -> None:
         """Through a container of its own, since a service's may mount it read-only, or have other mounts inside it."""
