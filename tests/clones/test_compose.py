@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from tests.support.agents import AGENT, AGENT_ANYWHERE, ask, compose_agent, shared_clone
-from tests.support.leaks import eventually
+from tests.support.leaks import eventually, on_engine
 from tests.support.projects import ProjectFolder
 
 WAIT = "until nc late 8000 -e true 2>/signs/last; do cp /signs/last /signs/refused; sleep 0.1; done; cat /signs/refused"
@@ -158,7 +158,7 @@ def test_an_unhealthy_dependency_is_explained_without_its_secrets(project, image
     assert "hunter-two" not in done.stdout + done.stderr
 
 
-def test_a_public_url_is_known_before_the_build(project, images, docker_api):
+def test_a_public_url_is_known_before_the_build(project, home, images, docker_api):
     project.write("front/Dockerfile", f"FROM {images.python}\nARG API\nENV BAKED=$API\n")
     front = compose_agent(images, build={"context": "front", "args": {"API": "http://localhost:8000"}})
     del front["image"]
@@ -167,8 +167,9 @@ def test_a_public_url_is_known_before_the_build(project, images, docker_api):
     project.contract("front", run={"env": {"ORIGIN": url}, "build_args": {"API": url}})
     with project.clone() as clone:
         env, public = ask(clone.url("front"), "about")["env"], clone.url("front")
-        (container,) = docker_api.containers(filters={"id": env["HOSTNAME"]})
-    docker_api.remove_image(container["ImageID"], force=True)
+        (name,) = (name for kind, name in on_engine(home, docker_api) if kind == "container" and "front" in name)
+        built = docker_api.inspect_container(name)["Image"]
+    docker_api.remove_image(built, force=True)
     assert env["BAKED"] == env["ORIGIN"] == public
 
 

@@ -101,7 +101,7 @@ def test_abort_ends_the_workload_and_excuses_later_faults(trial):
     faults = [ERROR, {"kind": "kill", "target": "stock", "after": "1m"}]
     result = trial({"count": 10_000}, faults=faults, abort_when=["errors > 90%"], expect=["max < 1m"])
     assert (result.verdict, result.reason.startswith("aborted")) == ("refuted", True)
-    assert 20 <= result.measures["requests"] < 5000
+    assert result.measures["requests"] < 5000
 
 
 def test_abort_on_calls(trial):

@@ -114,7 +114,8 @@ def test_nothing_appears_after_a_creator_is_killed(engine, images, new_owner):
         under_way += len(unanswered(owner.pending))
         sweep(engine, owner, unsettled=True)
     # The engine gets the time for one more create, to finish any that was missed.
-    engine.api.create_container(images.busybox, ["true"], labels=new_owner().labels)
+    other = new_owner()
+    engine.api.create_container(images.busybox, ["true"], name=other.name("one"), labels=other.labels)
     assert under_way
     assert [remains(engine.api, owner) for owner in owners] == [[]] * len(owners)
 
