@@ -45,9 +45,11 @@ def find_command(engine: Engine) -> Command | None:
     return None
 
 
-def build_by_command(command: Command, endpoint: Endpoint, job: Job, tasks: Tasks, transcript: Transcript) -> None:
+def build_by_command(
+    command: Command, endpoint: Endpoint, job: Job, alias: Path, tasks: Tasks, transcript: Transcript
+) -> None:
     environment = _environment(endpoint)
-    words = [*command.words, *_options(job), *_private_options(job, environment), str(job.recipe.context.folder)]
+    words = [*command.words, *_options(job), *_private_options(job, environment), str(alias)]
 
     def note(line: str) -> None:
         transcript.step(line.partition(" ")[2])
@@ -92,7 +94,7 @@ def _options(job: Job) -> Iterator[str]:
     single = {
         "progress": "plain",
         "tag": job.tag,
-        "file": job.recipe.file if job.is_as_written else _written_dockerfile(job),
+        "file": _written_dockerfile(job),
         "target": build.target,
         "platform": job.recipe.platform,
         "network": build.network,
@@ -126,6 +128,7 @@ def _private_options(job: Job, environment: dict[str, str]) -> list[str]:
 
 
 def _written_dockerfile(job: Job) -> Path:
+    """The text that is in the key. The user's file may have changed, or look unchanged to BuildKit."""
     job.scratch.mkdir(exist_ok=True)
     # An empty file would give way to the context's own.
     (job.scratch / "Dockerfile.dockerignore").write_bytes(os.fsencode(f"{job.recipe.context.ignore}\n"))

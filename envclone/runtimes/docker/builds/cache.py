@@ -9,9 +9,10 @@ from pathlib import Path
 from docker.utils import version_lt
 
 from envclone.model.container import Build
+from envclone.runtimes.docker.builds.alias import context_alias
 from envclone.runtimes.docker.builds.by_command import Command, build_by_command, find_command
 from envclone.runtimes.docker.builds.by_engine import build_by_engine
-from envclone.runtimes.docker.builds.context import Context
+from envclone.runtimes.docker.builds.context import Context, Survey
 from envclone.runtimes.docker.builds.dockerfile import Dockerfile
 from envclone.runtimes.docker.builds.job import REPOSITORY, BuildError, Job, Transcript
 from envclone.runtimes.docker.builds.recipe import IMAGE, Recipe
@@ -34,48 +35,74 @@ class BuildCache:
 
     def image(self, recipe: Recipe, built: Mapping[str, Image], tell: Tell) -> Image:
         """`built` has the images of the recipe's services. Raises BuildError."""
-        key = self._key(recipe, built, self._first_digest)
+        recipe = self._resolved(recipe, built)
+        key = self._key(recipe, built)
         if not find_image(self._engine, f"{REPOSITORY}:{key}") and self._pull_bases(recipe, tell):
-            key = self._key(recipe, built, self._first_digest)
+            key = self._key(recipe, built)
         mark, tag = self._marks.images / key, f"{REPOSITORY}:{key}"
         with holding(mark, partial(tell, "waiting for the same build elsewhere")):
             mark.touch()
             if not (image := find_image(self._engine, tag)):
-                image = self._build(recipe, built, tag, folder_of(mark), tell)
-                if key != self._key(recipe, built, self._digest):
-                    tag = self._disown(tag)
+                # The key is given only afterwards, so that not even a kill leaves other content under it.
+                draft = self._marks.images / os.urandom(16).hex()
+                draft.touch()
+                tag = f"{REPOSITORY}:{draft.name}"
+                try:
+                    image = self._build(recipe, built, tag, folder_of(mark), tell)
+                except BuildError:
+                    draft.unlink()
+                    raise
+                if self._is_undisturbed(recipe) and key == self._key(recipe, built):
+                    self._engine.api.tag(image.id, REPOSITORY, key)
+                    self._engine.api.remove_image(tag)
+                    draft.unlink()
+                    tag = f"{REPOSITORY}:{key}"
         self._tags[image.id] = tag
         return image
 
-    def _key(self, recipe: Recipe, built: Mapping[str, Image], digest_of: Callable[[Context], str]) -> str:
+    def _resolved(self, recipe: Recipe, built: Mapping[str, Image]) -> Recipe:
+        if not recipe.for_engine:
+            return recipe
+        about = self._tasks.once("version", self._engine.api.version).result()
+        recipe = recipe.for_engine(f"{about['Os']}/{about['Arch']}")
+        for name in recipe.services.keys() - built.keys():
+            raise BuildError(
+                f"{name!r} is built by the service {recipe.services[name]!r}, but its name depends on the "
+                "engine's platform; set `platform`, or write the name out"
+            )
+        return recipe
+
+    def _key(self, recipe: Recipe, built: Mapping[str, Image]) -> str:
         build = recipe.build
         bases = {name: find_image(self._engine, name) for name, _ in _bases(recipe)}
+        is_opaque = recipe.addresses or not recipe.dockerfile.is_resolved
         inputs = [
-            digest_of(recipe.context),
-            {name: digest_of(context) for name, context in recipe.folders.items()},
+            self._survey(recipe.context).digest,
+            {name: self._survey(context).digest for name, context in recipe.folders.items()},
             {name: image and image.id for name, image in bases.items()},
             {name: image.id for name, image in built.items()},
             # What is behind these cannot be known, so BuildKit's own cache must decide.
-            self._tasks.once("nonce", partial(os.urandom, 16)).result().hex() if recipe.addresses else None,
+            self._tasks.once("nonce", partial(os.urandom, 16)).result().hex() if is_opaque else None,
             [recipe.dockerfile.text, dict(recipe.images), recipe.platform, dict(build.args), dict(build.labels)],
             [build.target, build.network, build.extra_hosts, build.no_cache, build.pull],
             [[secret.target for secret in build.secrets], [agent.partition("=")[0] for agent in build.ssh]],
         ]
         return digest(json.dumps(inputs, sort_keys=True))
 
-    def _digest(self, context: Context) -> str:
-        return context.digest(self._marks)
+    def _survey(self, context: Context) -> Survey:
+        """As it was when first needed."""
+        return self._tasks.once(context, partial(context.survey, self._marks)).result()
 
-    def _first_digest(self, context: Context) -> str:
-        return self._tasks.once(context, partial(self._digest, context)).result()
+    def _is_undisturbed(self, recipe: Recipe) -> bool:
+        contexts = {recipe.context, *recipe.folders.values()}
+        return all(context.survey(self._marks) == self._survey(context) for context in contexts)
 
-    def _disown(self, tag: str) -> str:
-        """Its files changed while it was built, so it must never be taken for what its key stands for."""
-        key = os.urandom(16).hex()
-        (self._marks.images / key).touch()
-        self._engine.api.tag(tag, REPOSITORY, key)
-        self._engine.api.remove_image(tag)
-        return f"{REPOSITORY}:{key}"
+    def _files(self, recipe: Recipe) -> dict[str, str]:
+        return {
+            f"{name}:{looks}": content
+            for name, context in (("", recipe.context), *recipe.folders.items())
+            for looks, content in self._survey(context).files.items()
+        }
 
     def _command(self) -> Command | None:
         return self._tasks.once("command", partial(find_command, self._engine)).result()
@@ -102,7 +129,9 @@ class BuildCache:
         transcript = Transcript(recipe.build, tell)
         try:
             if command:
-                build_by_command(command, self._engine.endpoint, job, self._tasks, transcript)
+                is_undisturbed = partial(self._is_undisturbed, recipe)
+                with context_alias(recipe, self._files(recipe), self._marks, is_undisturbed) as alias:
+                    build_by_command(command, self._engine.endpoint, job, alias, self._tasks, transcript)
             else:
                 build_by_engine(self._engine, job, self._marks, self._tasks, transcript)
         except BuildError as error:

@@ -18,6 +18,16 @@ SETTLED_SECONDS = 3
 
 
 @dataclass(frozen=True)
+class Survey:
+    digest: str
+    """Of names, modes, contents and the targets of links."""
+    stamp: str
+    """Differs after any edit, even one that was undone."""
+    files: dict[str, str]
+    """The digest of each file, by its path, size and time."""
+
+
+@dataclass(frozen=True)
 class Context:
     folder: Path
     ignore: str
@@ -27,15 +37,18 @@ class Context:
         """In a fixed order, and without our own state, which CI may keep inside a project."""
         return _walk(str(self.folder.resolve()), "", IgnoreRules(self.ignore), Verdict(), str(marks.home.path))
 
-    def digest(self, marks: Marks) -> str:
-        """Of names, modes, contents and the targets of links."""
+    def survey(self, marks: Marks) -> Survey:
         memory = _FileDigests(marks.digests / digest(f"{self.folder}\0{self.ignore}"))
-        total = hashlib.sha256()
+        total, stamp, files = hashlib.sha256(), hashlib.sha256(), {}
+        with suppress(OSError):
+            stamp.update(b"%d " % self.folder.stat().st_ctime_ns)
         for path, entry in self.entries(marks):
             try:
                 status = entry.stat(follow_symlinks=False)
+                stamp.update(b"%d " % status.st_ctime_ns)
                 if stat.S_ISREG(status.st_mode):
                     content = memory.of(entry.path, status)
+                    files[f"{path}:{status.st_size}:{int(status.st_mtime)}"] = content
                 else:
                     content = str(Path(entry.path).readlink()) if entry.is_symlink() else ""
                 total.update(os.fsencode(f"{path}\0{status.st_mode}\0{content}\0"))
@@ -43,7 +56,7 @@ class Context:
                 # BuildKit minds only if the Dockerfile copies it.
                 total.update(os.fsencode(f"{path}\0unreadable\0\0"))
         memory.save()
-        return total.hexdigest()
+        return Survey(total.hexdigest(), stamp.hexdigest(), files)
 
 
 def _walk(

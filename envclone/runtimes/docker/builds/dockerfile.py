@@ -18,7 +18,7 @@ class Reference:
     written: str
     lines: range
     platform: str | None = None
-    """Empty if it is one of BuildKit's own variables."""
+    """Empty if it cannot be resolved."""
     is_base: bool = False
 
 
@@ -30,16 +30,20 @@ class _Stage:
 
 
 class Dockerfile:
-    def __init__(self, text: str, arguments: Mapping[str, str], target: str | None) -> None:
+    def __init__(
+        self, text: str, arguments: Mapping[str, str], target: str | None, automatic: Mapping[str, str] | None = None
+    ) -> None:
         self.text = text
         self._lines = text.removeprefix("\ufeff").split("\n")
         directives = self._directives()
         self.syntax = directives.get("syntax")
         self._escape = directives.get("escape", "\\")
-        self._stages = self._read_stages(arguments)
+        self._stages = self._read_stages(arguments, automatic or {})
         self.stage_names = {stage.name for stage in self._stages}
-        self.references = list(self._references_of(target))
-        """Those that the target needs, and that are not stages."""
+        references = list(self._references_of(target))
+        self.is_resolved = all("$" not in reference.name for reference in references)
+        self.references = [reference for reference in references if "$" not in reference.name]
+        """Those that the target may need, and that are not stages."""
 
     def with_images(self, images: Mapping[str, str]) -> str:
         """The text with other images in place of these, and every line where it was."""
@@ -81,9 +85,9 @@ class Dockerfile:
                     if any(later.strip() == heredoc[2] for later in self._lines[number + 1 :]):
                         next((body for _, body in numbered if body.strip() == heredoc[2]), None)
 
-    def _read_stages(self, arguments: Mapping[str, str]) -> list[_Stage]:
+    def _read_stages(self, arguments: Mapping[str, str], automatic: Mapping[str, str]) -> list[_Stage]:
         stages: list[_Stage] = []
-        values: dict[str, str] = {}
+        values = {name: arguments.get(name, value) for name, value in automatic.items()}
         for keyword, words, lines in self._instructions():
             flags = [word for word in words if word.startswith("--")]
             if keyword == "ARG" and not stages:
@@ -92,7 +96,8 @@ class Dockerfile:
                         values[name] = arguments.get(name, _expand(default, values))
             elif keyword == "FROM" and (plain := words[len(flags) :]):
                 platforms = (_expand(flag.partition("=")[2], values) for flag in flags if "--platform=" in flag)
-                base = Reference(_expand(plain[0], values), plain[0], lines, next(platforms, None), is_base=True)
+                platform = next(("" if "$" in found else found for found in platforms), None)
+                base = Reference(_expand(plain[0], values), plain[0], lines, platform, is_base=True)
                 stage = _Stage(plain[2].lower() if len(plain) > 2 else None)
                 # Unlike a source of files, a base can only be a stage that came before.
                 if earlier := [index for index, other in enumerate(stages) if other.name == base.name.lower()]:
@@ -117,6 +122,9 @@ class Dockerfile:
                     others.append(numbers[reference.name.lower()])
                 elif reference.name and reference.name != "scratch":
                     yield reference
+                    if "$" in reference.name:
+                        # It could be any stage.
+                        others += range(len(self._stages))
             needed += [other for other in dict.fromkeys(others) if other not in needed]
 
 

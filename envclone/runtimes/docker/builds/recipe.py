@@ -2,8 +2,10 @@
 
 import graphlib
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from envclone.model.container import Build, Container
@@ -11,6 +13,7 @@ from envclone.model.errors import InputError, Problem
 from envclone.runtimes.docker.builds.context import Context
 from envclone.runtimes.docker.builds.dockerfile import Dockerfile
 from envclone.runtimes.docker.builds.ignore import IgnoreRules
+from envclone.runtimes.docker.builds.platforms import automatic_arguments
 from envclone.runtimes.docker.images import builders
 from envclone.runtimes.docker.references import familiar
 
@@ -31,14 +34,19 @@ class Recipe:
     images: Mapping[str, str] = field(default_factory=dict)
     addresses: Mapping[str, str] = field(default_factory=dict)
     """Additional contexts that only BuildKit can read."""
+    for_engine: Callable[[str], "Recipe"] | None = None
+    """Reads it again with the engine's platform, if names in it may depend on that."""
 
 
-def read_recipe(service: str, build: Build, containers: Mapping[str, Container]) -> Recipe:
+def read_recipe(service: str, build: Build, containers: Mapping[str, Container], native: str | None = None) -> Recipe:
     """Its contexts must be on this machine by now. Raises InputError."""
     try:
-        return _read(service, build, containers)
+        recipe = _read(service, build, containers, native)
     except ValueError as error:
         raise InputError(Problem(InputError.code, f"{service}: {error}", containers[service].at("build"))) from None
+    if native is None and re.search(r"(BUILD|TARGET)(PLATFORM|OS|ARCH|VARIANT)", recipe.dockerfile.text):
+        return replace(recipe, for_engine=partial(read_recipe, service, build, containers))
+    return recipe
 
 
 def circles(recipes: Mapping[str, Recipe], containers: Mapping[str, Container]) -> Iterator[Problem]:
@@ -50,10 +58,12 @@ def circles(recipes: Mapping[str, Recipe], containers: Mapping[str, Container]) 
         yield Problem(InputError.code, message, containers[circle[0]].at("build"))
 
 
-def _read(service: str, build: Build, containers: Mapping[str, Container]) -> Recipe:
+def _read(service: str, build: Build, containers: Mapping[str, Container], native: str | None) -> Recipe:
     folder = _folder(build.context, "the build context")
     file = None if build.inline is not None else _dockerfile_path(folder, build.dockerfile)
-    dockerfile = Dockerfile(_text(file) if file else build.inline or "", build.args, build.target)
+    platform = containers[service].platform
+    automatic = automatic_arguments(native, platform) | {"TARGETSTAGE": build.target or "default"}
+    dockerfile = Dockerfile(_text(file) if file else build.inline or "", build.args, build.target, automatic)
     for secret in build.secrets:
         if secret.file and not os.access(secret.file, os.R_OK):
             raise ValueError(f"cannot read {secret.file}, the file of the build secret {secret.name!r}")
@@ -75,7 +85,7 @@ def _read(service: str, build: Build, containers: Mapping[str, Container]) -> Re
             services[name] = builder
         else:
             images[name] = image
-    context, platform = _context(folder, file), containers[service].platform
+    context = _context(folder, file)
     return Recipe(build, context, dockerfile, file, platform, services, folders, images, addresses)
 
 

@@ -225,7 +225,12 @@ def test_ten_callers_build_once(engine, folder):
 
 def test_every_input_is_in_the_key(engine, images, folder, home, monkeypatch):
     tag = f"envclone-test/moving-{os.urandom(4).hex()}"
-    monkeypatch.setattr(cache.BuildCache, "_build", lambda *_: find_image(engine, images.busybox))
+
+    def pretend(_cache, _recipe, _built, draft, *_):
+        engine.api.tag(images.busybox, draft)
+        return find_image(engine, draft)
+
+    monkeypatch.setattr(cache.BuildCache, "_build", pretend)
     build = Build(folder, inline=f"FROM {tag} AS a")
     changes = [{}, {"args": {"A": "1"}}, {"args": {"A": "2"}}, {"target": "a"}, {"labels": {"a": "b"}}, {"inline": ""}]
     engine.api.tag(images.busybox, tag)
@@ -240,11 +245,46 @@ def test_every_input_is_in_the_key(engine, images, folder, home, monkeypatch):
     assert len(marks_of(engine, home)) == len(changes) + 2
 
 
-def test_a_file_that_changes_during_the_build_spoils_no_key(engine, folder):
-    write(folder, {"a": "before"})
-    supply_images(engine, {"web": copying(folder)}, lambda *_: write(folder, {"a": "during the build"}))
-    write(folder, {"a": "before"})
+def backdated(folder, files):
+    for name in files:
+        os.utime(write(folder, {name: files[name]}) / name, (10**9, 10**9))
+
+
+def test_edits_that_keep_size_and_time_are_built(engine, command, folder):
+    web = service(build=Build(folder / "app", contexts={"more": folder / "more"}))
+    for a, b, name in ("11x", "21x", "22y"):
+        dockerfile = f"FROM scratch\nCOPY a /out/{name}\nCOPY --from=more b /out/"
+        backdated(folder, {"app/a": a, "more/b": b, "app/Dockerfile": dockerfile})
+        assert files_in(engine, supply(engine, web=web)[0]["web"]) == {name: a, "b": b}
+
+
+def test_an_edit_that_is_undone_during_the_build_spoils_no_key(engine, command, folder, monkeypatch):
+    def disturbed(*arguments):
+        backdated(folder, {"a": "during"})
+        run(*arguments)
+        backdated(folder, {"a": "before"})
+
+    builder = "build_by_command" if command else "build_by_engine"
+    run = getattr(cache, builder)
+    backdated(folder, {"a": "before"})
+    monkeypatch.setattr(cache, builder, disturbed)
+    assert files_in(engine, supply(engine, web=copying(folder))[0]["web"]) == {"a": "during"}
+    monkeypatch.setattr(cache, builder, run)
     assert files_in(engine, supply(engine, web=copying(folder))[0]["web"]) == {"a": "before"}
+
+
+def test_the_base_of_a_stage_chosen_by_platform_is_in_the_key(engine, command, images, folder):
+    tag = f"envclone-test/moving-{os.urandom(4).hex()}"
+    stages = f"FROM {tag} AS base-{engine.api.version()['Arch']}\nFROM envclone-test/absent AS base-other"
+    web = service(build=Build(folder, inline=f"{stages}\nFROM base-${{TARGETARCH}}"))
+    try:
+        for base in (images.busybox, images.redis):
+            engine.api.tag(base, tag)
+            layers = engine.api.inspect_image(supply(engine, web=web)[0]["web"].id)["RootFS"]
+            assert layers == engine.api.inspect_image(base)["RootFS"]
+        assert built(supply(engine, web=web)[1]) == []
+    finally:
+        engine.api.remove_image(tag)
 
 
 def test_contexts_at_a_url(engine, folder, tmp_path):

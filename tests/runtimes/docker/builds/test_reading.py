@@ -5,9 +5,13 @@ import os
 import pytest
 
 from envclone.ledger.home import Home
+from envclone.model.container import Build
 from envclone.runtimes.docker.builds import context as module
+from envclone.runtimes.docker.builds.alias import context_alias
 from envclone.runtimes.docker.builds.context import Context
 from envclone.runtimes.docker.builds.dockerfile import Dockerfile
+from envclone.runtimes.docker.builds.platforms import automatic_arguments
+from envclone.runtimes.docker.builds.recipe import Recipe
 from envclone.runtimes.docker.endpoint import Endpoint
 from envclone.runtimes.docker.marks import Marks
 
@@ -70,9 +74,40 @@ CHANGES = {
 def test_digest(folder, marks, change, counts, monkeypatch):
     monkeypatch.setattr(module, "SETTLED_SECONDS", -1)
     context = Context(folder, "**/*.md")
-    before = context.digest(marks)
+    before = context.survey(marks).digest
     change(folder)
-    assert (context.digest(marks) != before) == counts
+    assert (context.survey(marks).digest != before) == counts
+
+
+def test_an_alias_is_kept_only_while_buildkit_cannot_be_misled(folder, marks):
+    def alias(files, is_undisturbed=True):
+        recipe = Recipe(Build(folder), Context(folder, ""), Dockerfile("", {}, None))
+        with context_alias(recipe, files, marks, lambda: is_undisturbed) as link:
+            assert link.resolve() == folder.resolve()
+        return link
+
+    first = alias({"a:1:1": "x"})
+    assert alias({"a:1:2": "y"}) == first
+    second = alias({"a:1:1": "z"}, is_undisturbed=False)
+    assert len({first, second, alias({"a:1:1": "z"})}) == 3
+
+
+PLATFORMS = {
+    "the engine's": ("${TARGETARCH}", "linux/amd64", None, {"a"}),
+    "the service's": ("${TARGETARCH}${TARGETVARIANT}", "linux/amd64", "linux/aarch64/v8", {"b"}),
+    "a variant": ("${TARGETARCH}${TARGETVARIANT}", "linux/amd64", "linux/arm", {"c"}),
+    "the builder's": ("$BUILDARCH", "linux/amd64", "linux/arm64", {"a"}),
+    "an unknown one": ("${TARGETARCH}", None, None, {"a", "b", "c"}),
+    "an expansion that only BuildKit knows": ("${TARGETPLATFORM#*/}", "linux/amd64", None, {"a", "b", "c"}),
+}
+
+
+@pytest.mark.parametrize(("suffix", "native", "wanted", "names"), PLATFORMS.values(), ids=PLATFORMS.keys())
+def test_a_stage_chosen_by_platform(suffix, native, wanted, names):
+    text = f"FROM a AS on-amd64\nFROM b AS on-arm64\nFROM c AS on-armv7\nFROM on-{suffix}"
+    dockerfile = Dockerfile(text, {}, None, automatic_arguments(native, wanted))
+    assert {reference.name for reference in dockerfile.references} == names
+    assert dockerfile.is_resolved == (len(names) == 1)
 
 
 DOCKERFILES = {
