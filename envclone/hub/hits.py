@@ -19,6 +19,8 @@ class ArmedRule:
         self.rule = rule
         self.in_force = True
         self.fired = 0
+        # Connections whose requests it could not see: those that fell out of HTTP, and the rest.
+        self.lapsed = self.unread = 0
         self._picked = 0
         self._chance = Random(rule.seed)
         # Kept apart, so that jitter cannot change which exchanges are picked.
@@ -31,6 +33,12 @@ class ArmedRule:
     def can_stop_requests(self) -> bool:
         action = self.rule.fault.decide(Exchange((), Moment.SENDING, is_request=True), Random(0))
         return isinstance(action, Break | Swallow | Answer)
+
+    def is_blind_to(self, connection: Exchange) -> bool:
+        """Whether it is still looking for requests, which a plain connection would hide."""
+        rule = self.rule
+        is_for_one_resource = rule.edges.isdisjoint(connection.edges)
+        return self._picked != rule.first and (rule.fault.needs_http or rule.match is not None or is_for_one_resource)
 
     def picks_next(self) -> bool:
         if self._picked == self.rule.first or self._chance.random() >= self.rule.probability:

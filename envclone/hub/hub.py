@@ -31,7 +31,7 @@ class Hub:
     def __init__(self, aws_resources: Resources = MappingProxyType({})) -> None:
         """`aws_resources` names the products behind AWS calls: `("sqs:queue", "orders-placed") -> "orders.placed"`."""
         self._aws_resources: Mapping[tuple[str, str], str] = dict(aws_resources)
-        self._backends: defaultdict[str, Backends] = defaultdict(Backends)
+        self._backends: defaultdict[tuple[str, int | None], Backends] = defaultdict(Backends)
         self._rules: dict[str, ArmedRule] = {}
         self._calls: Counter[tuple[str, str]] = Counter()
         self._lanes: dict[Route, Lane] = {}
@@ -64,9 +64,9 @@ class Hub:
         """Count a call that is not a connection: a new UDP flow."""
         self._calls[route.edge] += 1
 
-    def set_backends(self, callee: str, addresses: Sequence[Address]) -> None:
+    def set_backends(self, callee: str, addresses: Sequence[Address], replica: int | None = None) -> None:
         """Say where new connections go. They are held until the first call, and reset while the list is empty."""
-        self._backends[callee].replace(addresses)
+        self._backends[callee, replica].replace(addresses)
 
     def add_rule(self, id: str, rule: Rule) -> None:
         if id in self._rules and self._rules[id].in_force:
@@ -95,6 +95,11 @@ class Hub:
         """How many requests or connections the rule has affected. The count outlives the rule."""
         return self._rules[id].fired if id in self._rules else 0
 
+    def unjudged(self, id: str) -> tuple[int, int]:
+        """How many connections hid their requests from the rule: those that fell out of HTTP, and the others."""
+        armed = self._rules.get(id)
+        return (armed.lapsed, armed.unread) if armed else (0, 0)
+
     def calls(self) -> dict[tuple[str, str], int]:
         """Totals per edge, faulted or not: requests where the hub reads them, and connections elsewhere."""
         return dict(self._calls)
@@ -111,7 +116,8 @@ class Hub:
     def _lane(self, route: Route) -> Lane:
         if route not in self._lanes:
             rules = [armed for armed in self._rules.values() if armed.in_force and self._concerns(armed.rule, route)]
-            self._lanes[route] = Lane(route, self._backends[route.callee], rules, self._calls, self._aws_resources)
+            backends = self._backends[route.callee, route.replica]
+            self._lanes[route] = Lane(route, backends, rules, self._calls, self._aws_resources)
         return self._lanes[route]
 
     def _concerns(self, rule: Rule, route: Route) -> bool:

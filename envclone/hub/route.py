@@ -11,6 +11,8 @@ class Route:
     caller: str
     callee: str
     protocol: str
+    replica: int | None = None
+    """The one that the caller asked for by name. Rules and counts make no difference between them."""
 
     def __post_init__(self) -> None:
         if self.protocol not in PROTOCOLS:

@@ -11,16 +11,20 @@ from envclone.hub.sinkhole import swallow
 class TcpRelay:
     """Relays bytes without reading them. To a rule, the whole connection is one exchange."""
 
-    def __init__(self, link: Link, rules: Sequence[ArmedRule], encounter: Encounter) -> None:
+    def __init__(self, link: Link, rules: Sequence[ArmedRule], encounter: Encounter, *, lapsed: bool = False) -> None:
+        """`lapsed` says that the connection was HTTP, and that the hub lost track of it."""
         self._link = link
         self._caller = link.caller
         self._callee = link.callee
         self._rules = rules
         self._encounter = encounter
+        self._lapsed = lapsed
+        self._accounted_for: set[ArmedRule] = set()
 
     def from_caller(self, data: bytes) -> None:
         if self._rules:
             self._send_under_rules(self._callee, data)
+            self._count_unjudged()
         else:
             self._callee.send(data)
 
@@ -53,6 +57,19 @@ class TcpRelay:
             disrupt(self._link, hit)
         else:
             receiver.send(data, self._one_way_holds())
+
+    def _count_unjudged(self) -> None:
+        if self._callee.has_ended or not self._callee.is_listening:
+            return  # No request can succeed here, so none has escaped.
+        for armed in self._rules:
+            if armed in self._accounted_for:
+                continue
+            self._accounted_for.add(armed)
+            if armed.is_blind_to(self._encounter.exchange) and not self._encounter.has_drawn(armed):
+                if self._lapsed:
+                    armed.lapsed += 1
+                else:
+                    armed.unread += 1
 
     def _one_way_holds(self) -> list[Hold]:
         """Half of each delay in each direction: once per round trip, whichever end speaks first."""

@@ -77,6 +77,8 @@ def conclude(plan: TrialPlan, evidence: Evidence) -> Conclusion:
     if evidence.aborted:
         return Conclusion("refuted", evidence.aborted, measures, results)
     verdict = combine(result.verdict for result in results)
+    if verdict == "held" and (escape := next(_escapes(plan, evidence), None)):
+        return Conclusion("inconclusive", escape, measures, results)
     if verdict == "held":
         return Conclusion(
             verdict, "every expectation holds", measures, results, tuple(_caveats(plan, evidence, window))
@@ -86,12 +88,30 @@ def conclude(plan: TrialPlan, evidence: Evidence) -> Conclusion:
     return Conclusion(verdict, reason, measures, results)
 
 
+def _escapes(plan: TrialPlan, evidence: Evidence) -> Iterator[str]:
+    for fault, state in zip(plan.faults, evidence.faults, strict=True):
+        if state.lapsed:
+            yield (
+                f"the fault {fault.kind} on {fault.target} missed the requests on {_connections(state.lapsed)} "
+                "that the hub had stopped reading, after a message that was not well-formed HTTP"
+            )
+
+
+def _connections(count: int) -> str:
+    return "1 connection" if count == 1 else f"{count} connections"
+
+
 def _caveats(plan: TrialPlan, evidence: Evidence, window: Samples) -> Iterator[str]:
     """What a reader of `held` should also know."""
     if outside := evidence.samples.failed - window.failed:
         yield f"{outside} more requests failed while no fault was in force; only `window: all` counts them"
     system = plan.constellation
     for fault, state in zip(plan.faults, evidence.faults, strict=True):
+        if state.unread:
+            yield (
+                f"the fault {fault.kind} on {fault.target} could not act on {_connections(state.unread)} "
+                "that did not carry plain HTTP/1, such as TLS, HTTP/2 or a WebSocket"
+            )
         for name in dict.fromkeys(name for name, _ in fault.instances):
             protocols = set(system.contracts[name].ports.values())
             calls = frozenset(edge for edge in state.calls_at_end if edge[1].rpartition(".")[0] == edge_name(name))

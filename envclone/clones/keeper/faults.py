@@ -26,6 +26,7 @@ class _Fault:
     async def state(self) -> FaultState:
         if self.plan.edges:
             self._state.fired = await self._hub.fired(self._id)
+            self._state.lapsed, self._state.unread = await self._hub.unjudged(self._id)
         return self._state
 
     async def begin(self) -> None:

@@ -23,6 +23,9 @@ class CloneHub(Protocol):
 
     async def fired(self, id: str) -> int: ...
 
+    async def unjudged(self, id: str) -> tuple[int, int]:
+        """How many connections hid their requests from the rule: those that fell out of HTTP, and the others."""
+
     async def calls(self) -> dict[Edge, int]: ...
 
     async def refused(self) -> list[tuple[str, str, int | None]]:
@@ -50,6 +53,9 @@ class LocalHub:
 
     async def fired(self, id: str) -> int:
         return self._hub.fired(id)
+
+    async def unjudged(self, id: str) -> tuple[int, int]:
+        return self._hub.unjudged(id)
 
     async def calls(self) -> dict[Edge, int]:
         return self._hub.calls()

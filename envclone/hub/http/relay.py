@@ -39,6 +39,7 @@ class HttpRelay:
         self._unanswered: deque[Call] = deque()
         self._discarding_body = False
         self._saw_request = False
+        self._is_http = False  # Either end has sent what looks like HTTP, even if h11 rejected it.
         self._retired = False
         self._timer: asyncio.TimerHandle | None = None
         self._set_timer(SILENT_CALLER_SECONDS, link.dial)
@@ -137,6 +138,7 @@ class HttpRelay:
 
     def _next_call(self) -> Call | None:
         if self._head is None and (head := self._requests.peek_head()):
+            self._is_http = True
             self._head = parse_request(head)
             self._saw_request = True
         if self._head is not None and self._call is None:
@@ -175,13 +177,18 @@ class HttpRelay:
     def _pass_reply(self) -> bool:
         """Move the callee's next piece, and return whether that was possible."""
         if not self._unanswered:
-            if not self._saw_request and not self._replies.pending.startswith(b"HTTP/"):
+            if not self._is_http and not self._replies.pending.startswith(b"HTTP/"):
                 raise NotHttpError
-            self._leave_http(rules=())  # A parting word on an idle connection, such as a 408, is not traffic to hit.
+            # What nobody asked for, such as a parting 408, is not traffic to hit. The caller's next request still is.
+            self._is_http = True
+            self._link.caller.send(self._replies.take_all())
             return False
         call = self._unanswered[0]
         if self._replies.body is not None:
-            self._deliver(call, self._replies.take_body())
+            self._deliver(call, self._replies.take_body() + self._take_surplus())
+            return True
+        if blank_lines := self._replies.take_blank_lines():
+            self._link.caller.send(blank_lines)
             return True
         head = self._replies.peek_head()
         if head is None:
@@ -192,8 +199,14 @@ class HttpRelay:
         elif reply.status < 200:
             self._link.caller.send(self._replies.take(len(head)), call.holds)
         else:
-            self._deliver(call, self._replies.take_message(len(head), reply.body(call.head)))
+            self._deliver(call, self._replies.take_message(len(head), reply.body(call.head)) + self._take_surplus())
         return True
+
+    def _take_surplus(self) -> bytes:
+        """What came with a finished reply must leave with it. Clients drop it then, but later take it for a reply."""
+        if self._replies.body is not None:
+            return b""
+        return self._replies.take_all() if len(self._unanswered) == 1 else self._replies.take_blank_lines()
 
     def _deliver(self, call: Call, data: bytes) -> None:
         is_complete = self._replies.body is None
@@ -215,9 +228,13 @@ class HttpRelay:
     def _fall_back(self) -> None:
         if not self._saw_request and self._opening is None:
             self._lane.calls[self._lane.route.edge] += 1
-        self._leave_http(self._lane.rules)
+        if self._unanswered and self._replies.pending and (hit := self._unanswered[0].disruption):
+            hit.land()  # A reply that cannot be read can still be lost.
+        self._leave_http(self._lane.rules, lapsed=self._is_http)
 
-    def _leave_http(self, rules: Sequence[ArmedRule], encounter: Encounter | None = None) -> None:
+    def _leave_http(
+        self, rules: Sequence[ArmedRule], encounter: Encounter | None = None, *, lapsed: bool = False
+    ) -> None:
         """Go on as a plain connection, starting with the bytes that were kept back."""
         if self._retired:
             return
@@ -230,7 +247,7 @@ class HttpRelay:
         link = self._link
         self._retire()
         link.encounter = encounter or link.encounter
-        link.hand_to(TcpRelay(link, rules, link.encounter))
+        link.hand_to(TcpRelay(link, rules, link.encounter, lapsed=lapsed))
         if self._replies.pending:
             link.relay.from_callee(self._replies.take_all())
         if self._requests.pending:

@@ -1,25 +1,28 @@
-"""The upper half of a segment, which is the hub's: an address for each member, then spare ones for outside hosts."""
+"""The hub's upper half of a segment: an address for each member and named replica, then spares for outside hosts."""
 
 import socket
 
 from envclone.hub.network.layout import Layout, Segment
 
 
-def virtual_address(layout: Layout, member_name: str, segment: str) -> str:
+def virtual_address(layout: Layout, member_name: str, segment: str, replica: int | None = None) -> str:
     """Where callers on `segment` find the member. Raises ValueError if it is not there, or the subnet is too small."""
-    for index, member in enumerate(layout.members):
+    before_replicas = len(layout.members)
+    for position, member in enumerate(layout.members):
         if member.name == member_name and segment in member.names:
             usable = _usable(layout.segments[segment])
+            index = position if replica is None else before_replicas + replica - 1
             if index >= len(usable):
                 subnet = layout.segments[segment].subnet
-                raise ValueError(f"the subnet {subnet} has room for {len(usable)} services, not {len(layout.members)}")
+                raise ValueError(f"the subnet {subnet} has room for {len(usable)} services, not {_taken(layout)}")
             return as_text(usable[index])
+        before_replicas += len(member.replica_names)
     raise ValueError(f"{member_name!r} is not on the network {segment!r}")
 
 
 def spare_addresses(layout: Layout, segment: str) -> range:
     """As numbers. There is one for each outside name that can be in use at a time."""
-    return _usable(layout.segments[segment])[len(layout.members) :]
+    return _usable(layout.segments[segment])[_taken(layout) :]
 
 
 def upper_half(segment: Segment) -> tuple[str, int]:
@@ -34,6 +37,10 @@ def as_number(address: str) -> int:
 
 def as_text(address: int) -> str:
     return socket.inet_ntoa(address.to_bytes(4, "big"))
+
+
+def _taken(layout: Layout) -> int:
+    return sum(1 + len(member.replica_names) for member in layout.members)
 
 
 def _usable(segment: Segment) -> range:

@@ -13,7 +13,7 @@ from envclone.hub.backends import Address
 from envclone.hub.hub import Hub
 from envclone.hub.network.directory import Directory, route_to
 from envclone.hub.network.packets import Datagram
-from envclone.hub.network.ports import Serving
+from envclone.hub.network.ports import Serving, narrowed
 from envclone.hub.network.wire import UdpWire, roomy
 from envclone.hub.route import Route
 
@@ -56,7 +56,7 @@ class Flows:
             if self._directory.is_virtual(datagram.target[0]):
                 self._wire.refuse(datagram)
             return
-        serving = self._serving.get(place.member.name, {})
+        serving = narrowed(self._serving.get(place.member.name, {}), place.replica)
         flow = self._flows.get((datagram.source, datagram.target))
         if flow is not None and flow.replica not in serving:
             self._end(flow)
@@ -66,8 +66,8 @@ class Flows:
             if caller is None or not serving:
                 self._wire.refuse(datagram)
                 return
-            self._turns[place.member.name] += 1
-            replica = list(serving)[(self._turns[place.member.name] - 1) % len(serving)]
+            replica = list(serving)[self._turns[place.member.name] % len(serving)]
+            self._turns[place.member.name] += place.replica is None
             route = route_to(caller, place.member, datagram.target[1])
             try:
                 flow = self._begin(datagram, route, replica, serving[replica][0])
@@ -77,7 +77,7 @@ class Flows:
 
     def _begin(self, first: Datagram, route: Route, replica: int, address: str) -> Flow:
         if len(self._flows) >= MOST_FLOWS:
-            self._end(next(iter(self._flows.values())))
+            self._make_room()
         flow = Flow(first._replace(data=b""), route, replica, roomy(socket.socket(socket.AF_INET, socket.SOCK_DGRAM)))
         try:
             flow.socket.connect((address, first.target[1]))
@@ -89,6 +89,11 @@ class Flows:
         self._hub.count(route)
         self._expiry = self._expiry or self._loop.call_later(IDLE_SECONDS, self._expire)
         return flow
+
+    def _make_room(self) -> None:
+        """A client that takes a new socket for each datagram, as statsd's do, must not cost others their flows."""
+        [(greediest, _)] = Counter(flow.route.caller for flow in self._flows.values()).most_common(1)
+        self._end(next(flow for flow in self._flows.values() if flow.route.caller == greediest))
 
     def _to_callee(self, flow: Flow, data: bytes) -> None:
         with suppress(OSError):

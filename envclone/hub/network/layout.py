@@ -29,6 +29,12 @@ class Member:
     """Names that only it knows, each with the member that it means."""
     holds: bool = False
     """Until it is first ready, connections to its known ports wait. Otherwise they are refused."""
+    replica_names: tuple[Mapping[str, tuple[str, ...]], ...] = ()
+    """Where there are several replicas, the names that mean just one, on each segment."""
+
+    def all_names(self) -> list[tuple[int | None, Mapping[str, tuple[str, ...]]]]:
+        """Its own, under None, and then each replica's, under its number."""
+        return [(None, self.names), *enumerate(self.replica_names, 1)]
 
 
 @dataclass(frozen=True)

@@ -17,24 +17,37 @@ Serving = Mapping[int, Sequence[str]]
 """The numbers of the replicas that run, each with its real addresses."""
 
 
+def narrowed(serving: Serving, replica: int | None) -> Serving:
+    return {number: addresses for number, addresses in serving.items() if replica in (None, number)}
+
+
 class Port:
     """A port with nothing to probe: that of a member on the host."""
 
-    def __init__(self, hub: Hub, directory: Directory, make_gate: GateMaker, member: Member, number: int) -> None:
+    def __init__(
+        self,
+        hub: Hub,
+        directory: Directory,
+        make_gate: GateMaker,
+        member: Member,
+        number: int,
+        replica: int | None = None,
+    ) -> None:
         self.callee, _ = product_at(member, number)
         self._is_known = number in member.products
         self._hub = hub
         self._directory = directory
         self._member = member
         self._number = number
-        self._gate: Gate = make_gate(directory.virtual_addresses(member), number, self._admit)
+        self._replica = replica
+        self._gate: Gate = make_gate(directory.virtual_addresses(member, replica), number, self._admit)
 
     def hold(self) -> None:
         """Accept, and leave the connections waiting in the hub until it is given backends."""
         self._gate.open()
 
     def set_backends(self, addresses: Sequence[Address]) -> None:
-        self._hub.set_backends(self.callee, addresses)
+        self._hub.set_backends(self.callee, addresses, self._replica)
         if addresses:
             self._gate.open()
         else:
@@ -53,7 +66,7 @@ class Port:
 
     def _admit(self, accepted: socket.socket, source: str, target: str) -> None:
         if caller := self._directory.caller_of(source, target):
-            self._hub.admit(route_to(caller, self._member, self._number), accepted)
+            self._hub.admit(route_to(caller, self._member, self._number, self._replica), accepted)
         else:
             reset(accepted)
 
@@ -68,17 +81,18 @@ class ContainerPort(Port):
         make_gate: GateMaker,
         member: Member,
         number: int,
+        replica: int | None,
         serving: Serving,
         on_unused: Callable[[], object],
     ) -> None:
-        super().__init__(hub, directory, make_gate, member, number)
-        self._serving = serving
+        super().__init__(hub, directory, make_gate, member, number, replica)
+        self._serving = narrowed(serving, replica)
         self._on_unused = on_unused
         self._open_at: dict[int, str] = {}
         self._checking: asyncio.Task[None] | None = None
 
     def set_serving(self, serving: Serving) -> None:
-        self._serving = serving
+        self._serving = serving = narrowed(serving, self._replica)
         self._open_at = {replica: address for replica, address in self._open_at.items() if replica in serving}
         if self._checking:
             self._checking.cancel()
@@ -142,4 +156,4 @@ class ContainerPort(Port):
         if not self._is_new:
             # Connections from the host pass no gate, so they must find backends that have not been probed.
             first_addresses = [addresses[0] for addresses in self._serving.values() if addresses]
-            self._hub.set_backends(self.callee, [(address, self._number) for address in first_addresses])
+            self._hub.set_backends(self.callee, [(address, self._number) for address in first_addresses], self._replica)

@@ -22,9 +22,10 @@ class Resolver:
         if name.endswith(".arpa"):
             return self._reverse(caller, question)
         wants_address = question.kind in (A, ANY)
-        if self._directory.is_own_name(caller, name):
-            return Answer(addresses=[caller.own_address] if wants_address else [])
+        own = [caller.own_address] if self._directory.is_own_name(caller, name) else []
         found = self._directory.find(caller, name)
+        if own and not found:
+            return Answer(addresses=own if wants_address else [])
         if not found and not self._exits.permits(caller, name, None):
             return Answer(NO_SUCH_NAME)
         if not wants_address:
@@ -32,7 +33,7 @@ class Resolver:
         if not found:
             address = self._exits.address_for(caller, name)
             return Answer(addresses=[address]) if address else Answer(SERVER_FAILURE)
-        addresses = [
+        addresses = own + [
             address
             for member, address in found
             if self._hub.judge(lookup_route(caller, member), Moment.RESOLVING) is None

@@ -27,6 +27,8 @@ from envclone.hub.network.routing import Routing, forget_neighbour
 from envclone.hub.network.wire import TcpWire
 
 NEEDS = "the capabilities NET_ADMIN, NET_RAW and NET_BIND_SERVICE, and Linux 4.17 or later with policy routing"
+PortKey = tuple[int, int | None]
+"""A port's number, and the replica if it is on the address of just one."""
 
 
 class Switchboard:
@@ -39,7 +41,7 @@ class Switchboard:
         self._members = {member.name: member for member in layout.members}
         self._serving: dict[str, Serving] = {}
         self._host_ports: dict[tuple[str, int], Port] = {}
-        self._container_ports: dict[str, dict[int, ContainerPort]] = {name: {} for name in self._members}
+        self._container_ports: dict[str, dict[PortKey, ContainerPort]] = {name: {} for name in self._members}
         self._dns_servers: list[asyncio.AbstractServer] = []
 
     async def open(self) -> None:
@@ -99,12 +101,12 @@ class Switchboard:
         port = self._host_ports[member.name, number] = Port(self._hub, self._directory, self._make_gate, member, number)
         return port
 
-    def _container_port(self, member: Member, number: int) -> ContainerPort:
-        ports = self._container_ports[member.name]
-        if number not in ports:
-            serving, forget = self._serving.get(member.name, {}), partial(ports.pop, number)
-            ports[number] = ContainerPort(self._hub, self._directory, self._make_gate, member, number, serving, forget)
-        return ports[number]
+    def _container_port(self, member: Member, number: int, replica: int | None = None) -> ContainerPort:
+        ports, key = self._container_ports[member.name], (number, replica)
+        if key not in ports:
+            serving, forget = self._serving.get(member.name, {}), partial(ports.pop, key)
+            ports[key] = ContainerPort(self._hub, self._directory, self._make_gate, member, *key, serving, forget)
+        return ports[key]
 
     def _on_handshake(self, packet: Handshake) -> None:
         if packet.flags == SYN:
@@ -118,10 +120,11 @@ class Switchboard:
         address, number = syn.target
         if address not in self._directory.places:
             return self._exits.knock(syn)
-        member = self._directory.places[address].member
+        member, _, replica = self._directory.places[address]
         if number == 0 or self._directory.caller_of(syn.source[0], address) is None:
             return False
-        port = self._container_port(member, number) if member.replicas else self._host_ports.get((member.name, number))
+        on_host = self._host_ports.get((member.name, number))
+        port = self._container_port(member, number, replica) if member.replicas else on_host
         if port is not None:
             port.knock(syn)
         return port is not None
@@ -129,7 +132,8 @@ class Switchboard:
     def _on_dial_answered(self, answer: Handshake) -> None:
         address, number = answer.source
         for member in self._directory.residents.get(address, ()):
-            if port := self._container_ports[member.name].get(number):
+            keys = ((number, None), (number, self._directory.callers[address].replica))
+            for port in filter(None, map(self._container_ports[member.name].get, keys)):
                 if answer.flags == RST | ACK:
                     port.was_refused_at(address)
                 elif answer.flags == SYN | ACK:

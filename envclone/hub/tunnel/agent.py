@@ -57,6 +57,9 @@ class Agent:
     def fired(self, id: str) -> int:
         return self._hub.fired(id)
 
+    def unjudged(self, id: str) -> tuple[int, int]:
+        return self._hub.unjudged(id)
+
     def calls(self) -> list[tuple[str, str, int]]:
         return [(*edge, calls) for edge, calls in self._hub.calls().items()]
 

@@ -74,6 +74,9 @@ class RemoteHub:
     async def fired(self, id: str) -> int:
         return await self._ask(int, "fired", id)
 
+    async def unjudged(self, id: str) -> tuple[int, int]:
+        return await self._ask(lambda counts: _two_counts(*counts), "unjudged", id)
+
     async def calls(self) -> dict[tuple[str, str], int]:
         return await self._ask(lambda rows: {(str(a), str(b)): int(calls) for a, b, calls in rows}, "calls")
 
@@ -166,6 +169,10 @@ def printable(text: object) -> str:
 
 def _refusal(caller: object, name: object, port: Any) -> tuple[str, str, int | None]:
     return printable(caller), printable(name), None if port is None else int(port)
+
+
+def _two_counts(first: Any, second: Any) -> tuple[int, int]:
+    return int(first), int(second)
 
 
 def _nothing(value: object) -> None:

@@ -10,6 +10,7 @@ from docker.errors import APIError, ImageNotFound
 
 from envclone.hub.aws.resources import Resources
 from envclone.hub.network.layout import Layout
+from envclone.hub.network.probes import PROBE_PORTS
 from envclone.hub.tunnel.bootstrap import OLDEST, TOO_OLD
 from envclone.hub.tunnel.bundle import bundle, python_arguments
 from envclone.hub.tunnel.remote import RemoteHub, printable
@@ -25,6 +26,10 @@ NO_SUCH_PROGRAM = re.compile(r"executable file .*not found")
 REMEDY = "set ENVCLONE_HUB_IMAGE to an image with Python {}.{} or later".format(*OLDEST)
 EXIT_SECONDS = 5
 KILLED = 137
+# The hub holds the TIME_WAITs of all callers. These ports are taken on its real addresses only, so they are never in
+# the way of a service's port, which it listens on at a virtual one.
+MORE_SOURCE_PORTS = {"net.ipv4.tcp_tw_reuse": "1", "net.ipv4.ip_local_port_range": f"1024 {PROBE_PORTS.start - 1}"}
+REFUSED_SYSCTL = re.compile(r"sysctl|/proc/sys|tcp_tw_reuse|ip_local_port_range", re.IGNORECASE)
 
 
 class _NoSuchProgramError(Exception):
@@ -37,12 +42,20 @@ async def start_hub(
     """Return when its DNS answers. `networks` has the engine's id for each segment. `sweep` removes the container."""
     addresses = {network: layout.segments[segment].hub for segment, network in networks.items()}
     code = shared(in_thread(bundle))
+    pythons, tuning = list(PYTHONS), MORE_SOURCE_PORTS
     try:
-        for python in PYTHONS:
-            container = await in_thread(_create, engine, owner, image, python, addresses)
+        while pythons:
+            container = None
             try:
+                container = await in_thread(_create, engine, owner, image, pythons[0], addresses, tuning)
                 return await _run(engine, container, image, await code, layout, aws_resources)
             except _NoSuchProgramError:
+                del pythons[0]
+            except APIError as error:
+                if not (tuning and REFUSED_SYSCTL.search(explain(error))):
+                    raise
+                tuning = {}
+            if container:
                 await in_thread(engine.api.remove_container, container, v=True, force=True)
     except ImageNotFound:
         raise CloneError(f"the engine does not have the hub's image, {image}; pull it, or {REMEDY}") from None
@@ -51,7 +64,9 @@ async def start_hub(
     raise CloneError(f"the hub's image, {image}, has neither {' nor '.join(PYTHONS)}; {REMEDY}")
 
 
-def _create(engine: Engine, owner: Owner, image: str, python: str, addresses: Mapping[str, str]) -> str:
+def _create(
+    engine: Engine, owner: Owner, image: str, python: str, addresses: Mapping[str, str], tuning: Mapping[str, str]
+) -> str:
     first, *others = addresses or ["none"]
     config: dict[str, Any] = {
         "Image": image,
@@ -71,7 +86,7 @@ def _create(engine: Engine, owner: Owner, image: str, python: str, addresses: Ma
             "CapDrop": ["ALL"],
             "CapAdd": CAPABILITIES,
             "SecurityOpt": ["no-new-privileges"],
-            "Sysctls": {"net.ipv4.ip_forward": "0"},  # It is on every network, and must not join them.
+            "Sysctls": {"net.ipv4.ip_forward": "0", **tuning},  # It is on every network, and must not join them.
         },
     }
     if addresses:

@@ -35,7 +35,7 @@ def on_networks(
     endpoints |= {place.full_name or key: {} for key, place in container.networks.items() if place.external}
     hosts = [(name, address) for name, address in container.extra_hosts if address != HOST_GATEWAY]
     written = {name.lower() for name, _ in hosts}
-    for name, address in _visible(layout, member, addresses).items():
+    for name, address in _visible(layout, member, number).items():
         if name in pinned and name not in written:
             hosts.append((name, address))
     settings = {
@@ -54,11 +54,14 @@ def in_mode(container: Container, mode: str) -> Placement:
     return Placement({"NetworkMode": mode, "ExtraHosts": [f"{name}:{address}" for name, address in hosts]})
 
 
-def _visible(layout: Layout, member: Member, addresses: Mapping[str, str]) -> dict[str, str]:
+def _visible(layout: Layout, member: Member, number: int) -> dict[str, str]:
+    addresses = member.replicas[number - 1]
     found: dict[str, str] = {}
     for other in sorted(layout.members, key=lambda other: other is not member):
-        for segment in (segment for segment in addresses if segment in other.names):
-            address = addresses[segment] if other is member else virtual_address(layout, other.name, segment)
-            for name in other.names[segment]:
-                found.setdefault(name, address)
+        for replica, names in other.all_names():
+            is_itself = other is member and replica in (None, number)
+            for segment in (segment for segment in addresses if segment in names):
+                address = addresses[segment] if is_itself else virtual_address(layout, other.name, segment, replica)
+                for name in names[segment]:
+                    found.setdefault(name, address)
     return found

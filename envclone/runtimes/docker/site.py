@@ -130,7 +130,7 @@ class Site:
         ]
         networks, member = await asyncio.shield(self._networks), await self._member(service)
         if member and container.networks:
-            pinned = self._pinned(service, networks.layout)
+            pinned = self._pinned(service, number, networks.layout)
             place = placement.on_networks(container, member, number, networks.layout, networks.ids, pinned)
         else:
             place = placement.in_mode(container, self._namespace(container.network_mode or "none"))
@@ -140,7 +140,7 @@ class Site:
             host["Mounts"].append(await self._storage.resolver_file(server, RESOLVER_FILE))
         config = spec.config_of(container, image, self._owner) | {"HostConfig": host | dict(place.settings)}
         config["Env"] = [f"ENVCLONE_REPLICA={number}", *config["Env"]]
-        if hostname := self._topology.given_hostnames.get(service):
+        if hostname := self._topology.given_hostnames.get((service, number)):
             config["Hostname"] = hostname
         async with self._order.turn(service):
             await in_thread(self._send, self._name(service, number), config, place, container.platform)
@@ -153,11 +153,12 @@ class Site:
     def _is_external(self, service: str) -> bool:
         return any(place.external for place in self._containers[service].networks.values())
 
-    def _pinned(self, service: str, layout: Layout) -> set[str]:
+    def _pinned(self, service: str, number: int, layout: Layout) -> set[str]:
         if self._is_external(service):
             # The user's own containers may be on that network, under the very same names.
-            return {name for member in layout.members for names in member.names.values() for name in names}
-        given = {hostname for other, hostname in self._topology.given_hostnames.items() if other != service}
+            everyone = (by_segment for member in layout.members for _, by_segment in member.all_names())
+            return {name for by_segment in everyone for names in by_segment.values() for name in names}
+        given = {hostname for other, hostname in self._topology.given_hostnames.items() if other != (service, number)}
         return set() if self._bypasses_engine_dns(service) else self._hostnames | given
 
     def _send(self, name: str, config: dict[str, Any], place: placement.Placement, platform: str | None) -> None:

@@ -28,12 +28,12 @@ class Topology:
         self._members = [name for name in self._services if containers[name].networks]
         in_use = (network for name in self._members for network in containers[name].networks)
         self.segments = tuple(dict.fromkeys(in_use)) or (DEFAULT_NETWORK,)
-        # The engine's own choice would lead past the hub when a service advertises it, as Kafka does. Replicas keep
-        # that one, since the hub has one address for them all.
+        # The engine's own choice would lead past the hub when a service advertises it, as Kafka does.
         self.given_hostnames = {
-            name: hashlib.sha256(name.encode()).hexdigest()[:12]
+            (name, number): hashlib.sha256(f"{name}/{number}".encode()).hexdigest()[:12]
             for name in self._members
-            if self._count(name) == 1 and not {"hostname", "uts"} & containers[name].options.keys()
+            for number in range(1, self._count(name) + 1)
+            if not {"hostname", "uts"} & containers[name].options.keys()
         }
 
     def holder(self, service: str) -> str:
@@ -51,7 +51,8 @@ class Topology:
         lower = HUB_PLACE + 1 + sum(map(self._count, self._on(segment)))
         has_wildcards = any("*" in host for host in self._plan.allow)
         spare = len(self._plan.allow) + (SPARE_WITH_WILDCARDS if has_wildcards else SPARE_ADDRESSES)
-        return 31 - max(lower, len(self._members) + 1 + spare).bit_length()
+        virtual = sum(1 + len(self._told_apart(name)) for name in self._members)
+        return 31 - max(lower, virtual + 1 + spare).bit_length()
 
     def layout(self, subnets: Mapping[str, IPv4Network]) -> Layout:
         free = {segment: iter(list(subnet)[HUB_PLACE + 1 :]) for segment, subnet in subnets.items()}
@@ -72,14 +73,19 @@ class Topology:
     def _count(self, name: str) -> int:
         return 0 if self._services[name].on_host else self._services[name].replicas
 
+    def _told_apart(self, name: str) -> range:
+        """The numbers of the replicas that have a virtual address of their own."""
+        return range(1, self._count(name) + 1) if name in self._members and self._count(name) > 1 else range(0)
+
     def _member(self, name: str) -> Member:
         # The holder comes last, so that a port or a link that both have is the holder's.
         guests = [service for other, service in self._services.items() if other != name and self.holder(other) == name]
         household = [*guests, self._services[name]]
         own = [known for service in reversed(household) for known in self._names(service)]
+        places = self._containers[name].networks.items()
         return Member(
             edge_name(name),
-            {segment: _names_at(place, own) for segment, place in self._containers[name].networks.items()},
+            {segment: _names_at(place, [*own, *place.aliases]) for segment, place in places},
             products={
                 port.declared_port: (f"{edge_name(service.name)}.{port.product}", port.protocol)
                 for service in household
@@ -93,6 +99,10 @@ class Topology:
                 if (member := self.member_of(linked))
             },
             holds=not self._services[name].from_compose and self._services[name].replicas > 0,
+            replica_names=tuple(
+                {segment: _names_at(place, [*self._replica_names(name, number)]) for segment, place in places}
+                for number in self._told_apart(name)
+            ),
         )
 
     def _names(self, service: ServicePlan) -> Iterator[str]:
@@ -101,11 +111,15 @@ class Topology:
         if container.container_name:
             yield container.container_name
         yield from hostnames(container)
-        if given := self.given_hostnames.get(service.name):
-            yield given
-        if project := self._plan.compose_name:
+        if not self._told_apart(service.name):
             for number in range(1, service.replicas + 1):
-                yield from (f"{project}-{service.name}-{number}", f"{project}_{service.name}_{number}")
+                yield from self._replica_names(service.name, number)
+
+    def _replica_names(self, service: str, number: int) -> Iterator[str]:
+        if project := self._plan.compose_name:
+            yield from (f"{project}-{service}-{number}", f"{project}_{service}_{number}")
+        if given := self.given_hostnames.get((service, number)):
+            yield given
 
 
 def hostnames(container: Container) -> list[str]:
@@ -113,8 +127,7 @@ def hostnames(container: Container) -> list[str]:
     return [hostname, *([f"{hostname}.{domain}"] if domain else [])] if hostname else []
 
 
-def _names_at(place: Attachment, own: list[str]) -> tuple[str, ...]:
-    names = [*own, *place.aliases]
+def _names_at(place: Attachment, names: list[str]) -> tuple[str, ...]:
     if place.full_name:
-        names += [f"{name}.{place.full_name}" for name in names]
+        names = [*names, *(f"{name}.{place.full_name}" for name in names)]
     return tuple(dict.fromkeys(name.lower() for name in names))

@@ -46,6 +46,10 @@ class Driver:
         finally:
             writer.close()
 
+    def take_source_port(self, address, port):
+        self.dialled = socket.create_connection((address, port))
+        return self.dialled.getsockname()[1]
+
     def skip_time(self, seconds):
         loop = asyncio.get_running_loop()
         loop.time = lambda before=loop.time: before() + seconds

@@ -10,11 +10,14 @@ def test_a_name_gives_the_virtual_address_in_any_case(world):
 
 
 def test_its_own_name_gives_each_replica_itself(world):
-    assert world.api2.look_up("api") == world.api2.look_up("pool") == [world.real("api", replica=2)]
+    assert world.api2.look_up("api") == world.api2.look_up("api-2") == [world.real("api", replica=2)]
+    assert world.api2.look_up("api-1") == [world.virtual("api", replica=1)]
+    assert world.api2.name_of(world.virtual("api", replica=1)) == "api-1"
 
 
 def test_a_shared_name_gives_all_its_members(world):
     assert world.web.look_up("pool") == [world.virtual("api"), world.virtual("late")]
+    assert set(world.api2.look_up("pool")) == {world.real("api", replica=2), world.virtual("late")}
 
 
 def test_names_keep_to_their_networks_and_links_to_their_owner(world):

@@ -145,3 +145,20 @@ def test_without_its_capabilities_it_says_what_it_needs(world):
     assert "(Operation not permitted); it needs the capabilities NET_ADMIN" in world.start_hub({}, []).open(
         world.layout
     )
+
+
+def test_a_replica_s_own_name_never_leads_to_another(world):
+    world.api.serve(7301)
+    world.api2.serve(7301)
+    world.hub.set_serving("api", [1, 2])
+    assert [world.web.call(f"api-{number}", 7301) for number in (2, 2, 1, 1)] == ["api/2", "api/2", "api/1", "api/1"]
+    assert world.hub.calls("web", "api.7301") == 4
+    world.hub.set_serving("api", [1])
+    assert [world.web.call(name, 7301) for name in ("api-2", "api")] == ["ECONNREFUSED", "api/1"]
+
+
+def test_a_port_that_the_hub_dials_from_can_still_be_a_service_s(world):
+    world.api2.serve(7302)
+    port = world.hub.take_source_port(world.real("api", replica=2), 7302)
+    world.api.serve(port)
+    assert world.web.call("api", port) == "api/1"

@@ -43,6 +43,14 @@ def test_a_flow_keeps_its_replica_while_that_serves(world):
         assert world.web.receive("sticky") == reply
 
 
+def test_a_replica_s_own_name_keeps_to_it(world):
+    world.api2.serve_udp(6008)
+    world.hub.set_serving("api", [1, 2])
+    for key in ("one", "two"):
+        world.web.send(key, "api-2", 6008, [key])
+        assert world.web.receive(key) == [f"api/2 {key}"]
+
+
 def test_a_stranger_is_refused(world):
     world.api.serve_udp(6005)
     world.stranger.send("stranger", world.virtual("api"), 6005, ["x"])
@@ -62,10 +70,14 @@ def test_faults_drop_and_delay(world):
         assert (world.web.receive("faults"), fired()) == (["api/1 slow"], 2)
 
 
-def test_flows_are_bounded_and_expire_and_then_nothing_wakes_the_hub(world):
+def test_flows_are_bounded_at_the_greediest_caller_s_cost_and_expire_and_then_nothing_wakes_the_hub(world):
     world.api.serve_udp(6007)
+    world.late.send("quiet", "api", 6007, ["a"])
+    assert world.late.receive("quiet") == ["api/1 a"]
     before, count = world.hub.descriptors(), MOST_FLOWS + 100
     assert world.web.send_from_many(world.virtual("api"), 6007, count) == count
     assert world.hub.descriptors() <= before + MOST_FLOWS
+    world.late.send("quiet", "api", 6007, ["b"])
+    assert (world.late.receive("quiet"), world.hub.calls("late", "api.6007")) == (["api/1 b"], 1)
     world.hub.skip_time(IDLE_SECONDS + 3600)
     eventually(lambda: world.hub.descriptors() <= before and world.hub.timers() == 0)

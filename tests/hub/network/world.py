@@ -64,7 +64,8 @@ class World:
                 Member("web", {"front": ("web",), "back": ("web", "Web.Back")}, (self._at(3, "front", "back"),),
                        links={"database": "db"}),
                 Member("api", {"front": ("api", "pool")}, (self._at(4, "front"), self._at(5, "front")),
-                       {8000: ("api.main", "tcp"), 8001: ("api.admin", "tcp")}),
+                       {8000: ("api.main", "tcp"), 8001: ("api.admin", "tcp")},
+                       replica_names=({"front": ("api-1",)}, {"front": ("api-2",)})),
                 Member("late", {"front": ("late", "pool")}, (self._at(6, "front"),),
                        {8000: ("late.main", "tcp"), 8001: ("late.admin", "tcp")}, holds=True),
                 Member("db", {"back": ("db",)}, (self._at(7, "back"),)),
@@ -91,8 +92,8 @@ class World:
     def real(self, member, segment="front", replica=1):
         return next(found for found in self.layout.members if found.name == member).replicas[replica - 1][segment]
 
-    def virtual(self, member, segment="front"):
-        return virtual_address(self.layout, member, segment)
+    def virtual(self, member, segment="front", replica=None):
+        return virtual_address(self.layout, member, segment, replica)
 
     def in_db(self, script):
         """Run it in the container that has Redis and busybox, and return what it prints."""

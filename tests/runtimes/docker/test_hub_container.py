@@ -21,7 +21,7 @@ from envclone.model.errors import CloneError
 from envclone.runtimes.docker.client import Client
 from envclone.runtimes.docker.endpoint import Endpoint, find_endpoint
 from envclone.runtimes.docker.engine import Engine
-from envclone.runtimes.docker.hub_container import start_hub
+from envclone.runtimes.docker.hub_container import MORE_SOURCE_PORTS, start_hub
 from envclone.runtimes.docker.hub_stream import KEPT_STDERR, PIECE, AttachedWire, attach
 from envclone.runtimes.docker.networks import create_network
 from envclone.runtimes.docker.owner import Owner
@@ -125,10 +125,19 @@ def test_it_joins_containers_and_the_host_and_ends_with_its_stream(engine, owner
         look = "cat /proc/sys/net/ipv4/ip_forward /proc/1/status /proc/1/limits"
         inside = api.exec_start(api.exec_create(found["Id"], look)).decode()
         assert inside.startswith("0\n")
+        look = "cat /proc/sys/net/ipv4/tcp_tw_reuse /proc/sys/net/ipv4/ip_local_port_range"
+        assert api.exec_start(api.exec_create(found["Id"], look)).split() == [b"1", b"1024", b"60999"]
         assert "CapEff:\t0000000000003400" in inside
         assert "NoNewPrivs:\t1" in inside
         assert int(inside.partition("Max open files")[2].split()[0]) > 1024
     assert api.wait(found["Id"], PATIENCE)["StatusCode"] == 0
+
+
+def test_it_starts_on_an_engine_that_refuses_to_give_it_more_ports(engine, owner, images, monkeypatch):
+    monkeypatch.setitem(MORE_SOURCE_PORTS, "net.ipv4.no_such_setting", "1")
+    with ContainerRig(engine, owner, images.python, {}, NOWHERE) as rig:
+        assert rig.calls() == {}
+        assert engine.api.inspect_container(owner.name("hub"))["HostConfig"]["Sysctls"] == {"net.ipv4.ip_forward": "0"}
 
 
 def test_any_image_with_python_will_do_and_its_death_is_explained(engine, owner, images):
