@@ -109,8 +109,10 @@ class LiveClone:
     def calls(self) -> "dict[Edge, int]":
         return dict(self._ask("calls"))
 
-    def add_faults(self, plans: "Sequence[FaultPlan]", seed: int) -> tuple[list[str], float]:
-        ids, origin = self._ask("add_faults", plans, seed)
+    def add_faults(
+        self, plans: "Sequence[FaultPlan]", seed: int, *, under_load: bool = False
+    ) -> tuple[list[str], float]:
+        ids, origin = self._ask("add_faults", plans, seed, under_load)
         return ids, origin
 
     def lift_faults(self, ids: Sequence[str]) -> "list[FaultState]":

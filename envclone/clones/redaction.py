@@ -15,6 +15,7 @@ SURE_NAME = re.compile("(PASSWORD|PASSWD|PASS|PWD|SECRET|TOKEN|_KEY)$", re.I)
 NAMES_SOMETHING = re.compile("(USER|USERNAME|_DB|DATABASE|_NAME)$", re.I)
 IS_FLAG = re.compile(r"true|false|none|/run/secrets/.*", re.I)
 INLINE_PASSWORD = re.compile(r"""(?:(?:password|pwd)=|--(?:requirepass|masterauth|password) )["']?([^;&\s"']+)""", re.I)
+URL_TOKEN = re.compile(r"://([^/:@\s]{16,})@")
 URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 SHORTEST_SECRET = 4
 SHORTEST_UNNAMED_SECRET = 8
@@ -49,7 +50,10 @@ def compose_secrets(plan: Plan) -> list[str]:
     secrets = [value for group in groups for name, value in group.items() if SURE_NAME.search(name)]
     secrets += [secret for group in groups for secret in named_secrets(group)]
     secrets += [
-        secret for text in texts for pattern in (URL_PASSWORD, INLINE_PASSWORD) for secret in pattern.findall(text)
+        secret
+        for text in texts
+        for pattern in (URL_PASSWORD, URL_TOKEN, INLINE_PASSWORD)
+        for secret in pattern.findall(text)
     ]
     secrets += [_content(payload) for each in containers for payload in each.payloads if payload.is_secret]
     plain = {value for group in groups for name, value in group.items() if NAMES_SOMETHING.search(name)}

@@ -118,7 +118,7 @@ def host_environment(contract: Contract, system: System) -> tuple[dict[str, str]
     # From the last address in a value to the first, so that the places of those still to come do not move.
     heads, tails, ports, calls = dict(written), dict.fromkeys(written, ""), dict[str, str](), []
     for mention, product in reversed(list(host_addresses(contract, system))):
-        if product and (variable := mention.variable):
+        if product and (variable := mention.variable) and mention.span[1] <= len(heads[variable]):
             address = f"${{{product}.host}}" + ("" if mention.port_variable else f":${{{product}.port}}")
             tails[variable] = address + literal(heads[variable][mention.span[1] :]) + tails[variable]
             heads[variable] = heads[variable][: mention.span[0]]

@@ -48,7 +48,8 @@ def all_wires(system: System) -> Iterator[Wire]:
     for caller in filter(system.in_container, system.contracts):
         if not _is_unseen(caller, system):
             for name in (name for name in networks if networks[caller] & networks[name]):
-                if (owner := holder_of(name, system) or name) != caller:
+                run = system.contracts[name].run
+                if (owner := holder_of(name, system) or name) != caller or (run and run.replicas > 1):
                     yield Wire(edge_name(caller), edge_name(owner), f"{edge_name(name)}.*", "auto")
 
 

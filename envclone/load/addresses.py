@@ -32,17 +32,16 @@ class Mention:
     """DB_PORT, for DB_HOST. It may be unset."""
 
 
-def known_names(name: str, services: Mapping[str, Container]) -> dict[str, str]:
-    """The names that lead from one service to others, in lower case."""
-    mine, names = _networks(name, services), dict[str, str]()
+def known_names(name: str, services: Mapping[str, Container]) -> dict[str, list[str]]:
+    """The names that lead from one service to others, in lower case. Several may share an alias."""
+    mine, names = _networks(name, services), dict[str, list[str]]()
     for other, container in services.items():
-        if shared := mine & _networks(other, services):
+        if other != name and (shared := mine & _networks(other, services)):
             aliases = [alias for key in shared & container.networks.keys() for alias in container.networks[key].aliases]
-            spellings = (container.options.get("hostname"), container.container_name, *aliases)
-            names |= {spelling.lower(): other for spelling in spellings if spelling}
-    names |= {other.lower(): other for other in services if mine & _networks(other, services)}
-    names |= {alias.lower(): other for alias, other in services[name].links.items() if other in services}
-    return {spelling: other for spelling, other in names.items() if other != name}
+            spellings = (other, container.options.get("hostname"), container.container_name, *aliases)
+            for spelling in {spelling.lower() for spelling in spellings if spelling}:
+                names.setdefault(spelling, []).append(other)
+    return names | {alias.lower(): [other] for alias, other in services[name].links.items() if other in services}
 
 
 def _networks(name: str, services: Mapping[str, Container]) -> set[str]:
@@ -66,10 +65,10 @@ def mentions(name: str, services: Mapping[str, Container]) -> Iterator[Mention]:
 
 
 def _in_text(
-    text: str, names: Mapping[str, str], *, is_host: bool
+    text: str, names: Mapping[str, list[str]], *, is_host: bool
 ) -> Iterator[tuple[str, int | None, tuple[int, int]]]:
     for found in NAME.finditer(text):
-        if (service := names.get(found["host"].lower())) is None:
+        if (meant := names.get(found["host"].lower())) is None:
             continue
         before, after = text[max(0, found.start() - LONGEST_LEAD) : found.start()], text[found.end() :]
         scheme, port = SCHEME.search(before), _as_port(found["port"])
@@ -78,9 +77,9 @@ def _in_text(
             continue
         is_listed = is_host and before.rstrip(" \"'[")[-1:] in ("", ",") and after.lstrip(" \"']")[:1] in ("", ",")
         if scheme:
-            yield service, port or SCHEME_PORTS.get(scheme[1].lower().partition("+")[0]), found.span()
-        elif port or is_listed or HOST_LEAD.search(before):
-            yield service, port, found.span()
+            port = port or SCHEME_PORTS.get(scheme[1].lower().partition("+")[0])
+        if scheme or port or is_listed or HOST_LEAD.search(before):
+            yield from ((service, port, found.span()) for service in meant)
 
 
 def _port_variable(variable: str) -> str | None:

@@ -8,6 +8,8 @@ from typing import Any, Literal
 from envclone.model.errors import Location, Problem
 
 DEFAULT_NETWORK = "default"
+HOST_GATEWAY = "host-gateway"
+"""In `extra_hosts`, the machine itself."""
 Condition = Literal["service_started", "service_healthy", "service_completed_successfully"]
 
 
@@ -195,4 +197,4 @@ class ComposeProject:
     warnings: tuple[Problem, ...] = ()
     """Variables that are not set, and the keys that a clone cannot honour."""
     variables: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
-    """The values that were filled into it. Their names tell which are secrets."""
+    """Those of its files of variables, and those that were filled in. Their names tell which are secrets."""

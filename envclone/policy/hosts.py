@@ -13,6 +13,7 @@ HOST = re.compile(r"([a-z0-9_][a-z0-9_.-]*)(?=(:[0-9]{1,5})?)")
 LOOPBACK = r"(?:localhost|127(?:\.[0-9]{1,3}){3}|\[::1\]|host\.docker\.internal)"
 LOOPBACK_ADDRESS = re.compile(rf"(?<![\w.-]){LOOPBACK}:[1-9][0-9]*|(?:(?<=//)|(?<=@)){LOOPBACK}(?![\w.:-])", re.I)
 BROWSER_ADDRESS = re.compile(r"(?:https?|wss?)://(?:localhost|127\.0\.0\.1):([0-9]{1,5})")
+IS_PLAIN = re.compile(r"[\w:/., *-]{1,200}")
 # DB_HOST=localhost names somewhere to connect to. HOST=localhost and BIND_HOST=localhost name where to listen.
 CALLEE_VARIABLE = re.compile(r"(?!.*(BIND|LISTEN|ALLOWED|RUN_HOST)).+(HOST|HOSTNAME|SERVER|ADDR|ADDRESS)", re.I)
 
@@ -57,9 +58,12 @@ def fixed_port_warnings(definition: Definition) -> Iterator[Problem]:
     for contract in definition.contracts.values():
         for location, text, key in _compose_settings(contract):
             if (found := BROWSER_ADDRESS.search(text)) and (product := published.get(int(found[1]))):
+                # A value with a login or a query is not repeated.
+                rest = (text[: found.start()], text[found.end() :]) if IS_PLAIN.fullmatch(text) else ("...", "...")
+                value = f"${{{product}.public_url}}".join(rest)
                 message = (
                     f"{contract.service!r} names {found[0]}, and a clone has other ports. If it is for a browser, put "
-                    f'this in a contract of {contract.service!r}: run: {{{key}: "${{{product}.public_url}}"}}}}'
+                    f'this in a contract of {contract.service!r}: run: {{{key}: "{value}"}}}}'
                 )
                 yield Problem("localhost", message, location)
 

@@ -13,7 +13,8 @@ def trial_lines(result: TrialResult) -> Iterator[str]:
     yield f"{coloured(result.verdict.upper())}  {result.experiment}"
     yield f"  {result.hypothesis.strip()}"
     yield ""
-    if result.verdict == "invalid" or result.reason.startswith("aborted"):
+    is_explained_below = any(expectation.verdict == result.verdict for expectation in result.expectations)
+    if not is_explained_below or result.reason.startswith("aborted"):
         yield "  " + result.reason.replace("\n", "\n  ")
         yield ""
     # Expectations that were met in an invalid trial prove nothing, and showing them as held would suggest otherwise.

@@ -77,8 +77,8 @@ def conclude(plan: TrialPlan, evidence: Evidence) -> Conclusion:
     if evidence.aborted:
         return Conclusion("refuted", evidence.aborted, measures, results)
     verdict = combine(result.verdict for result in results)
-    if verdict == "held" and (escapes := tuple(_escapes(plan, evidence))):
-        return Conclusion("inconclusive", escapes[0], measures, results, escapes)
+    if verdict == "held" and (escape := next(_escapes(plan, evidence), None)):
+        return Conclusion("inconclusive", escape, measures, results)
     if verdict == "held":
         return Conclusion(
             verdict, "every expectation holds", measures, results, tuple(_caveats(plan, evidence, window))

@@ -151,7 +151,7 @@ class Exercise:
         for _, crash in self._clone.crashes():
             raise InvalidTrialError(f"before any fault, {crash.message}")
         self.evidence.calls_at_start = self._clone.calls()
-        return self._clone.add_faults(faults, self._seed)
+        return self._clone.add_faults(faults, self._seed, under_load=True)
 
     async def _watched(self, workload: Awaitable[None], ids: list[str], watch: AbortWatch) -> None:
         """Run the workload to its end or until it is aborted, and lift the faults either way."""

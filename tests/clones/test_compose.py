@@ -239,3 +239,15 @@ def test_what_a_service_says_of_itself_hides_nothing(project, images):
             project.run("exec", "it", name, "--", "sh", "-c", "(sleep 0.5; touch /tmp/end) >/dev/null 2>&1 &")
         told = ("crashing exited with code 7 after the clone was up", "finishing exited with code 0 after")
         assert eventually(lambda: all(words in project.run("logs", "it").stderr for words in told))
+
+
+def test_a_check_that_cannot_run_and_a_service_that_drains(project, images):
+    check = {"test": ["CMD", "no-such-curl"], "interval": "30s"}
+    # As the first process of its container it ignores TERM, and serves until the grace period is over.
+    web = compose_agent(images, healthcheck=check, stop_grace_period="2s")
+    project.write("compose.yaml", {"services": {"web": web}})
+    faults = [{"kind": "restart", "target": "web", "duration": "500ms"}]
+    workload = {"target": "web", "count": 10}
+    result = project.trial(workload=workload, faults=faults)
+    assert (result.verdict, result.measures["failed"]) == ("held", 0)
+    assert any("health check that cannot run" in warning for warning in result.warnings)

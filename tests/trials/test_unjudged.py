@@ -21,7 +21,6 @@ def test_a_connection_that_fell_out_of_http_undoes_held_but_not_refuted():
     conclusion = concluded(0, lapsed=1)
     assert conclusion.verdict == "inconclusive"
     assert conclusion.reason.startswith("the fault error on a -> b missed the requests on 1 connection")
-    assert conclusion.warnings == (conclusion.reason,)
     assert concluded(1, lapsed=1).verdict == "refuted"
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from envclone.clones import removal
 from envclone.clones.keeper.launches import aws_safe_settings
+from envclone.clones.keeper.replica import by_label
 from envclone.clones.keeper.wiring import Wiring
 from envclone.clones.order import Order
 from envclone.cloud.addresses import NO_METADATA
@@ -43,10 +44,12 @@ class Containers:
             self._ask_for({n: c for n, c in wanted.items() if n not in self._present})
         )
         self._instances: dict[str, list[ContainerInstance]] = {}
+        self._hub_image = order.hub_image
         self._hub: RemoteHub
 
     async def open_hub(self) -> RemoteHub:
-        self._hub = await self._site.open((await self._image(HUB)).id)
+        await self._image(HUB)
+        self._hub = await self._site.open(self._hub_image)
         return self._hub
 
     async def supplied(self) -> None:
@@ -73,14 +76,14 @@ class Containers:
     def contexts(self) -> dict[str, dict[str, object]]:
         """Where, and with what, a command runs that is `in` a service."""
         return {
-            name: {
+            label: {
                 "engine": self._engine.endpoint.to_text(),
-                "container": instances[0].name,
+                "container": instance.name,
                 "environment": self._wiring.product_variables(name),
                 "references": self._wiring.references(name),
             }
             for name, instances in self._instances.items()
-            if instances
+            for label, instance in by_label(name, instances).items()
         }
 
     def remarks(self, up_since: float) -> Iterator[tuple[str, str]]:

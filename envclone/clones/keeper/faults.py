@@ -22,6 +22,7 @@ class _Fault:
         self._id, self._seed, self._hub = fault_id, seed, fleet.hub
         self._replicas = [fleet.replicas[instance] for instance in plan.instances]
         self._state = FaultState()
+        self._acting: asyncio.Future[list[bool]] | None = None
 
     async def state(self) -> FaultState:
         if self.plan.edges:
@@ -34,8 +35,9 @@ class _Fault:
         self._state.calls_at_start = await self._hub.calls()
         self._state.started = time.monotonic()
         if isinstance(fault, ServiceFault):
-            self._state.fired = sum(await asyncio.gather(*(_perform(r, fault.begin()) for r in self._replicas)))
-            self._state.spent = None if fault.heal() else time.monotonic()
+            self._acting = asyncio.gather(*(_perform(replica, fault.begin()) for replica in self._replicas))
+            # One that heals itself, as a restart does, would be over before the first request if it were awaited.
+            await (self.acted() if fault.heal() else asyncio.sleep(0))
         else:
             rule = Rule(fault, plan.edges, self._seed, plan.probability, plan.first, plan.match)
             await self._hub.add_rule(self._id, rule)
@@ -46,6 +48,7 @@ class _Fault:
             if await self._lifted_before(start):
                 return
             await self.begin()
+        await self.acted()
         counting = asyncio.create_task(self._count_to_first())
         await self._lifted_before(None if self.plan.duration is None else start + self.plan.duration)
         counting.cancel()
@@ -54,6 +57,11 @@ class _Fault:
             await asyncio.gather(*(_perform(replica, fault.heal()) for replica in self._replicas))
         else:
             await self._hub.remove_rule(self._id)
+
+    async def acted(self) -> None:
+        if self._acting and isinstance(fault := self.plan.fault, ServiceFault):
+            self._state.fired = sum(await self._acting)
+            self._state.spent = None if fault.heal() else time.monotonic()
 
     async def _count_to_first(self) -> None:
         if self.plan.first and not isinstance(self.plan.fault, ServiceFault) and not self.plan.fault.lingers:
@@ -76,13 +84,18 @@ class Faults:
         self._fleet = fleet
         self._faults: dict[str, _Fault] = {}
 
-    async def add(self, plans: Sequence[FaultPlan], seed: int) -> tuple[list[str], float]:
-        """Returns their ids, and the moment from which `after` counts. Those with no `after` are in force by then."""
+    async def add(self, plans: Sequence[FaultPlan], seed: int, under_load: bool) -> tuple[list[str], float]:
+        """Returns their ids, and the moment from which `after` counts. Those with no `after` are in force by then.
+
+        `under_load` says that a workload starts at that moment, and should meet a restart that is still under way.
+        """
         added = {}
         for index, plan in enumerate(plans):
             fault_id = str(len(self._faults) + 1)
             added[fault_id] = self._faults[fault_id] = _Fault(fault_id, plan, f"{seed}:{index}", self._fleet)
         await asyncio.gather(*(fault.begin() for fault in added.values() if not fault.plan.after))
+        if not under_load:
+            await asyncio.gather(*(fault.acted() for fault in added.values()))
         origin = time.monotonic()
         for fault in added.values():
             fault.timer = asyncio.create_task(fault.run(origin))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from envclone.clones import removal
 from envclone.clones.keeper.launches import Launches
+from envclone.clones.keeper.replica import by_label
 from envclone.clones.keeper.wiring import Wiring
 from envclone.clones.order import Order
 from envclone.graph.plan import ServicePlan
@@ -26,7 +27,7 @@ class Processes:
         self._wiring, self._launches, self._is_up = wiring, Launches(order, self._folder, wiring), is_up
         self._listings: dict[Path, asyncio.Future[list[Path]]] = {}
         self._instances: dict[str, list[ProcessInstance]] = {}
-        self._first_launches: dict[str, Launch] = {}
+        self._by_label: dict[str, Launch] = {}
 
     def emulator(self, service: ServicePlan, tell: Callable[[str], None]) -> ProcessInstance:
         launch = self._launches.of_emulator(self._wiring.own_port(service.name, 1, "api"))
@@ -36,14 +37,14 @@ class Processes:
         """One for each replica, not yet started. Raises StartError."""
         folder = await self._prepare(service, tell)
         launches = [self._launches.of_replica(service, n, folder) for n in range(1, service.replicas + 1)]
-        self._first_launches[service.name] = launches[0]
+        self._by_label |= by_label(service.name, launches)
         return [self._instance(service, n, launch, tell, removal.PROCESS) for n, launch in enumerate(launches, 1)]
 
     def contexts(self) -> dict[str, dict[str, object]]:
         """Where, and with what, a command runs that is `in` a service."""
         return {
             name: {"folder": str(launch.folder), "environment": dict(launch.environment)}
-            for name, launch in self._first_launches.items()
+            for name, launch in self._by_label.items()
         }
 
     async def _prepare(self, service: ServicePlan, tell: Callable[[str], None]) -> Path:

@@ -1,10 +1,19 @@
 """One replica through its life: started, serving, broken by faults, healed, or crashed."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 from envclone.faults.service import Freeze, Operation, Start, Stop
 from envclone.runtimes.protocol import Address, Instance, StartError
+
+Each = TypeVar("Each")
+
+
+def by_label(service: str, replicas: Sequence[Each]) -> dict[str, Each]:
+    """`stock` is the first, and of several each is also `stock/N`."""
+    numbered = {f"{service}/{number}": each for number, each in enumerate(replicas, 1) if len(replicas) > 1}
+    return ({service: replicas[0]} if replicas else {}) | numbered
 
 
 class Replica:
@@ -14,7 +23,7 @@ class Replica:
         self.trouble: str | None = None
         """How it ended or failed to come back, when no fault asked for that."""
         self.is_running = False
-        """It has been started, and has not ended or been told to."""
+        """It has been started, and has not ended."""
         self._instance, self._on_change = instance, on_change
         self._life: asyncio.Task[None] | None = None
         self._settled = asyncio.Event()
@@ -47,8 +56,10 @@ class Replica:
                 self._stops += 1
                 if self._life:
                     self._life.cancel()
-                self._become(None, None)
+                # One that is asked to end may go on serving for a while.
+                self._become(None, None, is_running=self.is_running and operation.signal != "SIGKILL")
                 await self._instance.stop(operation.signal)
+                self._become(None, None)
             elif isinstance(operation, Start):
                 self._stops -= 1
                 if not self._stops:
@@ -72,8 +83,10 @@ class Replica:
         else:
             self._become(None, await self._instance.ended())
 
-    def _become(self, addresses: Mapping[str, Address] | None, trouble: str | None) -> None:
+    def _become(
+        self, addresses: Mapping[str, Address] | None, trouble: str | None, *, is_running: bool = False
+    ) -> None:
         self.addresses, self.trouble = addresses, trouble or self.trouble
-        self.is_running = addresses is not None
+        self.is_running = is_running or addresses is not None
         self._settled.set()
         self._on_change()

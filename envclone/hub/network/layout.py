@@ -44,3 +44,5 @@ class Layout:
     allow: tuple[str, ...] = ()
     """Outside hosts that members may reach: a name, with * as a wildcard, and perhaps :PORT."""
     never: tuple[str, ...] = ()
+    host_aliases: tuple[str, ...] = ()
+    """Other names for host.docker.internal."""

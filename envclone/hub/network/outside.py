@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 HOST_NAME = re.compile(r"[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*")
+THIS_HOST = "host.docker.internal"
 LONGEST_NAME = 253
 
 
@@ -18,6 +19,12 @@ def may_reach(name: str, port: int | None, allow: Iterable[str], never: Iterable
     if port is None:
         return "*" not in forbidden and bool(allowed - forbidden)
     return 0 < port < 65536 and _covers(allowed, port) and not _covers(forbidden, port)
+
+
+def with_aliases(patterns: tuple[str, ...], host_aliases: Iterable[str]) -> tuple[str, ...]:
+    """What they say of host.docker.internal, they also say of its other names."""
+    ports = ["" if port == "*" else f":{port}" for port in _ports_named(THIS_HOST, patterns)]
+    return (*patterns, *(alias + port for alias in host_aliases for port in ports))
 
 
 def is_host_name(name: str) -> bool:

@@ -5,9 +5,8 @@ import socket
 from ipaddress import IPv6Address, ip_address
 
 from envclone.hub.network.layout import Layout
-from envclone.hub.network.outside import may_reach
+from envclone.hub.network.outside import THIS_HOST, may_reach
 
-THIS_HOST = "host.docker.internal"
 CONNECT_SECONDS = 10
 
 
@@ -15,7 +14,7 @@ async def dial_outside(name: str, port: int, layout: Layout) -> socket.socket:
     """Raises OSError, which is PermissionError if policy forbids it."""
     if not may_reach(name, port, layout.allow, layout.never):
         raise PermissionError("policy does not allow it")
-    addresses = await _resolve(name, port)
+    addresses = await _resolve(THIS_HOST if name.lower().removesuffix(".") in layout.host_aliases else name, port)
     if any(_is_forbidden(address, port, layout) for address in addresses):
         raise PermissionError("it leads to an address that policy.never names")
     for address in addresses[:-1]:

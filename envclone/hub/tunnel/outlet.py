@@ -6,15 +6,20 @@ from collections.abc import Sequence
 
 from envclone.hub.backends import Address, Backends
 from envclone.hub.network.layout import Layout
+from envclone.hub.network.outside import is_host_name
 from envclone.hub.tunnel.channels import Channels
 from envclone.hub.tunnel.dialing import dial_outside
 from envclone.hub.tunnel.wire import Kind
+
+MOST_FAILURES = 20
 
 
 class Outlet:
     """Leads only to backends that the host has registered, and to what policy allows."""
 
     def __init__(self, channels: Channels, layout: Layout) -> None:
+        self.failures: dict[str, str] = {}
+        """Outside hosts that were asked for and could not be reached, each with the last reason."""
         self._channels = channels
         self._wire = channels.wire
         self._layout = layout
@@ -53,6 +58,8 @@ class Outlet:
             sock = await dial_outside(name, port, self._layout)
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", None) or str(error) or "it did not answer"
+            if len(self.failures) < MOST_FAILURES and is_host_name(name):
+                self.failures[f"{name}:{port}"] = reason
             self._wire.send(Kind.RESET, number, reason.encode())
         else:
             self._wire.send(Kind.OPENED, number)

@@ -83,6 +83,10 @@ class RemoteHub:
     async def refused(self) -> list[tuple[str, str, int | None]]:
         return await self._ask(lambda rows: [_refusal(*row) for row in rows], "refused")
 
+    def unreachable(self) -> dict[str, str]:
+        """Outside hosts that the host could not connect to, each with the reason."""
+        return dict(self._outlet.failures)
+
     async def open_ports(self, address: str, ports: Sequence[int]) -> list[int]:
         return await self._ask(lambda found: [int(port) for port in found], "open_ports", address, list(ports))
 

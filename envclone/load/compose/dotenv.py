@@ -38,6 +38,7 @@ def read_variables(
         found.extend(_raw(text, name, outer) if raw else _parse(text, name, outer, dict(earlier), findings))
     except InputError as error:
         findings.problems.extend(error.problems)
+    findings.variables |= {name: value for name, value, _ in found}
     return found
 
 

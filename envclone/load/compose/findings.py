@@ -23,7 +23,7 @@ class Findings:
     def __init__(self, root: Path) -> None:
         self.problems: list[Problem] = []
         self.variables: dict[str, str] = {}
-        """The values that were filled in."""
+        """Those of the files that were read, and those that were filled in."""
         self._root = root
         self._unset: dict[str, Problem] = {}
         self._ignored: dict[tuple[str, str], list[tuple[Location, str]]] = {}

@@ -39,6 +39,7 @@ class Engine:
         except ENGINE_ERRORS as error:
             raise CloneError(_unreachable(endpoint, error, ssh)) from None
         self.api.speak(_common_version(endpoint, about))
+        self.platform = f"linux/{about.get('Arch')}"
         self.is_rootless = any(part.get("Name") == "rootlesskit" for part in about.get("Components") or ())
         self.oldest_api = str(about.get("MinAPIVersion") or OLDEST_API)
 

@@ -163,7 +163,7 @@ class ContainerInstance:
                 back_off = FIRST_BACK_OFF if has_lasted else min(2 * back_off, LONGEST_BACK_OFF)
                 if not self._was_ready and time.monotonic() + back_off >= self._deadline:
                     break
-                if not self._was_ready:
+                if not self._was_ready and not count:
                     self._tell(f"it {ending.story}, and is started again")
                 if (following := await self._restart(back_off, stopped)) is None:
                     break
@@ -209,10 +209,27 @@ class ContainerInstance:
 
     async def _serving(self, run: Run) -> None:
         await run.readiness.promises_kept(self._deadline)
+        doubts = []
         if self._check:
-            await asyncio.shield(run.pursuit(self._health))
-        elif (doubt := await run.readiness.settled()) and doubt not in self.doubts:
-            self.doubts.append(doubt)
+            if await self._passes_check(run):
+                return
+            doubts.append(
+                f"has a health check that cannot run, so its ports were watched: it {run.readiness.last_complaint}"
+            )
+        doubts += filter(None, [await run.readiness.settled()])
+        self.doubts += [doubt for doubt in doubts if doubt not in self.doubts]
+
+    async def _passes_check(self, run: Run) -> bool:
+        """False if the check cannot run. Under Compose, that harms only those that wait for it."""
+        health, missing = run.pursuit(self._health), asyncio.create_task(run.readiness.check_is_missing.wait())
+        try:
+            await asyncio.wait([health, missing], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            missing.cancel()
+        if run.readiness.check_is_missing.is_set():
+            return False
+        health.result()
+        return True
 
     async def _health(self, run: Run) -> None:
         if self._check:

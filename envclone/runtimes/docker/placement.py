@@ -6,9 +6,7 @@ from typing import Any
 
 from envclone.hub.network.addresses import virtual_address
 from envclone.hub.network.layout import Layout, Member
-from envclone.model.container import Container
-
-HOST_GATEWAY = "host-gateway"
+from envclone.model.container import HOST_GATEWAY, Container
 
 
 @dataclass(frozen=True)

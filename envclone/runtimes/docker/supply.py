@@ -85,7 +85,7 @@ class _Supply:
                 try:
                     if is_remote(build):
                         build = fetch_contexts(build, self._marks, self._tasks, partial(self._tell, service))
-                    recipes[service] = read_recipe(service, build, self._containers)
+                    recipes[service] = read_recipe(service, build, self._containers, self._engine.platform)
                 except BuildError as error:
                     if not _prefers_registry(container):
                         raise self._failure(service, "build", error) from None

@@ -7,7 +7,8 @@ from ipaddress import IPv4Network
 
 from envclone.graph.plan import AWS, AWS_HOST, AWS_PORT, Plan, ServicePlan, edge_name
 from envclone.hub.network.layout import Layout, Member, Segment
-from envclone.model.container import DEFAULT_NETWORK, Attachment, Container
+from envclone.hub.network.outside import with_aliases
+from envclone.model.container import DEFAULT_NETWORK, HOST_GATEWAY, Attachment, Container
 
 # The engine keeps a subnet's first address for a gateway, even where there is none.
 HUB_PLACE = 2
@@ -65,7 +66,10 @@ class Topology:
             everywhere = dict.fromkeys(self.segments, (AWS_HOST,))
             members.append(Member(AWS, everywhere, products={AWS_PORT: (AWS, "aws")}, holds=True))
         segments = {segment: Segment(str(subnet), str(subnet[HUB_PLACE])) for segment, subnet in subnets.items()}
-        return Layout(segments, tuple(members), self._plan.allow, self._plan.never)
+        hosts = (entry for container in self._containers.values() for entry in container.extra_hosts)
+        aliases = tuple(sorted({name.lower() for name, address in hosts if address == HOST_GATEWAY}))
+        allow, never = (with_aliases(patterns, aliases) for patterns in (self._plan.allow, self._plan.never))
+        return Layout(segments, tuple(members), allow, never, aliases)
 
     def _on(self, segment: str) -> list[str]:
         return [name for name in self._members if segment in self._containers[name].networks]

@@ -35,7 +35,6 @@ class BuildCache:
 
     def image(self, recipe: Recipe, built: Mapping[str, Image], tell: Tell) -> Image:
         """`built` has the images of the recipe's services. Raises BuildError."""
-        recipe = self._resolved(recipe, built)
         key = self._key(recipe, built)
         if not find_image(self._engine, f"{REPOSITORY}:{key}") and self._pull_bases(recipe, tell):
             key = self._key(recipe, built)
@@ -59,18 +58,6 @@ class BuildCache:
                     tag = f"{REPOSITORY}:{key}"
         self._tags[image.id] = tag
         return image
-
-    def _resolved(self, recipe: Recipe, built: Mapping[str, Image]) -> Recipe:
-        if not recipe.for_engine:
-            return recipe
-        about = self._tasks.once("version", self._engine.api.version).result()
-        recipe = recipe.for_engine(f"{about['Os']}/{about['Arch']}")
-        for name in recipe.services.keys() - built.keys():
-            raise BuildError(
-                f"{name!r} is built by the service {recipe.services[name]!r}, but its name depends on the "
-                "engine's platform; set `platform`, or write the name out"
-            )
-        return recipe
 
     def _key(self, recipe: Recipe, built: Mapping[str, Image]) -> str:
         build = recipe.build
@@ -135,7 +122,10 @@ class BuildCache:
             else:
                 build_by_engine(self._engine, job, self._marks, self._tasks, transcript)
         except BuildError as error:
-            if self._has_old_syntax(recipe) and ("parse error" in str(error) or "nknown flag" in str(error)):
+            is_new_syntax = "nknown flag" in str(error) or (
+                "parse error" in str(error) and "<<" in recipe.dockerfile.text
+            )
+            if self._has_old_syntax(recipe) and is_new_syntax:
                 hint = "Heredocs and newer flags need Docker 23, or the first line `# syntax=docker/dockerfile:1`."
                 raise BuildError(f"{error}\n    {hint}") from None
             raise

@@ -2,10 +2,8 @@
 
 import graphlib
 import os
-import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from envclone.model.container import Build, Container
@@ -34,19 +32,14 @@ class Recipe:
     images: Mapping[str, str] = field(default_factory=dict)
     addresses: Mapping[str, str] = field(default_factory=dict)
     """Additional contexts that only BuildKit can read."""
-    for_engine: Callable[[str], "Recipe"] | None = None
-    """Reads it again with the engine's platform, if names in it may depend on that."""
 
 
 def read_recipe(service: str, build: Build, containers: Mapping[str, Container], native: str | None = None) -> Recipe:
-    """Its contexts must be on this machine by now. Raises InputError."""
+    """Its contexts must be on this machine by now. `native` is the engine's platform. Raises InputError."""
     try:
-        recipe = _read(service, build, containers, native)
+        return _read(service, build, containers, native)
     except ValueError as error:
         raise InputError(Problem(InputError.code, f"{service}: {error}", containers[service].at("build"))) from None
-    if native is None and re.search(r"(BUILD|TARGET)(PLATFORM|OS|ARCH|VARIANT)", recipe.dockerfile.text):
-        return replace(recipe, for_engine=partial(read_recipe, service, build, containers))
-    return recipe
 
 
 def circles(recipes: Mapping[str, Recipe], containers: Mapping[str, Container]) -> Iterator[Problem]:

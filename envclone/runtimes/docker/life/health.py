@@ -57,7 +57,7 @@ async def await_health(
     handle: Handle,
     likely_ports: Set[int],
     open_among: Callable[[Set[int]], Awaitable[set[int]]],
-    tell: Callable[[str], None],
+    on_failure: Callable[[str], None],
 ) -> None:
     began, closed, naps, failures = time.monotonic(), set(likely_ports), pauses(), 0
     longest = min(check.interval, LONGEST_WAIT)
@@ -78,7 +78,7 @@ async def await_health(
             await handle.thawed.wait()
             began += time.monotonic() - asked
             continue
-        tell("its health check has not passed yet")
+        on_failure(complaint)
         failures += 1
         # The engine counts each interval from the end of the last check.
         patience = (

@@ -1,6 +1,7 @@
 """Whether one run of a container is ready, by the best sign that its service gives."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field
@@ -22,6 +23,8 @@ BUSY_AT_MOST = 20.0
 QUIET_WINDOW = 0.5
 TELL_AFTER = 1.0
 LATEST_NEWS = 30.0
+TRIES_OF_A_MISSING_CHECK, SHOWN_FAILURE = 3, 10
+NOT_THERE = re.compile(r"^exited with code 12[67]\b|executable file not found|: (command )?not found$")
 
 
 @dataclass
@@ -34,6 +37,10 @@ class Readiness:
     ports: Ports
     tell: Callable[[str], None]
     began: float = field(default_factory=time.monotonic)
+    check_is_missing: asyncio.Event = field(default_factory=asyncio.Event)
+    """The health check's program is not there, as curl often is not."""
+    last_complaint: str = ""
+    _failures: int = 0
     _told: set[str] = field(default_factory=set)
 
     async def promises_kept(self, deadline: float) -> None:
@@ -57,7 +64,7 @@ class Readiness:
 
     async def healthy(self, check: Check) -> None:
         likely = self.ports.expected | self.ports.exposed | check.ports if self.address else frozenset()
-        await await_health(check, self.handle, likely, self._open_among, self._say)
+        await await_health(check, self.handle, likely, self._open_among, self._note_failure)
 
     async def settled(self) -> str | None:
         """For one without a health check. Returns a doubt, if there is one."""
@@ -104,6 +111,17 @@ class Readiness:
 
     async def _ask(self, port: int, path: str | None) -> str | None:
         return await self.hub.ask(str(self.address), port, path) if path else None
+
+    def _note_failure(self, complaint: str) -> None:
+        self.last_complaint, self._failures = complaint, self._failures + 1
+        if self._failures >= TRIES_OF_A_MISSING_CHECK and NOT_THERE.search(complaint):
+            self.check_is_missing.set()
+        # Its words may differ each time.
+        self._say(
+            f"its health check {complaint}"
+            if self._failures == SHOWN_FAILURE
+            else "its health check has not passed yet"
+        )
 
     def _say(self, reason: str) -> None:
         if reason not in self._told and time.monotonic() - self.began >= TELL_AFTER:
