@@ -23,7 +23,7 @@ demo: $(VENV)/.base
 test: $(VENV)/.dev
 	scripts/install-servers.sh
 	$(IMAGES)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 soak: $(VENV)/.dev
 	$(IMAGES)

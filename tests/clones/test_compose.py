@@ -244,10 +244,18 @@ def test_what_a_service_says_of_itself_hides_nothing(project, images):
 def test_a_check_that_cannot_run_and_a_service_that_drains(project, images):
     check = {"test": ["CMD", "no-such-curl"], "interval": "30s"}
     # As the first process of its container it ignores TERM, and serves until the grace period is over.
-    web = compose_agent(images, healthcheck=check, stop_grace_period="2s")
+    web = compose_agent(images, healthcheck=check, stop_grace_period="4s")
     project.write("compose.yaml", {"services": {"web": web}})
     faults = [{"kind": "restart", "target": "web", "duration": "500ms"}]
     workload = {"target": "web", "count": 10}
     result = project.trial(workload=workload, faults=faults)
     assert (result.verdict, result.measures["failed"]) == ("held", 0)
     assert any("health check that cannot run" in warning for warning in result.warnings)
+
+
+def test_the_workload_meets_a_restart_that_has_no_after(project, images):
+    web = {"image": images.busybox, "command": "httpd -f -p 80 -h /etc", "ports": ["80"]}
+    project.write("compose.yaml", {"services": {"web": web}})
+    workload = {"target": "web", "count": 20, "request": {"path": "/hostname"}}
+    result = project.trial(workload=workload, faults=[{"kind": "restart", "target": "web", "signal": "KILL"}])
+    assert (result.verdict, result.faults[0].fired) == ("refuted", 1)

@@ -51,7 +51,8 @@ def listeners():
 @pytest.fixture(scope="module")
 def sealed(images, docker_api, listeners, tmp_path_factory):
     project = ProjectFolder(tmp_path_factory.mktemp("sealed") / "project")
-    project.write("compose.yaml", {"services": {"web": compose_agent(images), "db": compose_agent(images)}})
+    web = compose_agent(images, extra_hosts=["laptop:host-gateway"])
+    project.write("compose.yaml", {"services": {"web": web, "db": compose_agent(images)}})
     project.contract("events", provides={"topic": {"aws": "sns:topic"}})
     allowed, forbidden = (f"{HOST}:{listeners[name].port}" for name in ("allowed", "forbidden"))
     policy = {"allow": [allowed, forbidden], "never": [forbidden, "*.prod.test"], "sealed": True}
@@ -141,3 +142,9 @@ def test_the_emulator_calls_nobody(sealed, listeners):
         sns.subscribe(TopicArn=topic, Protocol="http", Endpoint=f"http://127.0.0.1:{listener.port}/")
     assert eventually(lambda: "calls nobody" in sealed.clone.logs("aws"), 10), sealed.clone.logs("aws")
     assert listener.arrivals == 0
+
+
+def test_another_name_for_the_host_is_allowed_and_forbidden_with_it(sealed, listeners):
+    assert sealed.ask("web", "fetch", url=f"http://laptop:{listeners['allowed'].port}")["status"] == 200
+    assert "error" in sealed.ask("web", "fetch", url=f"http://laptop:{listeners['forbidden'].port}")
+    assert listeners["forbidden"].arrivals == 0

@@ -40,6 +40,7 @@ EDGES = {
     "web -> 'aws'": 'web>"aws".*',
     "web -> aws.4566": 'web>"aws".4566',
     '"aws" -> tier=data': '"aws">db.*',
+    "proxy -> proxy": "proxy>proxy.*",
     "any -> proxy": "web>proxy.* web>sidecar.*",
 }
 WRONG_FAULTS = {

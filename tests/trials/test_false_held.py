@@ -10,6 +10,7 @@ from envclone.trials.judging import judge
 from envclone.trials.samples import Outcome, Samples
 
 REQUESTS = 2000
+SOAK = pytest.mark.soak
 
 
 def failures(rng, share, burst):
@@ -31,7 +32,7 @@ def share_held(expectation, share, burst, runs):
 
 
 @pytest.mark.parametrize(("burst", "at_most"), [(1, 0.05), (10, 0.10)])
-@pytest.mark.parametrize("limit", [0.02, 0.05, 0.2])
+@pytest.mark.parametrize("limit", [pytest.param(0.02, marks=SOAK), 0.05, pytest.param(0.2, marks=SOAK)])
 def test_a_system_just_over_the_limit_is_rarely_held(limit, burst, at_most):
     assert share_held(f"errors < {limit}", limit * 1.01, burst, runs=1500) <= at_most
 
@@ -41,6 +42,7 @@ def test_a_system_well_under_the_limit_is_nearly_always_held(share, burst):
     assert share_held("errors < 5%", share, burst, runs=200) >= 0.95
 
 
+@SOAK
 def test_bursts_too_rare_for_the_run_are_missed_only_when_none_falls_in_it():
     assert share_held("errors < 1%", 0.0101, 1, runs=1500) <= 0.05
     assert share_held("errors < 1%", 0.0101, 10, runs=1500) == pytest.approx(math.exp(-2.02), abs=0.02)

@@ -86,6 +86,9 @@ class Containers:
             for label, instance in by_label(name, instances).items()
         }
 
+    def unreachable(self) -> dict[str, str]:
+        return self._hub.unreachable()
+
     def remarks(self, up_since: float) -> Iterator[tuple[str, str]]:
         """What is worth a warning, each with its service."""
         for name, instances in self._instances.items():

@@ -108,11 +108,11 @@ class Fleet:
     async def notices(self) -> list[Problem]:
         """What has happened so far that is worth a warning."""
         remarks = self._containers.remarks(self._up_since) if self._containers else ()
+        hosts = self._containers.unreachable() if self._containers and self._hub_is_open.is_set() else {}
+        redact = Redactor(self._secrets)
         return [
-            *(
-                Problem("unsteady-service", f"{name} {remark}", self._services[name].location)
-                for name, remark in remarks
-            ),
+            *(Problem("unsteady-service", redact(f"{n} {text}"), self._services[n].location) for n, text in remarks),
+            *(Problem("unreachable-host", redact(f"could not reach {host}: {why}")) for host, why in hosts.items()),
             *refused_names(await self.refused(), self._plan.allow, self._plan.never),
         ]
 

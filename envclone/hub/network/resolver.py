@@ -14,6 +14,7 @@ class Resolver:
         self._hub = hub
         self._directory = directory
         self._exits = exits
+        self._turns: dict[str, int] = {}
 
     def resolve(self, source: str, question: Question) -> Answer:
         caller, name = self._directory.callers.get(source), question.name
@@ -33,6 +34,9 @@ class Resolver:
         if not found:
             address = self._exits.address_for(caller, name)
             return Answer(addresses=[address]) if address else Answer(SERVER_FAILURE)
+        # Clients take the first, so those that share a name have turns at it.
+        turn = self._turns[name] = self._turns.get(name, -1) + 1
+        found = found[turn % len(found) :] + found[: turn % len(found)]
         addresses = own + [
             address
             for member, address in found

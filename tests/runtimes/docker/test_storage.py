@@ -155,7 +155,7 @@ def test_live_keeps_binds(images, tmp_path):
 
 
 def test_the_engine_reads_what_the_user_may_not(stage, tmp_path, monkeypatch):
-    def forbidden(*_):
+    def forbidden(*_, **__):
         yield b""
         raise archive.UnreadableError("db", PermissionError(13, "Permission denied"))
 
