@@ -68,7 +68,7 @@ def image_with(engine, owner, base, program, script, *changes):
         entry = tarfile.TarInfo(f"only/{program}")
         entry.size, entry.mode = len(script), 0o755
         tar.addfile(entry, io.BytesIO(script))
-    container = engine.api.create_container(base, labels=owner.labels)
+    container = engine.api.create_container(base, name=owner.name(os.urandom(4).hex()), labels=owner.labels)
     engine.api.put_archive(container, "/", archive.getvalue())
     image = engine.api.commit(container, changes=["ENV PATH=/only", *changes])["Id"]
     try:
@@ -99,6 +99,7 @@ def test_it_joins_containers_and_the_host_and_ends_with_its_stream(engine, owner
         web = api.create_container(
             images.busybox,
             ["nc", "-ll", "-p", "80", "-e", "nc", "stock", "9000"],
+            name=owner.name("web"),
             labels=owner.labels,
             host_config=api.create_host_config(network_mode=networks["back"], dns=[segments["back"].hub]),
             networking_config=api.create_networking_config(

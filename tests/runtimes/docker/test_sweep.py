@@ -87,7 +87,7 @@ def test_all_that_is_the_clones_goes_and_nothing_else(engine, images, new_owner,
     paused = run(owner, owner.name("a"), Mount("/a", owner.name("data"), labels=owner.labels), Mount("/b", None))
     api.pause(paused)
     volumes = [mount["Name"] for mount in api.inspect_container(paused)["Mounts"]]
-    bystander = run(namesake, None)
+    bystander = run(namesake, namesake.name("b"))
     kept = api.create_volume(sibling.name("data"), labels=sibling.labels)["Name"]
     assert orphans(engine, Home(home)) == {owner.clone_id, sibling.clone_id}
 
