@@ -43,7 +43,10 @@ def make_clone(
         raise InputError(f"{name!r} cannot name a clone; use up to 100 letters, digits and _ . / @ + -")
     registry = Registry(home)
     engine = find_endpoint(os.environ).to_text() if plan.runtime == "docker" else ""
-    lifeline = started if started and started.engine == engine else Lifeline(home, engine)
+    if started and started.engine != engine:
+        started.dismiss_if_idle()
+        started = None
+    lifeline = started or Lifeline(home, engine)
     try:
         registry.make_way(str(plan.project), name)
         stem = re.sub(r"[^\w.-]+", "-", plan.name).strip("-.")[:40] or "clone"

@@ -4,6 +4,7 @@ This process becomes the warden. It forks the keeper, waits for it to end in wha
 """
 
 import gc
+import mmap
 import os
 import signal
 import sys
@@ -27,11 +28,13 @@ def main(home: str, clone_id: str, engine: str = "", mode: str = "") -> NoReturn
     if engine:
         import envclone.runtimes.docker.sweep  # noqa: F401
 
+    # Shared with the keeper, which sets it before it makes anything.
+    has_order = mmap.mmap(-1, 1)
     if mode != REMOVE_ONLY:
         _adopt_orphans()
         warden = os.getpid()
         if (keeper := os.fork()) == 0:
-            _keep(home, clone_id, engine, warden)
+            _keep(home, clone_id, engine, warden, has_order)
         _pass_signals_to(keeper)
 
     me = identify_self()  # Which also loads psutil, where that is needed.
@@ -39,7 +42,8 @@ def main(home: str, clone_id: str, engine: str = "", mode: str = "") -> NoReturn
         pass
     for number in ENDING_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
-    remove_clone(Home(Path(home)), clone_id, warden=me, engine=engine)
+    if has_order[0] or mode == REMOVE_ONLY:
+        remove_clone(Home(Path(home)), clone_id, warden=me, engine=engine)
     with suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass
@@ -55,10 +59,10 @@ def _adopt_orphans() -> None:
             ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def _keep(home: str, clone_id: str, engine: str, warden: int) -> NoReturn:
+def _keep(home: str, clone_id: str, engine: str, warden: int, has_order: mmap.mmap) -> NoReturn:
     def leave() -> NoReturn:
         """End at once, threads and all, so that nothing more is made while the clone is being removed."""
-        if os.getppid() != warden:
+        if os.getppid() != warden and has_order[0]:
             module = "envclone.clones.keeper"
             os.execv(sys.executable, [sys.executable, "-P", "-m", module, home, clone_id, engine, REMOVE_ONLY])
         os._exit(0)
@@ -73,7 +77,7 @@ def _keep(home: str, clone_id: str, engine: str, warden: int) -> NoReturn:
 
         gc.freeze()
         gc.enable()
-        keep(Path(home), clone_id, warden, leave)
+        keep(Path(home), clone_id, warden, leave, lambda: has_order.write_byte(1))
     except BaseException:
         import traceback
 

@@ -35,11 +35,11 @@ LOOK_EVERY = 2.0
 CALLER_SECONDS = 0.5
 
 
-def keep(home: Path, clone_id: str, warden: int, leave: Callable[[], NoReturn]) -> None:
+def keep(home: Path, clone_id: str, warden: int, leave: Callable[[], NoReturn], on_order: Callable[[], None]) -> None:
     lifeline = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     raise_open_file_limit()
-    asyncio.run(_Keeper(Home(home), clone_id, warden, leave).run(lifeline))
+    asyncio.run(_Keeper(Home(home), clone_id, warden, leave).run(lifeline, on_order))
 
 
 class _Keeper:
@@ -51,13 +51,14 @@ class _Keeper:
         self._fleet: Fleet
         self._writer: asyncio.StreamWriter
 
-    async def run(self, lifeline: socket.socket) -> NoReturn:
+    async def run(self, lifeline: socket.socket, on_order: Callable[[], None]) -> NoReturn:
         # A handler, unlike an inherited "ignore", is reset for each service, so that faults' signals reach them.
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
             asyncio.get_running_loop().add_signal_handler(number, self._leave)
         reader, self._writer = await asyncio.open_connection(sock=lifeline)
         try:
             order: Order = await control.receive(reader)
+            on_order()
             self._watching = asyncio.create_task(self._watch_caller(reader, order.caller))
             await self._until(await self._bring_up(order))
         except EOFError:
