@@ -94,7 +94,7 @@ def test_all_that_is_the_clones_goes_and_nothing_else(engine, images, new_owner,
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda _: sweep(engine, owner, unsettled=False), range(3)))
 
-    assert remains(api, owner) == []
+    assert [thing["Id"] for thing in remains(api, owner)] == [bystander]
     for volume in volumes:
         with pytest.raises(NotFound):
             api.inspect_volume(volume)
