@@ -9,6 +9,7 @@ from pathlib import Path
 
 from envclone.api.reading import all_experiments, read_project
 from envclone.cloud.seeds import seed_problems
+from envclone.graph.blast_radius import Affected
 from envclone.graph.containers import host_addresses
 from envclone.graph.planning import plan_resources, resource_clashes, unmatched_carry, wired_environment
 from envclone.graph.proof import EdgeCheck, Prover
@@ -31,9 +32,14 @@ class CheckResult:
     edges: tuple[EdgeCheck, ...]
     problems: tuple[Problem, ...]
     warnings: tuple[Problem, ...]
+    against: str | None = None
+    """The full hash of the commit that it was checked against."""
+    blast_radius: tuple[Affected, ...] = ()
 
 
-def check_project(root: Path, services: Sequence[str], *, strict: bool, require_proof: bool) -> CheckResult:
+def check_project(
+    root: Path, services: Sequence[str], *, strict: bool, require_proof: bool, against: str | None = None
+) -> CheckResult:
     """With services, only their constellation is checked, and no experiment. Raises InputError for bad files."""
     from envclone.trials.foresight import foreseen
 

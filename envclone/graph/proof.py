@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from envclone.compat.check import check_compat, validate_schema
 from envclone.compat.result import Compatibility
+from envclone.compat.side import Side
 from envclone.graph.system import Link, System
 from envclone.load.layout import shown_path
 from envclone.load.project import PYTHON_MODEL
@@ -26,6 +27,11 @@ class EdgeCheck:
     witness: Any = None
     """For `incompatible`, a message that one side may send and the other rejects."""
     reasons: tuple[str, ...] = ()
+    consumer_owner: str | None = None
+    producer_owner: str | None = None
+    file: str | None = None
+    """With `line`, where the consumer's contract states the edge."""
+    line: int | None = None
 
     def __str__(self) -> str:
         return f"{self.consumer} -> {self.producer}.{self.product}"
@@ -115,7 +121,7 @@ class Prover:
         for schema in schemas:
             if schema and not PYTHON_MODEL.fullmatch(schema):
                 try:
-                    validate_schema(self._root / schema)
+                    validate_schema(Side(self._root / schema))
                 except InputError as error:
                     self._note(error)
 

@@ -29,8 +29,11 @@ class Document:
 def read_document(path: Path, shown_as: str | None = None) -> Document:
     """Read a file as JSON values."""
     name = shown_as or str(path)
-    text = read_text(path, name, MOST_MEGABYTES)
-    if path.suffix.lower() == ".json":
+    return parse_document(read_text(path, name, MOST_MEGABYTES), name, is_json=path.suffix.lower() == ".json")
+
+
+def parse_document(text: str, name: str, *, is_json: bool) -> Document:
+    if is_json:
         return _parse_json(text, name)
     document, problems = parse_yaml(text, name)
     if problems:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from envclone.compat.check import check_compat, validate_schema
+from envclone.compat.side import Side
 from envclone.model.errors import InputError
 from tests.compat.schemas import INTEGER, NUMBER, STRING, draft, record
 
@@ -82,7 +83,7 @@ def write(files):
 @pytest.mark.parametrize("files", REFERENCES.values(), ids=REFERENCES.keys())
 def test_references_are_followed(files):
     write(files)
-    validate_schema(Path("main.json"))
+    validate_schema(Side(Path("main.json")))
     assert check_compat(Path("main.json"), WHOLE_N).verdict == "compatible"
     assert check_compat(Path("main.json"), record(n=INTEGER, extra=STRING)).verdict == "compatible"
     assert check_compat(record(n=NUMBER), Path("main.json").absolute()).verdict == "incompatible"
@@ -98,7 +99,7 @@ def test_two_versions_with_the_same_names_are_kept_apart():
 def test_a_mistake_is_located(files, location, words):
     write(files)
     with pytest.raises(InputError) as alone:
-        validate_schema(Path("main.yaml"))
+        validate_schema(Side(Path("main.yaml")))
     with pytest.raises(InputError) as in_a_pair:
         check_compat({"$ref": f"{WEB}/undecided"}, Path("main.yaml"))
     (problem,) = alone.value.problems
@@ -108,7 +109,7 @@ def test_a_mistake_is_located(files, location, words):
 
 
 def test_a_mistake_in_a_parsed_document_names_its_side():
-    with pytest.raises(InputError, match="the receiver's schema"):
+    with pytest.raises(InputError, match="the right schema"):
         check_compat(STRING, {"type": "text"})
 
 
@@ -117,7 +118,7 @@ def test_what_is_out_of_reach_is_unknown(reference):
     write(
         {"main.json": {"$ref": reference}, "api.yaml": {"openapi": "3.0.3", "components": {"schemas": {"N": STRING}}}}
     )
-    validate_schema(Path("main.json"))
+    validate_schema(Side(Path("main.json")))
     result = check_compat(Path("main.json"), Path("main.json"))
     assert result.verdict == "unknown"
     assert "refers to" in result.reasons[0]

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from envclone.compat.check import check_compat, validate_schema
+from envclone.compat.side import Side
 from envclone.model.errors import InputError
 from tests.compat.schemas import STRING, draft
 
@@ -47,7 +48,7 @@ def test_another_format_in_a_file_is_unknown(name, content, format, tmp_path):
     (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / name).write_text(content)
     path = tmp_path / name.split("/")[0]
-    validate_schema(path)
+    validate_schema(Side(path))
     for left, stated in [(path, None), (path, format), (STRING, None), (STRING, "json-schema")]:
         result = check_compat(left, path, format=stated)
         assert result.verdict == "unknown"
@@ -80,7 +81,7 @@ def test_an_unknown_format_name_is_bad_input():
 
 def test_a_folder_without_schemas_is_bad_input(tmp_path):
     with pytest.raises(InputError, match="not a schema"):
-        validate_schema(tmp_path)
+        validate_schema(Side(tmp_path))
 
 
 def test_the_libraries_are_imported_on_use():

@@ -136,7 +136,7 @@ class Bundle:
             raise Undecided(f"{referrer.place(*place.keys, '$ref')} refers to {unquote(address)}, {problem}")
         if not path.is_file():
             raise place.error("missing-schema", f"$ref {unquote(address)!r} names {path}, which is no file", "$ref")
-        side = Side(path)
+        side = referrer.beside(path)
         if detect_format(side) != "json-schema":
             raise Undecided(f"{referrer.name} refers to {side.name}, in a format that this version does not decide")
         self._add_file(side, uri, place.draft)

@@ -77,7 +77,7 @@ def _declaration(root: Place, path: Sequence[str | int]) -> Place:
 
 def _line(place: Place, *keys: str) -> str:
     side = place.file.side
-    return f" ({side.place(*place.keys, *keys)})" if side.path else ""
+    return f" ({side.place(*place.keys, *keys)})" if side.has_lines else ""
 
 
 def _shown(value: Any) -> str:

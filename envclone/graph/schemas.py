@@ -1,0 +1,78 @@
+"""The schemas that a system's contracts name, each read once."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+from envclone.compat.python_model import ModelReader, ModelSource
+from envclone.compat.side import Side, split_fragment
+from envclone.graph.system import Link, System
+from envclone.load.layout import shown_path
+from envclone.load.project import PYTHON_MODEL
+from envclone.model.contract import Source
+from envclone.model.errors import Location
+
+MOST_KEPT = 256
+
+
+@dataclass(frozen=True)
+class Named:
+    """A schema as a service's contract writes it."""
+
+    service: str
+    written: str
+    location: Location = field(compare=False)
+
+
+class Schemas:
+    """For a system that was read from a commit, `ref` is its name and `working_root` the project that it belongs to."""
+
+    def __init__(self, system: System, ref: str | None = None, working_root: Path | None = None) -> None:
+        self.system, self.ref = system, ref
+        self._root = system.definition.root
+        self._working_root = working_root or self._root
+        self._models = ModelReader()
+        self._file = lru_cache(MOST_KEPT)(self._open)
+
+    def provided(self, service: str, product: str) -> Named | None:
+        contract = self.system.contracts[service]
+        name = contract.main_name(product)
+        written = contract.provides[name].schema_file
+        return Named(service, written, contract.origin.at("provides", name, "schema")) if written else None
+
+    def expected(self, link: Link) -> Named | None:
+        return Named(link.consumer, link.expects, link.location) if link.expects else None
+
+    def sent(self, link: Link) -> Named | None:
+        return Named(link.consumer, link.sends, link.location) if link.sends else None
+
+    def __iter__(self) -> Iterator[Named]:
+        for service, contract in self.system.contracts.items():
+            yield from filter(None, (self.provided(service, product) for product in contract.provides))
+        for link in self.system.links:
+            yield from filter(None, (self.expected(link), self.sent(link)))
+
+    def prepare(self, wanted: Iterable[Named]) -> None:
+        self._models.prepare([self._model(named) for named in wanted if PYTHON_MODEL.fullmatch(named.written)])
+
+    def side(self, named: Named, *, sending: bool) -> Side:
+        """A model's schema depends on whether it is written or read. May raise `InputError` and `Undecided`."""
+        if PYTHON_MODEL.fullmatch(named.written):
+            return self._models.side(self._model(named), sending=sending)
+        return self._file(named.written)
+
+    def shown(self, path: Path) -> str:
+        name = shown_path(path, self._root)
+        return f"{self.ref}:{name}" if self.ref else name
+
+    def _open(self, written: str) -> Side:
+        path, fragment = split_fragment(written, self._root)
+        return Side(path, fragment=fragment, naming=self.shown)
+
+    def _model(self, named: Named) -> ModelSource:
+        source = self.system.contracts[named.service].source or Source()
+        folders, environments = (
+            tuple(dict.fromkeys((*reversed(source.folders(root)), root))) for root in (self._root, self._working_root)
+        )
+        return ModelSource(named.written, folders, environments, named.location)
