@@ -1,0 +1,87 @@
+"""Holding a real value against a JSON Schema. It may be a secret, so nothing here repeats it."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+from jsonschema_rs import ReferencingError, ValidationError
+
+from envclone.compat.json_path import json_path
+from envclone.compat.json_schema.bundle import Bundle
+from envclone.compat.json_schema.explain import MOST_ERRORS, _line, _most_telling, _shown
+from envclone.compat.json_schema.keywords import CONSTRAINING, DEFINITIONS, HOLD_SUBSCHEMAS, looks_like_schema
+from envclone.compat.json_schema.library import validator_for
+from envclone.compat.limits import Undecided
+from envclone.compat.side import Side
+
+MOST_PROBLEMS = 10
+LONGEST_NAME = 60
+TYPE_NAMES = {
+    type(None): "null",
+    bool: "a boolean",
+    int: "an integer",
+    float: "a number",
+    str: "a string",
+    list: "an array",
+    dict: "an object",
+}
+
+
+def value_problems(side: Side, value: Any) -> list[str]:
+    """Each rule that `value` breaks, with its path and the rule's place. Raises `Undecided` when it cannot tell.
+
+    Formats are asserted, since the static proof takes a sender to keep to them.
+    """
+    try:
+        return side.loaded(_Rules).problems(value)
+    except (ValueError, RecursionError, ReferencingError):
+        # The library's own words would quote the value.
+        raise Undecided(f"a value could not be held against {side.name}: it is nested too deeply or not text") from None
+
+
+class _Rules:
+    def __init__(self, side: Side) -> None:
+        if not looks_like_schema(side.data):
+            raise Undecided(f"{side.name} looks like a message, not a JSON Schema; if it is one, give it a $schema")
+        self._bundle = bundle = Bundle(side)
+        if any(map(bundle.root.says, DEFINITIONS)) and CONSTRAINING.isdisjoint(bundle.root.schema):
+            raise Undecided(f"{side.name} holds only definitions, so it accepts anything; add a $ref to one")
+        try:
+            self._validator = validator_for(bundle, asserts_formats=bool(bundle.formats))
+        except (ValidationError, ReferencingError) as error:
+            raise Undecided(f"{side.name} could not be analysed: {error.message}") from None
+        self._declared = {name for place in bundle.places for name in place.named("properties")}
+
+    def problems(self, value: Any) -> list[str]:
+        if self._validator.is_valid(value):
+            return []
+        errors = islice(self._validator.iter_errors(value), MOST_ERRORS)
+        return list(dict.fromkeys(self._sentence(_most_telling(error)) for error in errors))[:MOST_PROBLEMS]
+
+    def _sentence(self, error: ValidationError) -> str:
+        path, keyword = self._path(error.instance_path), error.kind.name
+        if "BacktrackLimit" in type(error.kind).__name__:
+            raise Undecided(f"{path}: a pattern of {self._bundle.side.name} takes too long to run")
+        holder, _, stated = (error.absolute_keyword_location or "").rpartition("/")
+        place = self._bundle.place_at(holder)
+        at = _line(place, stated) if place else ""
+        if keyword == "required":
+            return f"{path}{_step(error.kind.as_dict()['property'])} is missing, but the schema requires it{at}"
+        if keyword in ("additionalProperties", "unevaluatedProperties"):
+            name = error.kind.as_dict()["unexpected"][0][:LONGEST_NAME]
+            return f"{path}{_step(name)} is a property that the schema does not allow{at}"
+        if keyword == "falseSchema":
+            return f"{path} has what the schema does not allow{at}"
+        is_plain = place is not None and place.says(stated) and stated not in HOLD_SUBSCHEMAS
+        rule = f"{stated}: {_shown(place.get(stated))}" if place and is_plain else keyword
+        if keyword == "type":
+            return f"{path} is {TYPE_NAMES.get(type(error.instance), 'another type')}, but the schema says {rule}{at}"
+        return f"{path} breaks the rule {rule}{at}"
+
+    def _path(self, steps: Sequence[str | int]) -> str:
+        """Indices and the keys of maps are data, and would make a new sentence of each."""
+        return "$" + "".join(_step(step) if step in self._declared else "[*]" for step in steps)
+
+
+def _step(name: str | int) -> str:
+    return json_path([name]).removeprefix("$")
