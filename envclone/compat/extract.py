@@ -1,0 +1,206 @@
+"""A schema that is embedded in a larger document, as a JSON Schema 2020-12 that stands alone."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import blake2b
+from typing import Any
+
+import jsonschema_rs
+
+from envclone.compat.json_schema.keywords import APPLICATORS, DRAFT_URIS, HOLD_BY_NAME, LATEST, draft_named
+from envclone.compat.limits import MOST_VALUES, Undecided
+from envclone.compat.references import Keys, Node
+from envclone.compat.side import Side
+from envclone.model.errors import InputError
+
+# Left out, so that two schemas which ask the same are equal. Definitions come back if a reference reaches them.
+WITHOUT_EFFECT = frozenset(
+    (
+        "title", "description", "default", "example", "examples", "deprecated", "readOnly", "writeOnly", "xml",
+        "externalDocs", "discriminator", "contentSchema", "$comment", "$schema", "$id", "id", "$anchor",
+        "$dynamicAnchor", "$recursiveAnchor", "$vocabulary", "$defs", "definitions",
+    )
+)  # fmt: skip
+
+
+class Dialect:
+    """How a document's schemas differ from 2020-12. The spellings of older drafts are understood in every dialect."""
+
+    def __init__(self, *, ignores_ref_siblings: bool = False) -> None:
+        self.ignores_ref_siblings = ignores_ref_siblings
+
+    def rewrite(self, node: Node) -> dict[str, Any]:
+        """One mapping's keywords in 2020-12. Its subschemas are rewritten later, and may be given as nodes."""
+        schema = dict(node.value)
+        if "$ref" in schema and len(schema) > 1 and self._ref_stands_alone(node):
+            return {"$ref": schema["$ref"]}
+        for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+            if isinstance(schema.get(exclusive), bool) and schema.pop(exclusive) and bound in schema:
+                schema[exclusive] = schema.pop(bound)
+        if isinstance(schema.get("items"), list):
+            del schema["items"]
+            if prefix := node.get("items").elements():
+                schema["prefixItems"] = prefix
+            if "additionalItems" in schema:
+                schema["items"] = node.get("additionalItems")
+        schema.pop("additionalItems", None)
+        if schema.pop("dependencies", None) is not None:
+            for name, needs in node.get("dependencies").members():
+                keyword = "dependentRequired" if isinstance(needs.value, list) else "dependentSchemas"
+                stated = node.holding(schema).get(keyword).expect(dict, {})
+                schema[keyword] = {**stated, name: needs.value if isinstance(needs.value, list) else needs}
+        return schema
+
+    def _ref_stands_alone(self, node: Node) -> bool:
+        for holder in (node, *node.ancestors()):
+            if isinstance(uri := holder.value.get("$schema"), str) and (draft := draft_named(uri)):
+                return draft <= 7
+        return self.ignores_ref_siblings
+
+
+DRAFT_7 = Dialect(ignores_ref_siblings=True)
+
+
+@dataclass(eq=False)
+class _Part:
+    """One rewritten schema, and the names of the definitions that it refers to."""
+
+    schema: Any = None
+    digest: bytes = b""
+    refers_to: dict[str, None] = field(default_factory=dict)
+    doubt: str = ""
+
+
+class Extractor:
+    """Makes the extracts of one document. Each definition is rewritten once, and they share it."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._names: dict[object, str] = {}
+        self._targets: dict[str, Node] = {}
+        self._definitions: dict[str, _Part] = {}
+        self._origins: dict[int, tuple[Any, Node]] = {}
+        self._left = MOST_VALUES
+
+    def extract(self, node: Node) -> "Extract":
+        """Raises `InputError` for an invalid schema, and `Undecided` for one that is out of reach."""
+        parts = {"": self._part(node)}
+        waiting = list(parts[""].refers_to)
+        for name in waiting:
+            if name not in parts:
+                if name not in self._definitions:
+                    self._definitions[name] = self._part(self._targets[name])
+                parts[name] = self._definitions[name]
+                waiting += parts[name].refers_to
+        for part in parts.values():
+            if part.doubt:
+                raise Undecided(part.doubt)
+        return Extract(node, parts, self._origins)
+
+    def _part(self, node: Node) -> _Part:
+        part, self._left = _Part(), MOST_VALUES
+        part.schema = self._rewritten(node, part)
+        try:
+            text = json.dumps(part.schema, allow_nan=False, sort_keys=True, ensure_ascii=False).encode()
+            jsonschema_rs.meta.validate(part.schema)
+        except jsonschema_rs.ValidationError as error:
+            at = _origin(node, part.schema, tuple(error.instance_path), self._origins)
+            raise at.error(f"this is not a valid schema: {error.message[:200]}") from None
+        except (TypeError, ValueError):
+            raise node.error("this schema holds a value that JSON does not have") from None
+        part.digest = blake2b(text, digest_size=16).digest()
+        return part
+
+    def _rewritten(self, node: Node, part: _Part) -> Any:
+        if not isinstance(node.value, dict):
+            return node.value
+        self._left -= 1
+        if self._left < 0:
+            raise Undecided(f"{node.place} passes the limit of {MOST_VALUES:,} subschemas")
+        schema: dict[str, Any] = {}
+        self._origins[id(schema)] = schema, node
+        try:
+            stated = node.holding(self._dialect.rewrite(node))
+            for keyword, value in stated.value.items():
+                if keyword == "$ref":
+                    part.refers_to[name := self._name(stated.target())] = None
+                    schema[keyword] = f"#/$defs/{name}"
+                elif keyword in APPLICATORS:
+                    schema[keyword] = self._subschemas(keyword, stated.get(keyword), part)
+                elif keyword in ("$dynamicRef", "$recursiveRef"):
+                    raise Undecided(f"{node.place} has a {keyword}, which is not followed inside a larger document")
+                elif keyword not in WITHOUT_EFFECT and not str(keyword).startswith("x-"):
+                    schema[str(keyword)] = value
+        except Undecided as undecided:
+            # The walk goes on, so that every file is read and bad input outranks doubt.
+            part.doubt = part.doubt or str(undecided)
+        return schema
+
+    def _subschemas(self, keyword: str, node: Node, part: _Part) -> Any:
+        if isinstance(node.value, list):
+            return [self._rewritten(element, part) for element in node.elements()]
+        if keyword in HOLD_BY_NAME and isinstance(node.value, dict):
+            return {name: self._rewritten(member, part) for name, member in node.members()}
+        return self._rewritten(node, part)
+
+    def _name(self, target: Node) -> str:
+        """The name that it has in its document, where possible, so that two versions of that give equal extracts."""
+        if target.identity not in self._names:
+            last = target.keys[-1] if target.keys else target.side.path.stem if target.side.path else ""
+            name = re.sub(r"[^A-Za-z0-9_.-]", "_", str(last)) or "_"
+            name = f"{name}+{len(self._names)}" if name in self._targets else name
+            self._names[target.identity], self._targets[name] = name, target
+        return self._names[target.identity]
+
+
+class Extract(Side):
+    """`data` has only the `$defs` that the schema reaches. Places and errors are those of the original."""
+
+    def __init__(self, node: Node, parts: dict[str, _Part], origins: dict[int, tuple[Any, Node]]) -> None:
+        self.node, self._parts, self._origins = node, parts, origins
+        self.schema = parts[""].schema
+        """Without `$schema` and `$defs`."""
+        self.definitions = {name: part.schema for name, part in parts.items() if name}
+        body = self.schema if isinstance(self.schema, dict) else {"allOf": [self.schema]}
+        super().__init__(
+            {"$schema": DRAFT_URIS[LATEST], **body, **({"$defs": self.definitions} if len(parts) > 1 else {})}
+        )
+
+    @cached_property
+    def name(self) -> str:
+        return self.node.place
+
+    @property
+    def has_lines(self) -> bool:
+        return True
+
+    @cached_property
+    def digest(self) -> bytes:
+        """Equal for two extracts whose data are equal, whatever the order of their keys."""
+        parts = (name.encode() + b"\0" + self._parts[name].digest for name in sorted(self._parts))
+        return blake2b(b"".join(parts), digest_size=16).digest()
+
+    def fingerprint(self) -> object:
+        return self.digest
+
+    def place(self, *keys: str | int) -> str:
+        return self._node_at(keys).place
+
+    def error(self, code: str, message: str, *keys: str | int) -> InputError:
+        return self._node_at(keys).error(message, code)
+
+    def _node_at(self, keys: Keys) -> Node:
+        return _origin(self.node, self.given, keys, self._origins)
+
+
+def _origin(node: Node, value: Any, keys: Keys, origins: dict[int, tuple[Any, Node]]) -> Node:
+    """Where the part at `keys` of a rewritten schema was written."""
+    for key in keys:
+        try:
+            value = value[key]
+        except (LookupError, TypeError):
+            break
+        node = origins[id(value)][1] if id(value) in origins else node.child(key, None)
+    return node
