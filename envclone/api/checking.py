@@ -6,20 +6,26 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from envclone.api.reading import all_experiments, read_project
 from envclone.cloud.seeds import seed_problems
-from envclone.graph.blast_radius import Affected
+from envclone.graph.blast_radius import Affected, blast_radius
 from envclone.graph.containers import host_addresses
 from envclone.graph.planning import plan_resources, resource_clashes, unmatched_carry, wired_environment
-from envclone.graph.proof import EdgeCheck, Prover
+from envclone.graph.proof import EdgeCheck, Finding, Prover
+from envclone.graph.rollout import Rollout
+from envclone.graph.schemas import Schemas
 from envclone.graph.system import System
 from envclone.model.contract import Contract
-from envclone.model.errors import InputError, Location, Problem, in_file_order
+from envclone.model.errors import InputError, Problem, in_file_order
 from envclone.model.references import differs_by_clone, is_shell
 from envclone.policy.grants import ungranted
 from envclone.policy.hosts import fixed_port_warnings, forbidden_hosts, localhost_warnings
 from envclone.policy.sealing import unsealed_refusals
+
+if TYPE_CHECKING:
+    from envclone.trials.planning import TrialPlan
 
 LONGEST_WITNESS = 400
 
@@ -41,36 +47,57 @@ def check_project(
     root: Path, services: Sequence[str], *, strict: bool, require_proof: bool, against: str | None = None
 ) -> CheckResult:
     """With services, only their constellation is checked, and no experiment. Raises InputError for bad files."""
-    from envclone.trials.foresight import foreseen
-
     system, plans, problems = read_project(root, () if services else all_experiments(root))
-    part = system if problems else system.constellation(services)
+    # Against a commit, the question is whom a change breaks.
+    part = system if problems else system.constellation(services, dependents=against is not None)
+    prover = Prover(Schemas(part if against is None else system), strict=strict)
     missing = any(problem.code == "missing-file" for problem in problems)
-    edges, unreadable = ([], []) if missing else examine(part, strict=strict)
+    findings, unreadable = ([], []) if missing else examine(part, prover)
     if problems or unreadable:
         raise InputError(*problems, *unreadable)
-    failing = ("incompatible", "unknown", "unchecked") if require_proof else ("incompatible",)
-    problems = [edge_problem(edge, location) for edge, location in edges if edge.verdict in failing]
-    warnings = [*cautions(part), *refusals(part), *(warning for plan in plans for warning in foreseen(plan))]
+    warnings = [*cautions(part), *refusals(part), *_foreseen(plans)]
     # Carried files are ignored by git, so a fresh checkout lacks them. Only a clone cannot do without.
     warnings += [warning for contract in part.contracts.values() for warning in unmatched_carry(contract, root)]
-    return CheckResult(not problems, tuple(edge for edge, _ in edges), in_file_order(problems), in_file_order(warnings))
+    commit: str | None = None
+    affected: tuple[Affected, ...] = ()
+    if against is not None:
+        from envclone.api.earlier import project_at
+
+        with project_at(system, against) as earlier:
+            rollout = Rollout(prover, earlier.schemas)
+            findings += rollout.prove(part.contracts if services else {*system.contracts, *earlier.services})
+            commit, affected = earlier.commit, blast_radius(prover.flows.schemas, earlier.schemas, findings)
+        warnings += [*rollout.warnings, *([] if require_proof else earlier.doubts), *earlier.notes]
+        problems += earlier.doubts if require_proof else ()
+    failing = ("incompatible", "unknown", "unchecked") if require_proof else ("incompatible",)
+    problems += [edge_problem(found) for found in findings if found.edge.verdict in failing]
+    warnings += [Problem("lossy", f"{f.edge}: {text}", f.location) for f in findings for text in f.warnings]
+    edges = tuple(found.edge for found in findings)
+    return CheckResult(not problems, edges, in_file_order(problems), in_file_order(warnings), commit, affected)
 
 
-def examine(system: System, *, strict: bool = False) -> tuple[list[tuple[EdgeCheck, Location]], list[Problem]]:
+def examine(system: System, prover: Prover) -> tuple[list[Finding], list[Problem]]:
     """The edges' verdicts, and the problems of the schemas and seeds that contracts name."""
-    prover, resources = Prover(system, strict=strict), list(plan_resources(system))
-    edges = prover.prove()
+    resources = list(plan_resources(system))
+    findings = prover.prove(system.links)
     seeds = [problem for resource in resources for problem in seed_problems(resource, system.definition.root)]
-    return edges, [*prover.problems, *resource_clashes(resources), *seeds]
+    return findings, [*prover.problems, *resource_clashes(resources), *seeds]
 
 
-def edge_problem(edge: EdgeCheck, location: Location) -> Problem:
+def edge_problem(found: Finding) -> Problem:
+    edge = found.edge
     lines = [f"{edge} is {edge.verdict}", *edge.reasons]
     if edge.verdict == "incompatible":
         witness = json.dumps(edge.witness, ensure_ascii=False)
         lines.append(f"witness: {witness[:LONGEST_WITNESS]}{'...' if len(witness) > LONGEST_WITNESS else ''}")
-    return Problem(edge.verdict, "\n  ".join(lines), location)
+    return Problem(edge.verdict, "\n  ".join(lines), found.location)
+
+
+def _foreseen(plans: "Sequence[TrialPlan]") -> Iterator[Problem]:
+    for plan in plans:
+        from envclone.trials.foresight import foreseen
+
+        yield from foreseen(plan)
 
 
 def refusals(system: System) -> list[Problem]:

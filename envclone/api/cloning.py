@@ -12,6 +12,8 @@ from envclone.clones.live import LiveClone
 from envclone.clones.making import make_clone
 from envclone.graph.plan import Plan
 from envclone.graph.planning import plan_clone
+from envclone.graph.proof import Prover
+from envclone.graph.schemas import Schemas
 from envclone.graph.system import System
 from envclone.ledger.home import Home
 from envclone.model.errors import CloneError, IncompatibleError, InputError, PolicyError, Problem
@@ -86,12 +88,12 @@ def _admit(system: System, part: System, options: CloneOptions) -> Plan:
         system.definition.settings.ttl if options.ttl is None else _option("ttl", parse_positive_duration, options.ttl)
     )
     plan = plan_clone(system, part, os.environ, ttl=ttl, live=options.live, sealed=not any(openings(part)))
-    edges, problems = examine(part)
+    findings, problems = examine(part, Prover(Schemas(part)))
     if problems:
         raise InputError(*problems)
     if refused := refusals(part):
         raise PolicyError(*refused)
-    if broken := [edge_problem(edge, location) for edge, location in edges if edge.verdict == "incompatible"]:
+    if broken := [edge_problem(found) for found in findings if found.edge.verdict == "incompatible"]:
         raise IncompatibleError(*broken)
     return plan
 

@@ -39,9 +39,14 @@ class Project:
     def root(self) -> Path:
         return self._root
 
-    def check(self, *services: str, strict: bool = False, require_proof: bool = False) -> CheckResult:
-        """Decide every edge, or those of these services' constellation, without running anything."""
-        return check_project(self._root, services, strict=strict, require_proof=require_proof)
+    def check(
+        self, *services: str, strict: bool = False, require_proof: bool = False, against: str | None = None
+    ) -> CheckResult:
+        """Decide every edge, or those of these services' constellation, without running anything.
+
+        `against` names a commit, and adds the edges of a rolling deployment from it.
+        """
+        return check_project(self._root, services, strict=strict, require_proof=require_proof, against=against)
 
     def clone(
         self,

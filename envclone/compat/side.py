@@ -7,12 +7,14 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from envclone.load.layout import file_and_fragment
 from envclone.model.errors import InputError, Location, Problem
 
 if TYPE_CHECKING:
     from envclone.load.documents import Document
 
 Loaded = TypeVar("Loaded")
+JSON_SUFFIXES = (".json", ".avsc", ".avpr")
 
 
 class Side:
@@ -61,7 +63,7 @@ class Side:
     def _document(self) -> "Document":
         from envclone.load.documents import parse_document
 
-        return parse_document(self.text, self.name, is_json=self.given.suffix.lower() == ".json")
+        return parse_document(self.text, self.name, is_json=self.given.suffix.lower() in JSON_SUFFIXES)
 
     def beside(self, path: Path) -> "Side":
         """A file that this one refers to, or that this folder holds."""
@@ -98,8 +100,5 @@ class Side:
 
 
 def split_fragment(written: str, folder: Path) -> tuple[Path, str]:
-    """`orders.proto#Placed` as a path and a fragment. A file's own name may hold a `#`."""
-    name, mark, fragment = written.rpartition("#")
-    if not mark or os.path.lexists(folder / written):
-        return folder / written, ""
+    name, fragment = file_and_fragment(written, folder)
     return folder / name, fragment

@@ -1,16 +1,15 @@
 """The verdict on each edge: does every reader accept what every writer sends?"""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
-from envclone.compat.check import check_compat, validate_schema
+from envclone.compat.check import check_calls, check_messages, describes_calls
+from envclone.compat.limits import Undecided
 from envclone.compat.result import Compatibility
-from envclone.compat.side import Side
-from envclone.graph.system import Link, System
-from envclone.load.layout import shown_path
-from envclone.load.project import PYTHON_MODEL
+from envclone.graph.flows import Flow, Flows
+from envclone.graph.schemas import Named, Schemas
+from envclone.graph.system import Link
 from envclone.model.errors import InputError, Location, Problem
 
 EdgeVerdict = Literal["incompatible", "unknown", "unchecked", "compatible"]
@@ -25,7 +24,7 @@ class EdgeCheck:
     product: str
     verdict: EdgeVerdict
     witness: Any = None
-    """For `incompatible`, a message that one side may send and the other rejects."""
+    """For `incompatible`, a message or call that one side may send and the other rejects."""
     reasons: tuple[str, ...] = ()
     consumer_owner: str | None = None
     producer_owner: str | None = None
@@ -37,96 +36,131 @@ class EdgeCheck:
         return f"{self.consumer} -> {self.producer}.{self.product}"
 
 
+class Outcome(NamedTuple):
+    """Of one flow."""
+
+    flow: Flow
+    verdict: EdgeVerdict
+    witness: Any = None
+    reasons: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    is_calls: bool = False
+
+    @property
+    def victim(self) -> str:
+        return (self.flow.near if self.is_calls else self.flow.receiver).service
+
+
 @dataclass(frozen=True)
-class _Side:
-    service: str
-    schema: str | None
+class Finding:
+    edge: EdgeCheck
+    location: Location
+    victims: tuple[str, ...] = ()
+    """The services that an incompatible edge breaks."""
+    warnings: tuple[str, ...] = ()
 
 
 class Prover:
-    def __init__(self, system: System, *, strict: bool = False) -> None:
+    def __init__(self, schemas: Schemas, *, strict: bool = False) -> None:
+        self.flows = Flows(schemas)
         self.problems: list[Problem] = []
         """Schemas that cannot be read."""
-        self._system, self._strict, self._root = system, strict, system.definition.root
-        self._decided: dict[tuple[str, str], Compatibility] = {}
-        self._writers: defaultdict[str, list[_Side]] = defaultdict(list)
-        for link in system.links:
-            if link.sends and system.aws_kind(link):
-                self._writers[link.callee].append(_Side(link.consumer, link.sends))
-        # A proof does not carry through a middle schema, which may be silent on a property that both ends name.
-        for link in system.links:
-            if link.queue and link.product:
-                sources = (self._owner(link, link.product), *self._writers[link.callee])
-                self._writers[f"{link.consumer}.{link.queue}"] += [side for side in sources if side.schema]
+        self._strict = strict
+        self._decided: dict[object, tuple[Compatibility, bool]] = {}
+        self._sound: set[str] = set()
 
-    def prove(self) -> list[tuple[EdgeCheck, Location]]:
-        """One for each consumer and product. Where several links join them, it is the worst."""
-        edges: dict[tuple[str, str], tuple[EdgeCheck, Location]] = {}
-        for link in self._system.links:
-            if link.product:
-                edge, before = self._edge(link, link.product), edges.get((link.consumer, link.callee))
-                if before is None or WORST_FIRST.index(edge.verdict) < WORST_FIRST.index(before[0].verdict):
-                    edges[link.consumer, link.callee] = edge, link.location
+    def prove(self, links: Iterable[Link]) -> list[Finding]:
+        """One for each consumer and product, in the order of the links."""
+        edges = by_edge(links)
+        schemas = self.flows.schemas
+        schemas.prepare(schemas)
+        findings = {}
+        # One product after another, so that its schema is still at hand for all of its consumers.
+        for key in sorted(edges, key=lambda key: key[1]):
+            flows = ((link, flow) for link in edges[key] for flow in self.flows.meeting(link, schemas))
+            outcomes = [self.decide(flow, enveloped=link.enveloped) for link, flow in flows]
+            findings[key] = finding(edges[key][0], outcomes, schemas, schemas)
         self._validate_the_rest()
-        return list(edges.values())
+        return [findings[key] for key in edges]
 
-    def _owner(self, link: Link, product: str) -> _Side:
-        return _Side(link.producer, self._system.contracts[link.producer].provides[product].schema_file)
+    def decide(self, flow: Flow, *, enveloped: bool) -> Outcome:
+        near, far = flow.near, flow.far
+        if near.named is None or far.named is None:
+            silent = dict.fromkeys(end.enver for end in (flow.sender, flow.receiver) if end.named is None)
+            return Outcome(flow, "unchecked", reasons=(f"no schema from {' or '.join(silent)}",))
+        key = (near.schemas.key(near.named), far.schemas.key(far.named), flow.near_sends, flow.may_be_calls)
+        if key not in self._decided:
+            self._decided[key] = self._compare(flow, near.named, far.named)
+        result, is_calls = self._decided[key]
+        if result.verdict != "compatible":
+            sides = f"{near} calls {far}" if is_calls else f"{flow.sender} sends, {flow.receiver} receives"
+            return Outcome(flow, result.verdict, result.witness, (sides, *result.reasons), result.warnings, is_calls)
+        if enveloped:
+            return Outcome(flow, "unknown", reasons=(ENVELOPED,))
+        return Outcome(flow, "compatible", warnings=result.warnings)
 
-    def _edge(self, link: Link, product: str) -> EdgeCheck:
-        edge = EdgeCheck(link.consumer, link.producer, product, "unchecked")
-        results = [self._flow(edge, sender, receiver) for sender, receiver in self._flows(link, product)]
-        worst = min(results, key=lambda result: WORST_FIRST.index(result.verdict))
-        if link.enveloped and worst.verdict == "compatible":
-            return replace(worst, verdict="unknown", reasons=(ENVELOPED,))
-        return worst
-
-    def _flows(self, link: Link, product: str) -> Iterator[tuple[_Side, _Side]]:
-        owner = self._owner(link, product)
-        if link.sends:
-            yield _Side(link.consumer, link.sends), owner
-        if link.expects or not link.sends:
-            reader = _Side(link.consumer, link.expects)
-            yield from ((writer, reader) for writer in (owner, *self._writers[link.callee]))
-
-    def _flow(self, edge: EdgeCheck, sender: _Side, receiver: _Side) -> EdgeCheck:
-        if sender.schema is None or receiver.schema is None:
-            silent = [side.service for side in (sender, receiver) if side.schema is None]
-            return replace(edge, reasons=(f"no schema from {' or '.join(dict.fromkeys(silent))}",))
-        if (key := (sender.schema, receiver.schema)) not in self._decided:
-            self._decided[key] = self._compare(*key)
-        result = self._decided[key]
-        sides = f"{self._named(sender)} sends, {self._named(receiver)} receives"
-        reasons = () if result.verdict == "compatible" else (sides, *result.reasons)
-        return replace(edge, verdict=result.verdict, witness=result.witness, reasons=reasons)
-
-    def _named(self, side: _Side) -> str:
-        owner = self._system.contracts[side.service].owner
-        return f"{side.service} ({side.schema}{f', owned by {owner}' if owner else ''})"
-
-    def _compare(self, sent: str, accepted: str) -> Compatibility:
-        if any(PYTHON_MODEL.fullmatch(schema) for schema in (sent, accepted)):
-            return Compatibility("unknown", reasons=("this version does not read pydantic models",))
+    def _compare(self, flow: Flow, near: Named, far: Named) -> tuple[Compatibility, bool]:
+        is_calls = False
         try:
-            return check_compat(self._root / sent, self._root / accepted, strict=self._strict)
+            ours = flow.near.schemas.side(near, sending=flow.near_sends)
+            theirs = flow.far.schemas.side(far, sending=not flow.near_sends)
+            if is_calls := flow.may_be_calls and describes_calls(ours):
+                result = check_calls(ours, theirs, self._strict)
+            else:
+                result = check_messages(*((ours, theirs) if flow.near_sends else (theirs, ours)), self._strict)
+        except Undecided as undecided:
+            return Compatibility("unknown", reasons=(str(undecided),)), is_calls
         except InputError as error:
-            self._note(error)
-            return Compatibility("unknown", reasons=("a schema cannot be read",))
+            # What is wrong in a commit cannot be mended, so it must not stand in the way of the change that mends it.
+            if not (flow.near.schemas.ref or flow.far.schemas.ref):
+                self.problems += error.problems
+            return Compatibility("unknown", reasons=(f"a schema cannot be read: {error.problems[0]}",)), is_calls
+        if result.verdict != "unknown":
+            self._sound.update(end.named.written for end in (flow.near, flow.far) if end.named and not end.schemas.ref)
+        return result, is_calls
 
     def _validate_the_rest(self) -> None:
         """A broken schema is bad input even while nothing is compared with it."""
-        schemas = {schema for link in self._system.links for schema in (link.expects, link.sends)}
-        schemas |= {p.schema_file for contract in self._system.contracts.values() for p in contract.provides.values()}
-        schemas -= {side for pair, result in self._decided.items() if result.verdict != "unknown" for side in pair}
-        for schema in schemas:
-            if schema and not PYTHON_MODEL.fullmatch(schema):
+        for named in self.flows.schemas:
+            if named.written not in self._sound:
                 try:
-                    validate_schema(Side(self._root / schema))
+                    self.flows.schemas.validate(named)
                 except InputError as error:
-                    self._note(error)
+                    self.problems += error.problems
 
-    def _note(self, error: InputError) -> None:
-        for problem in error.problems:
-            at = problem.location
-            location = at and replace(at, file=shown_path(self._root / at.file, self._root))
-            self.problems.append(replace(problem, location=location))
+
+def by_edge(links: Iterable[Link]) -> dict[tuple[str, str], list[Link]]:
+    """Several links may join one consumer and one product."""
+    edges: dict[tuple[str, str], list[Link]] = {}
+    for link in links:
+        if link.product:
+            edges.setdefault((link.consumer, link.callee), []).append(link)
+    return edges
+
+
+def finding(link: Link, outcomes: list[Outcome], consumer: Schemas, producer: Schemas) -> Finding:
+    """The worst of the outcomes. If several flows break, the reasons name every one."""
+    worst = min(outcomes, key=lambda outcome: WORST_FIRST.index(outcome.verdict))
+    broken = [outcome for outcome in outcomes if outcome.verdict == "incompatible"]
+    reasons = [reason for each in dict.fromkeys(outcome.reasons for outcome in broken or [worst]) for reason in each]
+    edge = edge_check(link, consumer, producer, worst.verdict, worst.witness, tuple(reasons))
+    warnings = dict.fromkeys(warning for outcome in outcomes for warning in outcome.warnings)
+    return Finding(edge, link.location, tuple(outcome.victim for outcome in broken), tuple(warnings))
+
+
+def edge_check(
+    link: Link, consumer: Schemas, producer: Schemas, verdict: EdgeVerdict, witness: Any, reasons: tuple[str, ...]
+) -> EdgeCheck:
+    provider = producer.system.contracts.get(link.producer) or consumer.system.contracts[link.producer]
+    return EdgeCheck(
+        consumer.enver(link.consumer),
+        producer.enver(link.producer),
+        str(link.product),
+        verdict,
+        witness,
+        reasons,
+        consumer.system.contracts[link.consumer].owner,
+        provider.owner,
+        link.location.file,
+        link.location.line or None,
+    )

@@ -1,17 +1,20 @@
 """The schemas that a system's contracts name, each read once."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from envclone.compat.check import validate_schema
+from envclone.compat.limits import Undecided
 from envclone.compat.python_model import ModelReader, ModelSource
 from envclone.compat.side import Side, split_fragment
 from envclone.graph.system import Link, System
 from envclone.load.layout import shown_path
 from envclone.load.project import PYTHON_MODEL
 from envclone.model.contract import Source
-from envclone.model.errors import Location
+from envclone.model.errors import InputError, Location
 
 MOST_KEPT = 256
 
@@ -26,7 +29,7 @@ class Named:
 
 
 class Schemas:
-    """For a system that was read from a commit, `ref` is its name and `working_root` the project that it belongs to."""
+    """For a system that was read from a commit, `ref` names that, and `working_root` is the project of today."""
 
     def __init__(self, system: System, ref: str | None = None, working_root: Path | None = None) -> None:
         self.system, self.ref = system, ref
@@ -34,6 +37,10 @@ class Schemas:
         self._working_root = working_root or self._root
         self._models = ModelReader()
         self._file = lru_cache(MOST_KEPT)(self._open)
+        self._fingerprints: dict[object, object] = {}
+
+    def enver(self, service: str) -> str:
+        return f"{service}@{self.ref}" if self.ref else service
 
     def provided(self, service: str, product: str) -> Named | None:
         contract = self.system.contracts[service]
@@ -61,6 +68,26 @@ class Schemas:
         if PYTHON_MODEL.fullmatch(named.written):
             return self._models.side(self._model(named), sending=sending)
         return self._file(named.written)
+
+    def key(self, named: Named) -> object:
+        """The same for all who name one file. A model's name means something else to each service."""
+        return self.ref, named if PYTHON_MODEL.fullmatch(named.written) else named.written
+
+    def validate(self, named: Named) -> None:
+        with suppress(Undecided):
+            validate_schema(self.side(named, sending=True))
+
+    def fingerprint(self, named: Named) -> object:
+        """Equal for schemas with the same content, in this version or another."""
+        if (key := self.key(named)) not in self._fingerprints:
+            try:
+                sides = dict.fromkeys(self.side(named, sending=sending) for sending in (True, False))
+                for side in sides:
+                    validate_schema(side)
+                self._fingerprints[key] = tuple(side.fingerprint() for side in sides)
+            except (InputError, Undecided):
+                self._fingerprints[key] = key
+        return self._fingerprints[key]
 
     def shown(self, path: Path) -> str:
         name = shown_path(path, self._root)

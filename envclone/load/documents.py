@@ -1,8 +1,9 @@
 """YAML and JSON files into plain values, with the line of each."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -54,22 +55,69 @@ def parse_yaml(text: str, name: str) -> tuple[Document, list[Problem]]:
 
 
 def _parse_json(text: str, name: str) -> Document:
+    repeats: list[bool] = []
+
+    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(members := dict(pairs)) < len(pairs):
+            repeats.append(True)
+        return members
+
     try:
-        data = json.loads(text)
+        data = json.loads(text, object_pairs_hook=mapping)
     except json.JSONDecodeError as error:
         raise InputError(Problem("syntax", f"is not JSON: {error.msg}", Location(name, error.lineno))) from None
     except (RecursionError, ValueError):
         raise InputError(Problem("too-large", "is nested too deeply, or has a huge number", Location(name))) from None
-    # The YAML parser gives the lines and holds the limits. It rejects some JSON, which then goes without lines.
-    try:
-        document, problems = parse_yaml(text.replace("\t", " "), name)
-    except InputError as error:
-        if error.problems[0].code != "syntax":
-            raise
-        return Document(data, Origin(name))
-    if problems:
-        raise InputError(*problems)
-    return Document(data, document.origin)
+    lines = _JsonLines(text, name)
+    if repeats or not _is_within_limits(data, text):
+        # The YAML parser says where, unless it rejects this JSON.
+        lines.find()
+        code, slip = ("repeated-key", "repeats a key") if repeats else ("too-large", "is too large or too deep")
+        raise InputError(Problem(code, slip, Location(name)))
+    return Document(data, Origin(name, lines))
+
+
+def _is_within_limits(data: object, text: str) -> bool:
+    if len(text) <= MOST_VALUES and text.count("{") + text.count("[") < MOST_DEPTH:
+        return True
+    level, values = [data], 0
+    for _ in range(MOST_DEPTH + 1):
+        values += len(level)
+        holders = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        if not (level := [member for members in holders for member in members]):
+            return values <= MOST_VALUES
+    return False
+
+
+class _JsonLines(Mapping[KeyPath, int]):
+    """Found by the YAML parser, and only when asked for: that takes twenty times as long as reading the JSON."""
+
+    def __init__(self, text: str, name: str) -> None:
+        self._text, self._name = text, name
+
+    @cached_property
+    def _lines(self) -> Mapping[KeyPath, int]:
+        return self.find()
+
+    def find(self) -> Mapping[KeyPath, int]:
+        try:
+            document, problems = parse_yaml(self._text.replace("\t", " "), self._name)
+        except InputError as error:
+            if error.problems[0].code != "syntax":
+                raise
+            return {}  # YAML rejects some JSON, which then goes without lines.
+        if problems:
+            raise InputError(*problems)
+        return document.origin.lines
+
+    def __getitem__(self, keys: KeyPath) -> int:
+        return self._lines[keys]
+
+    def __iter__(self) -> Iterator[KeyPath]:
+        return iter(self._lines)
+
+    def __len__(self) -> int:
+        return len(self._lines)
 
 
 def syntax_problem(error: yaml.MarkedYAMLError, text: str, name: str) -> Problem:

@@ -72,6 +72,12 @@ def shown_path(path: Path, root: Path) -> str:
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
 
 
+def file_and_fragment(written: str, folder: Path) -> tuple[str, str]:
+    """The two parts of `orders.proto#Placed`. A file's own name may hold a `#`."""
+    name, mark, fragment = written.rpartition("#")
+    return (name, fragment) if mark and not os.path.lexists(folder / written) else (written, "")
+
+
 def matches(pattern: str, bases: Iterable[Path], inside: Path) -> list[Path]:
     """What a path or glob names from any of the bases, as far as that is `inside`."""
     found = set()

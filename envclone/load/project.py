@@ -17,7 +17,7 @@ from envclone.model.references import RESERVED_WORDS
 from envclone.model.settings import Settings
 from envclone.model.suggest import suggest
 
-PYTHON_MODEL = re.compile(r"[\w.]+:\w+")
+PYTHON_MODEL = re.compile(r"[\w.]+:[\w.]+")
 
 
 def load_definition(root: Path, runtime: str | None = None) -> tuple[Definition, list[Problem]]:
@@ -135,4 +135,5 @@ def _missing_files(contract: Contract, root: Path) -> Iterator[Problem]:
     ]
     for written, keys in files:
         if written is not None and not PYTHON_MODEL.fullmatch(written):
-            yield from missing_path(root, written, at(*keys))
+            name = written if keys[-1] == "seed" else layout.file_and_fragment(written, root)[0]
+            yield from missing_path(root, name, at(*keys))
