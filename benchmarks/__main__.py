@@ -8,7 +8,7 @@ import click
 
 import envclone
 
-BENCHMARKS = ("cycle", "compose", "hub", "load", "startup", "memory")
+BENCHMARKS = ("cycle", "compose", "check", "hub", "load", "startup", "memory")
 
 
 @click.command()

@@ -13,7 +13,7 @@ EdgeKey = tuple[str, str]
 
 
 class Rollout:
-    """Only pairs in which both sides have changed are new: any other is one of today's edges, or was already running."""
+    """Only a pair in which both sides have changed is new: any other is an edge of today, or already ran."""
 
     def __init__(self, prover: Prover, old: Schemas) -> None:
         self.warnings: list[Problem] = []
@@ -25,7 +25,8 @@ class Rollout:
     def prove(self, services: Container[str]) -> list[Finding]:
         """Of the edges with an end among these services."""
         self._old.schemas.prepare(self._old.schemas)
-        skipped, found = set(self._new.system.definition.settings.skip), []
+        skipped = set(self._new.system.definition.settings.skip)
+        found: list[tuple[Finding, tuple[str, str]]] = []
         for consumer, producer in ((self._old, self._new), (self._new, self._old)):
             for key, (link, *_) in sorted(self._edges[consumer].items(), key=lambda item: item[0][::-1]):
                 is_wanted = link.consumer in services or (consumer is self._old and link.producer in services)

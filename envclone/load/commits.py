@@ -44,7 +44,7 @@ def find_commit(folder: Path, ref: str) -> Commit:
 
 
 def export(commit: Commit, folder: Path) -> None:
-    """With the submodules that are at hand. Not `git archive`, which leaves out and rewrites what attributes tell it."""
+    """With the submodules that are at hand. Not `git archive`, since attributes make that skip and rewrite files."""
     entries = list(_entries(commit))
     with _started(commit.repository, "cat-file", "--batch") as git:
         # Links come last, so that nothing is written through one.

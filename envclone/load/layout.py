@@ -16,7 +16,8 @@ NAMES_FILES = re.compile(rb"^\W*(export\s+)?COMPOSE_FILE\s*=", re.M)
 def yaml_files(folder: Path, pattern: str = "*") -> list[Path]:
     """Hidden files are left out: editors and macOS put their own beside the user's."""
     paths = folder.glob(pattern) if folder.is_dir() else ()
-    return sorted(p for p in paths if p.suffix.lower() in YAML_SUFFIXES and p.name[0] != "." and not p.is_dir())
+    files = (p for p in paths if p.suffix.lower() in YAML_SUFFIXES and p.name[0] != "." and not p.is_dir())
+    return sorted(files, key=lambda path: path.parts)
 
 
 def settings_files(root: Path) -> list[Path]:
@@ -69,7 +70,8 @@ def find_root(start: Path) -> Path:
 
 def shown_path(path: Path, root: Path) -> str:
     """A path as messages give it: from the project's root, if it is inside."""
-    return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
+    # As text, since pathlib would parse both again for each of thousands of files.
+    return "." if path == root else str(path).removeprefix(str(root).rstrip("/") + "/")
 
 
 def file_and_fragment(written: str, folder: Path) -> tuple[str, str]:

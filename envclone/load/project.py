@@ -104,9 +104,10 @@ def _no_services(root: Path, compose: ComposeProject | None) -> Problem:
 
 
 def missing_path(root: Path, written: str, location: Location, *, folder: bool = False) -> Iterator[Problem]:
-    path = root / written
-    if os.path.isdir(path) if folder else os.path.exists(path):  # noqa: PTH110, PTH112 (these never raise)
+    # These never raise, and are quicker than pathlib.
+    if (os.path.isdir if folder else os.path.exists)(os.path.join(root, written)):  # noqa: PTH118
         return
+    path = root / written
     message = f"there is no {'folder' if folder else 'file'} {written!r} (paths start at the project's root)"
     if os.path.isdir(path.parent):  # noqa: PTH112
         beside = [p.name for p in path.parent.glob("[!.]*") if p.is_dir() or not folder]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, PrivateAttr, model_validator
@@ -32,6 +33,7 @@ class Section(BaseModel):
     unsupported: ClassVar[Mapping[str, str]] = {}
 
     @classmethod
+    @cache
     def key_names(cls) -> list[str]:
         return [field.alias or name for name, field in cls.model_fields.items()]
 

@@ -24,7 +24,7 @@ class _Inclusion:
         """Definitions are shared, so without this a small schema could take exponential time."""
 
     def shapes(self, sent: Shape, accepted: Shape) -> bool:
-        if accepted is ANYTHING or (pair := (id(sent), id(accepted))) in self._fitting:
+        if accepted is ANYTHING or accepted is sent or (pair := (id(sent), id(accepted))) in self._fitting:
             return True
         for kind, rule in sent.items():
             if kind not in accepted or not self._rules(kind, rule, accepted[kind]):

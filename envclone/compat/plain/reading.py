@@ -34,6 +34,7 @@ KEYWORDS_BY_KIND = {
     "array": {*BOUNDS["array"], "items"},
     "object": {"properties", "required", "additionalProperties"},
 }
+BARE: dict[str, Shape] = {kind: {kind: rule} for kind, rule in ANYTHING.items()}
 
 
 class _NotPlain(Exception):
@@ -88,6 +89,8 @@ class _Reader:
         self._left -= 1
         if type(schema) is not dict or self._left < 0 or depth > MOST_DEPTH:
             raise _NotPlain
+        if len(schema) == 1 and type(name := schema.get("type")) is str and name in BARE:
+            return BARE[name]
         said = set()
         for key, value in schema.items():
             if key in NOTES:

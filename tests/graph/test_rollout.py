@@ -1,0 +1,199 @@
+"""`check --against`, on real git repositories."""
+
+import os
+import shutil
+
+import pytest
+
+import envclone
+from tests.support.projects import ProjectFolder
+
+
+def having(*names):
+    return {"type": "object", "properties": {name: {"type": "string"} for name in names}, "required": list(names)}
+
+
+def state(project, provided, expected):
+    project.write("stock.json", having(*provided))
+    project.write("as-used.json", having(*expected))
+
+
+def commit(project):
+    if not (project.root / ".git").exists():
+        project.git("init", "--initial-branch=main")
+    project.git("add", "-A")
+    project.git("commit", "--allow-empty", "-m", "Change")
+
+
+def against(project, *services, **options):
+    return project.load().check(*services, against="main", **options)
+
+
+def broken(result):
+    return [str(edge) for edge in result.edges if edge.verdict == "incompatible"]
+
+
+def effects(result):
+    return {each.service: each.effect for each in result.blast_radius}
+
+
+def write_shop(project):
+    api = {"protocol": "http"}
+    project.contract("stock", owner="depot", provides={"api": {**api, "schema": "stock.json"}, "admin": api})
+    project.contract("orders", owner="till", provides={"api": api}, consumes={"stock.api": {"expects": "as-used.json"}})
+    project.contract("gateway", owner="door", consumes=["orders.api"])
+    project.contract("audit", consumes=["stock.admin"])
+    state(project, "ab", "a")
+
+
+@pytest.fixture
+def shop(project):
+    write_shop(project)
+    commit(project)
+    return project
+
+
+OLD_CONSUMER, OLD_PRODUCER = "orders@main -> stock.api", "orders -> stock@main.api"
+CHANGES = {
+    "nothing": ("ab", "a", [], ""),
+    "a field that nobody reads may go": ("a", "a", [], ""),
+    "a field that is read may not, and is reported once": ("b", "a", ["orders -> stock.api"], "requires it"),
+    "a consumer may start to read what was already sent": ("abc", "ab", [], ""),
+    "old consumers still read what new ones gave up": ("b", "b", [OLD_CONSUMER], "the change to orders by itself"),
+    "old producers lack what new consumers need": ("abc", "ac", [OLD_PRODUCER], "the change to stock by itself"),
+    "a rename breaks both ways": ("c", "c", [OLD_CONSUMER, OLD_PRODUCER], "no order of deployment is safe"),
+}
+
+
+@pytest.mark.parametrize(("provided", "expected", "edges", "advice"), CHANGES.values(), ids=CHANGES)
+def test_a_change(shop, provided, expected, edges, advice):
+    state(shop, provided, expected)
+    result = against(shop)
+    assert (broken(result), result.ok) == (edges, not edges)
+    assert all(advice in problem.message and problem.file == "contracts/orders.yaml" for problem in result.problems)
+    assert broken(against(shop, "stock")) == edges
+
+
+def test_the_message_names_both_versions_and_their_owners(shop):
+    state(shop, "b", "b")
+    report = shop.json("check", "--against", "main", code=1)
+    message = report["problems"][0]["message"]
+    assert "stock (stock.json, owned by depot) sends, orders@main (as-used.json, owned by till) receives" in message
+    assert "(main:as-used.json:1)" in message
+    assert report["against"] == shop.git("rev-parse", "main")
+
+
+def test_the_blast_radius_follows_the_product_that_changed(shop):
+    assert against(shop).blast_radius == ()
+    state(shop, "abc", "a")
+    assert effects(against(shop)) == {"stock": "changed", "orders": "direct", "gateway": "indirect"}
+    state(shop, "b", "a")
+    first = against(shop).blast_radius[0]
+    assert (first.service, first.owner, first.effect, first.through) == ("orders", "till", "broken", ("stock",))
+    state(shop, "ab", "b")
+    assert effects(against(shop)) == {"orders": "changed"}
+
+
+def test_a_change_in_a_referenced_file_counts(shop):
+    shop.write("stock.json", {"$ref": "parts/body.json"})
+    shop.write("parts/body.json", having("a", "b"))
+    commit(shop)
+    shop.write("parts/body.json", having("b"))
+    shop.write("as-used.json", having("b"))
+    assert broken(against(shop)) == [OLD_CONSUMER]
+
+
+def test_a_product_or_a_service_may_not_go_while_an_old_consumer_uses_it(shop):
+    shop.contract("audit")
+    shop.contract("stock", provides={"api": {"protocol": "http", "schema": "stock.json"}})
+    assert broken(against(shop)) == ["audit@main -> stock.admin"]
+    shop.contract("gateway")
+    (shop.root / "contracts/orders.yaml").unlink()
+    assert "gateway@main -> orders.api" in broken(against(shop))
+    (shop.root / "contracts/gateway.yaml").unlink()
+    assert broken(against(shop)) == ["audit@main -> stock.admin"]
+
+
+def test_a_new_service_has_no_old_version_to_meet(shop):
+    shop.contract("tax", provides={"api": {"protocol": "http", "schema": "stock.json"}})
+    shop.contract("audit", consumes={"tax.api": {"expects": "as-used.json"}})
+    result = against(shop)
+    assert (result.ok, [warning.code for warning in result.warnings]) == (True, ["new-producer"])
+
+
+def test_an_old_writer_meets_a_new_reader(project):
+    project.contract("bus", provides={"q": {"aws": "sqs:queue", "schema": "any.json"}})
+    project.contract("writer", consumes={"bus.q": {"sends": "stock.json"}})
+    project.contract("reader", consumes={"bus.q": {"expects": "as-used.json"}})
+    project.write("any.json", having("a", "b"))
+    project.write("stock.json", having("a", "b") | {"required": ["a"]})
+    project.write("as-used.json", having("a"))
+    commit(project)
+    state(project, "ab", "ab")
+    (problem,) = against(project).problems
+    assert "writer@main (stock.json) sends, reader (as-used.json) receives" in problem.message
+    assert "release the change to writer" in problem.message
+
+
+def test_a_change_that_mends_the_commit_is_not_refused(shop):
+    state(shop, "b", "a")
+    commit(shop)
+    state(shop, "ab", "a")
+    assert against(shop).ok
+    shop.write("stock.json", "{")
+    shop.write("contracts/audit.yaml", "service: [")
+    commit(shop)
+    write_shop(shop)
+    result = against(shop)
+    assert result.ok
+    assert "main:contracts/audit.yaml" in result.warnings[0].message
+    assert "unreadable-earlier" in [problem.code for problem in against(shop, require_proof=True).problems]
+
+
+def test_a_schema_that_the_commit_lacks_proves_nothing(shop):
+    shop.write(".gitignore", "stock.json")
+    shop.git("rm", "--cached", "stock.json")
+    commit(shop)
+    state(shop, "ab", "ab")
+    assert {str(edge): edge.verdict for edge in against(shop).edges}[OLD_PRODUCER] == "unknown"
+
+
+def test_a_project_in_a_subfolder_with_schemas_in_a_submodule(project, tmp_path):
+    schemas = ProjectFolder(tmp_path / "schemas")
+    state(schemas, "ab", "a")
+    schemas.write(".gitattributes", "*.json export-ignore")
+    commit(schemas)
+    commit(project)
+    inner = ProjectFolder(project.root / "déploy here")
+    write_shop(inner)
+    assert [warning.code for warning in against(inner).warnings] == ["no-earlier-project"]
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", str(schemas.root), "api")
+    for name in ("stock.json", "as-used.json"):
+        (inner.root / name).unlink()
+        (inner.root / name).symlink_to(f"../api/{name}")
+    commit(project)
+    state(ProjectFolder(project.root / "api"), "b", "b")
+    assert broken(against(inner)) == [OLD_CONSUMER]
+
+
+def test_nothing_is_touched_or_left_even_inside_a_hook(shop, tmp_path):
+    state(shop, "b", "b")
+    shop.git("add", "stock.json")
+    before = shop.git("status", "--porcelain"), (shop.root / ".git/index").read_bytes()
+    (scratch := tmp_path / "scratch").mkdir()
+    hook = {"GIT_DIR": ".git", "GIT_INDEX_FILE": ".git/index", "TMPDIR": str(scratch)}
+    shop.run("check", "--against", "HEAD", code=1, env=os.environ | hook)
+    assert (shop.git("status", "--porcelain"), (shop.root / ".git/index").read_bytes()) == before
+    assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("ref", ["mian", "--all", "", "main:stock.json", "^main", "main..main"])
+def test_what_is_no_commit_is_bad_input(shop, ref):
+    with pytest.raises(envclone.InputError, match=r"is not a commit here.*main"):
+        shop.load().check(against=ref)
+
+
+def test_a_project_outside_git_is_bad_input(shop):
+    shutil.rmtree(shop.root / ".git")
+    with pytest.raises(envclone.InputError, match="not in a git repository"):
+        against(shop)
