@@ -15,6 +15,8 @@ from envclone.compat.references import Keys, Node
 from envclone.compat.side import Side
 from envclone.model.errors import InputError
 
+DEFINITIONS = "#/$defs/"
+REFERENCE = re.compile(r'"\$ref": "#/\$defs/([^"]+)"')
 # Left out, so that two schemas which ask the same are equal. Definitions come back if a reference reaches them.
 WITHOUT_EFFECT = frozenset(
     (
@@ -83,34 +85,34 @@ class Extractor:
         self._definitions: dict[str, _Part] = {}
         self._origins: dict[int, tuple[Any, Node]] = {}
         self._left = MOST_VALUES
+        self._has_doubts = False
 
     def extract(self, node: Node) -> "Extract":
         """Raises `InputError` for an invalid schema, and `Undecided` for one that is out of reach."""
-        parts = {"": self._part(node)}
-        waiting = list(parts[""].refers_to)
+        root = self._part(node)
+        waiting, added = list(root.refers_to), {}
         for name in waiting:
-            if name not in parts:
-                if name not in self._definitions:
-                    self._definitions[name] = self._part(self._targets[name])
-                parts[name] = self._definitions[name]
-                waiting += parts[name].refers_to
-        for part in parts.values():
+            if name not in self._definitions and name not in added:
+                added[name] = self._part(self._targets[name])
+                waiting += added[name].refers_to
+        self._definitions |= added
+        extract = Extract(node, root, self._definitions, self._origins)
+        for part in (root, *extract.reached.values()) if self._has_doubts else ():
             if part.doubt:
                 raise Undecided(part.doubt)
-        return Extract(node, parts, self._origins)
+        return extract
 
     def _part(self, node: Node) -> _Part:
         part, self._left = _Part(), MOST_VALUES
         part.schema = self._rewritten(node, part)
         try:
-            text = json.dumps(part.schema, allow_nan=False, sort_keys=True, ensure_ascii=False).encode()
+            part.digest = _digest(part.schema)
             jsonschema_rs.meta.validate(part.schema)
         except jsonschema_rs.ValidationError as error:
             at = _origin(node, part.schema, tuple(error.instance_path), self._origins)
             raise at.error(f"this is not a valid schema: {error.message[:200]}") from None
         except (TypeError, ValueError):
             raise node.error("this schema holds a value that JSON does not have") from None
-        part.digest = blake2b(text, digest_size=16).digest()
         return part
 
     def _rewritten(self, node: Node, part: _Part) -> Any:
@@ -126,7 +128,7 @@ class Extractor:
             for keyword, value in stated.value.items():
                 if keyword == "$ref":
                     part.refers_to[name := self._name(stated.target())] = None
-                    schema[keyword] = f"#/$defs/{name}"
+                    schema[keyword] = DEFINITIONS + name
                 elif keyword in APPLICATORS:
                     schema[keyword] = self._subschemas(keyword, stated.get(keyword), part)
                 elif keyword in ("$dynamicRef", "$recursiveRef"):
@@ -135,7 +137,7 @@ class Extractor:
                     schema[str(keyword)] = value
         except Undecided as undecided:
             # The walk goes on, so that every file is read and bad input outranks doubt.
-            part.doubt = part.doubt or str(undecided)
+            part.doubt, self._has_doubts = part.doubt or str(undecided), True
         return schema
 
     def _subschemas(self, keyword: str, node: Node, part: _Part) -> Any:
@@ -147,26 +149,52 @@ class Extractor:
 
     def _name(self, target: Node) -> str:
         """The name that it has in its document, where possible, so that two versions of that give equal extracts."""
-        if target.identity not in self._names:
+        # A dialect may refer to a changed copy, which has the place of its original.
+        key = target.identity, id(target.value)
+        if key not in self._names:
             last = target.keys[-1] if target.keys else target.side.path.stem if target.side.path else ""
             name = re.sub(r"[^A-Za-z0-9_.-]", "_", str(last)) or "_"
             name = f"{name}+{len(self._names)}" if name in self._targets else name
-            self._names[target.identity], self._targets[name] = name, target
-        return self._names[target.identity]
+            self._names[key], self._targets[name] = name, target
+        return self._names[key]
 
 
 class Extract(Side):
     """`data` has only the `$defs` that the schema reaches. Places and errors are those of the original."""
 
-    def __init__(self, node: Node, parts: dict[str, _Part], origins: dict[int, tuple[Any, Node]]) -> None:
-        self.node, self._parts, self._origins = node, parts, origins
-        self.schema = parts[""].schema
+    def __init__(self, node: Node, root: _Part, known: dict[str, _Part], origins: dict[int, tuple[Any, Node]]) -> None:
+        super().__init__(root.schema)
+        self.node, self._root, self._known, self._origins = node, root, known, origins
+        self.schema = root.schema
         """Without `$schema` and `$defs`."""
-        self.definitions = {name: part.schema for name, part in parts.items() if name}
+
+    @cached_property
+    def reached(self) -> dict[str, _Part]:
+        reached: dict[str, _Part] = {}
+        for name in (waiting := list(self._root.refers_to)):
+            if name not in reached:
+                reached[name] = self._known[name]
+                waiting += reached[name].refers_to
+        return reached
+
+    @cached_property
+    def definitions(self) -> dict[str, Any]:
+        return {name: part.schema for name, part in self.reached.items()}
+
+    @cached_property
+    def data(self) -> Any:
         body = self.schema if isinstance(self.schema, dict) else {"allOf": [self.schema]}
-        super().__init__(
-            {"$schema": DRAFT_URIS[LATEST], **body, **({"$defs": self.definitions} if len(parts) > 1 else {})}
-        )
+        return {"$schema": DRAFT_URIS[LATEST], **body, **({"$defs": self.definitions} if self.definitions else {})}
+
+    def target(self, reference: str) -> Any:
+        """The definition that a `$ref` in this extract names."""
+        return self._known[reference.removeprefix(DEFINITIONS)].schema
+
+    def with_schema(self, schema: Any) -> "Extract":
+        """A part of this one, or a schema that is built of its parts."""
+        node = self._origins[id(schema)][1] if id(schema) in self._origins else self.node
+        names = (name for name in REFERENCE.findall(json.dumps(schema)) if name in self._known)
+        return Extract(node, _Part(schema, _digest(schema), dict.fromkeys(names)), self._known, self._origins)
 
     @cached_property
     def name(self) -> str:
@@ -179,8 +207,8 @@ class Extract(Side):
     @cached_property
     def digest(self) -> bytes:
         """Equal for two extracts whose data are equal, whatever the order of their keys."""
-        parts = (name.encode() + b"\0" + self._parts[name].digest for name in sorted(self._parts))
-        return blake2b(b"".join(parts), digest_size=16).digest()
+        parts = (name.encode() + b"\0" + self.reached[name].digest for name in sorted(self.reached))
+        return blake2b(self._root.digest + b"".join(parts), digest_size=16).digest()
 
     def fingerprint(self) -> object:
         return self.digest
@@ -192,7 +220,12 @@ class Extract(Side):
         return self._node_at(keys).error(message, code)
 
     def _node_at(self, keys: Keys) -> Node:
-        return _origin(self.node, self.given, keys, self._origins)
+        return _origin(self.node, self.data, keys, self._origins)
+
+
+def _digest(schema: Any) -> bytes:
+    text = json.dumps(schema, allow_nan=False, sort_keys=True, ensure_ascii=False)
+    return blake2b(text.encode(), digest_size=16).digest()
 
 
 def _origin(node: Node, value: Any, keys: Keys, origins: dict[int, tuple[Any, Node]]) -> Node:

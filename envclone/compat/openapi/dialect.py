@@ -1,0 +1,96 @@
+"""What OpenAPI adds to JSON Schema, rewritten as plain 2020-12."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from envclone.compat.extract import Dialect
+from envclone.compat.json_schema.translate import RANGE_BY_FORMAT
+from envclone.compat.openapi.discriminators import Discriminators, conjuncts
+from envclone.compat.references import Node
+
+NULLABLE = ("nullable", "x-nullable")
+UNCHECKABLE_FORMATS = ("double", "password", "binary")
+COMBINING = ("allOf", "anyOf", "oneOf")
+
+
+class OpenApiDialect(Dialect):
+    """`hidden` is `readOnly` for what a client sends, and `writeOnly` for what it is sent.
+
+    Such a property is never required. It is never `sending`'s to send, but its receiver still knows its schema.
+    """
+
+    def __init__(self, root: Node, version: str, hidden: str | None, *, sending: bool) -> None:
+        super().__init__(ignores_ref_siblings=version != "3.1")
+        self._hidden, self._sending = hidden, sending
+        self._discriminators = Discriminators(root)
+        self.has_hidden = False
+
+    def rewrite(self, node: Node) -> dict[str, Any]:
+        if self.ignores_ref_siblings and any(node.value.get(word) is True for word in NULLABLE):
+            return _or_null(node)
+        if tagged := self._discriminators.rewrite(node):
+            return tagged
+        schema = super().rewrite(node)
+        if schema.get("nullable") is False:
+            del schema["nullable"]
+        schema.pop("collectionFormat", None)
+        if schema.get("type") == "file":
+            schema["type"] = "string"
+        _apply_format(schema)
+        self._discriminators.inherit(node, schema)
+        if self._hidden and ("properties" in schema or "allOf" in schema or ("$ref" in schema and len(schema) > 1)):
+            self._hide(node.holding(schema))
+        return schema
+
+    def _hide(self, node: Node) -> None:
+        schema = node.value
+        names = {name for part in conjuncts(node) for name, member in _properties(part) if self._is_hidden(member)}
+        if not names:
+            return
+        self.has_hidden = True
+        schema.update(self._not_requiring(node, names, frozenset()).value)
+        if self._sending and isinstance(schema.get("properties"), dict):
+            schema["properties"] = {name: False if name in names else member for name, member in _properties(node)}
+
+    def _is_hidden(self, member: Node) -> bool:
+        return any(part.value.get(self._hidden) is True for part in conjuncts(member))
+
+    def _not_requiring(self, node: Node, names: set[str], seen: frozenset[object]) -> Node:
+        """One part of an object may require what another part hides. A part that does is copied without that."""
+        if not isinstance(node.value, dict):
+            return node
+        changes: dict[str, Any] = {}
+        if isinstance(required := node.value.get("required"), list):
+            kept = [name for name in required if not isinstance(name, str) or name not in names]
+            changes |= {"required": kept} if kept != required else {}
+        for keyword in COMBINING:
+            parts = node.get(keyword).elements() if isinstance(node.value.get(keyword), list) else []
+            if (copies := [self._not_requiring(part, names, seen) for part in parts]) != parts:
+                changes[keyword] = copies
+        if "$ref" in node.value and (target := node.target()).identity not in seen:
+            copy = self._not_requiring(target, names, seen | {target.identity})
+            changes |= {} if copy is target else {"$ref": copy}
+        return node.holding({**node.value, **changes}) if changes else node
+
+
+def _properties(node: Node) -> Iterator[tuple[str, Node]]:
+    return node.get("properties").members()
+
+
+def _or_null(node: Node) -> dict[str, Any]:
+    """Null is allowed beside a `$ref` or an `enum` too, since that is what authors and generators mean by it."""
+    rest = node.holding({key: value for key, value in node.value.items() if key not in NULLABLE})
+    return {"anyOf": [rest, node.holding({"type": "null"})]}
+
+
+def _apply_format(schema: dict[str, Any]) -> None:
+    """A narrow integer is held in a variable of that width, so its range is a real limit."""
+    name, types = schema.get("format"), schema.get("type")
+    if name in UNCHECKABLE_FORMATS:
+        del schema["format"]
+    elif isinstance(name, str) and "int" in name and name in RANGE_BY_FORMAT and name != "int64" and types != "string":
+        del schema["format"]
+        least, most = RANGE_BY_FORMAT[name]
+        for keyword, limit, tighter in (("minimum", least, max), ("maximum", most, min)):
+            if isinstance(stated := schema.get(keyword, limit), int | float):
+                schema[keyword] = tighter(stated, limit)
