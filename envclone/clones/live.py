@@ -21,6 +21,8 @@ from envclone.runtimes.process.identity import is_running
 if TYPE_CHECKING:
     from envclone.clones.fault_state import FaultState
     from envclone.graph.plan import Edge, FaultPlan
+    from envclone.hub.watch.operations import SeenOperations
+    from envclone.hub.watch.records import Recording
 
 ANSWER_SECONDS = 60.0
 
@@ -108,6 +110,22 @@ class LiveClone:
 
     def calls(self) -> "dict[Edge, int]":
         return dict(self._ask("calls"))
+
+    def operations(self) -> "Mapping[Edge, SeenOperations]":
+        """The distinct HTTP operations that were called on each edge, also those that a fault answered."""
+        return dict(self._ask("operations"))
+
+    def take_recording(self, *, only_backlog: bool = False) -> "Recording":
+        """The oldest of the recorded exchanges, which the hub then forgets. It has no records when none are left."""
+        from envclone.hub.watch.records import read_recording
+
+        try:
+            return read_recording(self._ask("take_recording", only_backlog))
+        except (KeyError, TypeError, ValueError, OverflowError):
+            raise CloneError(f"the hub of the clone {self.record.name} sent a malformed recording") from None
+
+    def end_recording(self) -> None:
+        self._ask("end_recording")
 
     def add_faults(
         self, plans: "Sequence[FaultPlan]", seed: int, *, under_load: bool = False

@@ -148,6 +148,8 @@ class Plan:
     compose_name: str | None = None
     """The Compose project's name, which is part of the names that Compose gives containers."""
     compose_variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    recorded: tuple[Edge, ...] = ()
+    """The edges whose exchanges the hub keeps for a trial to validate, from the clone's first moment."""
 
     @property
     def emulator(self) -> str:

@@ -11,6 +11,7 @@ from envclone.hub.lane import Lane
 from envclone.hub.link import Link
 from envclone.hub.peer import Ending
 from envclone.hub.tcp import TcpRelay, disrupt
+from envclone.hub.watch.records import Gap
 
 # A whole request line is HTTP with any method. Part of one is kept waiting for the rest only if it starts like these.
 METHODS = (
@@ -58,7 +59,7 @@ class Recogniser:
     def from_callee(self, data: bytes) -> None:
         # The 408 of an HTTP server that has waited in vain is no greeting.
         self._lane.callee_speaks_first = not data.startswith(b"HTTP/")
-        self._become_tcp()
+        self._become_tcp(is_greeted=self._lane.callee_speaks_first)
         self._link.relay.from_callee(data)
 
     def caller_ended(self, ending: Ending) -> None:
@@ -83,7 +84,9 @@ class Recogniser:
         self._link.hand_to(HttpRelay(self._link, self._lane, self._link.encounter))
         self._link.relay.from_caller(self._received)
 
-    def _become_tcp(self) -> None:
+    def _become_tcp(self, *, is_greeted: bool = False) -> None:
+        if self._link.tap and (self._received or is_greeted):
+            self._link.tap.miss(Gap.UNREAD)
         self._cancel_timer()
         self._link.hand_to(TcpRelay(self._link, self._lane.rules, self._link.encounter))
         self._reach_callee()

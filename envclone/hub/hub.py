@@ -3,9 +3,10 @@
 import asyncio
 import socket
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
+from typing import Any
 
 from envclone.faults.edge import Action, Exchange, Moment
 from envclone.faults.rule import Rule
@@ -19,6 +20,9 @@ from envclone.hub.link import Link
 from envclone.hub.listener import Listener
 from envclone.hub.peer import reset
 from envclone.hub.route import Route
+from envclone.hub.watch.operations import Operations
+from envclone.hub.watch.recorder import Recorder
+from envclone.hub.watch.tap import Tap
 
 __all__ = ["Hub", "Route"]
 
@@ -34,6 +38,8 @@ class Hub:
         self._backends: defaultdict[tuple[str, int | None], Backends] = defaultdict(Backends)
         self._rules: dict[str, ArmedRule] = {}
         self._calls: Counter[tuple[str, str]] = Counter()
+        self._operations = Operations()
+        self._recorder = Recorder()
         self._lanes: dict[Route, Lane] = {}
         self._listeners: list[Listener] = []
         self._links: dict[Link, Lane] = {}
@@ -104,6 +110,25 @@ class Hub:
         """Totals per edge, faulted or not: requests where the hub reads them, and connections elsewhere."""
         return dict(self._calls)
 
+    def operations(self) -> list[Any]:
+        """The distinct HTTP operations on each edge, for `read_operations`."""
+        return self._operations.rows()
+
+    def record(self, edges: Iterable[tuple[str, str]]) -> None:
+        """Keep the exchanges of connections made from now on. Of AWS, name `aws` and each queue or topic."""
+        self._recorder.watch(edges)
+
+    def take_recording(self, only_backlog: bool) -> dict[str, Any]:
+        """The next page, for `read_recording`. With `only_backlog` it is empty unless memory is running short."""
+        return self._recorder.take(only_backlog=only_backlog)
+
+    def end_recording(self) -> None:
+        """What is under way is kept as far as it got, and nothing after it."""
+        self._recorder.stop()
+        for link in self._links:
+            if link.tap:
+                link.tap.flush()
+
     async def close(self) -> None:
         """Stop listening, reset every connection, and return when all the sockets are closed."""
         while self._listeners:
@@ -117,7 +142,8 @@ class Hub:
         if route not in self._lanes:
             rules = [armed for armed in self._rules.values() if armed.in_force and self._concerns(armed.rule, route)]
             backends = self._backends[route.callee, route.replica]
-            self._lanes[route] = Lane(route, backends, rules, self._calls, self._aws_resources)
+            operations = self._operations.on(route.edge)
+            self._lanes[route] = Lane(route, backends, rules, self._calls, self._aws_resources, operations)
         return self._lanes[route]
 
     def _concerns(self, rule: Rule, route: Route) -> bool:
@@ -131,11 +157,15 @@ class Hub:
     def _admit(self, lane: Lane, accepted: socket.socket, unconnected: socket.socket) -> None:
         encounter = Encounter(Exchange(lane.route.edges))
         link = Link(accepted, unconnected, lane.backends, encounter, self._scratch, self._forget)
+        if self._recorder.watches(*lane.route.edge):
+            link.tap = Tap(self._recorder, lane.route)
         self._links[link] = lane
         self._no_links.clear()
         let_in(link, lane)
 
     def _forget(self, link: Link) -> None:
         del self._links[link]
+        if link.tap:
+            link.tap.flush()
         if not self._links:
             self._no_links.set()

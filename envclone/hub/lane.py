@@ -5,6 +5,7 @@ from envclone.hub.aws.resources import Resources
 from envclone.hub.backends import Backends
 from envclone.hub.hits import ArmedRule
 from envclone.hub.route import Route
+from envclone.hub.watch.operations import EdgeOperations
 
 
 @dataclass
@@ -16,4 +17,5 @@ class Lane:
     rules: list[ArmedRule]
     calls: Counter[tuple[str, str]]
     aws_resources: Resources
+    operations: EdgeOperations
     callee_speaks_first: bool = False

@@ -9,6 +9,7 @@ from envclone.hub.backends import Backends
 from envclone.hub.delay_line import Hold
 from envclone.hub.hits import ArmedRule, Encounter
 from envclone.hub.peer import Ending, Peer
+from envclone.hub.watch.tap import Tap
 
 
 class Relay(Protocol):
@@ -29,6 +30,7 @@ class Relay(Protocol):
 
 class Link:
     relay: Relay
+    tap: Tap | None = None  # Only on an edge that is recorded.
 
     def __init__(
         self,

@@ -146,6 +146,8 @@ class Fleet:
             )
         else:
             self.hub = LocalHub(self._plan)
+        if self._plan.recorded:
+            await self.hub.record(self._plan.recorded)
         for route, listener in self._wiring.listeners.items():
             await self.hub.listen(route, listener)
         for product in self._plan.absent_products:

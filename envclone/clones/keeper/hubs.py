@@ -7,6 +7,7 @@ from typing import Protocol
 from envclone.faults.rule import Rule
 from envclone.graph.plan import Edge, Plan
 from envclone.hub.route import Route
+from envclone.hub.watch.operations import SeenOperations, read_operations
 from envclone.runtimes.protocol import Address
 
 
@@ -27,6 +28,15 @@ class CloneHub(Protocol):
         """How many connections hid their requests from the rule: those that fell out of HTTP, and the others."""
 
     async def calls(self) -> dict[Edge, int]: ...
+
+    async def operations(self) -> dict[Edge, SeenOperations]: ...
+
+    async def record(self, edges: Sequence[Edge]) -> None: ...
+
+    async def take_recording(self, only_backlog: bool) -> object:
+        """The next page, still packed: the keeper only passes it on."""
+
+    async def end_recording(self) -> None: ...
 
     async def refused(self) -> list[tuple[str, str, int | None]]:
         """Each caller with an outside name that it was kept from, and the port if only that was refused."""
@@ -59,6 +69,18 @@ class LocalHub:
 
     async def calls(self) -> dict[Edge, int]:
         return self._hub.calls()
+
+    async def operations(self) -> dict[Edge, SeenOperations]:
+        return read_operations(self._hub.operations())
+
+    async def record(self, edges: Sequence[Edge]) -> None:
+        self._hub.record(edges)
+
+    async def take_recording(self, only_backlog: bool) -> object:
+        return self._hub.take_recording(only_backlog)
+
+    async def end_recording(self) -> None:
+        self._hub.end_recording()
 
     async def refused(self) -> list[tuple[str, str, int | None]]:
         return []

@@ -9,14 +9,18 @@ from envclone.hub.hits import Encounter, Hit
 from envclone.hub.http.answers import Content, plain_error
 from envclone.hub.http.heads import RequestHead
 from envclone.hub.lane import Lane
+from envclone.hub.watch.tap import Copy, Tap
 
 
 class Call:
+    copy: Copy | None = None
+
     def __init__(self, head: RequestHead, aws: AwsCall | None, lane: Lane, opening: Encounter | None = None) -> None:
         """Count the request, and let each rule draw on it, unless its connection's `opening` has seen to that."""
         self.head = head
         self._aws = aws
-        products = products_named(aws, lane.aws_resources) if aws else []
+        self._products = products = products_named(aws, lane.aws_resources) if aws else []
+        self._example = None if aws else lane.operations.note(head.method, head.path, head.query)
         edges = (*((lane.route.caller, product) for product in products), *lane.route.edges)
         operation = aws.operation if aws else None
         self.encounter = Encounter(Exchange(edges, Moment.SENDING, True, head.method, head.path, operation))
@@ -48,6 +52,15 @@ class Call:
     @property
     def holds(self) -> list[Hold]:
         return [Hold(hit, hit.action.seconds) for hit in self.encounter.delays if isinstance(hit.action, Delay)]
+
+    def record_on(self, tap: Tap) -> None:
+        self.copy = tap.begin(self._aws, self._products)
+        if self.copy and self.disruption and not self.loses_reply:
+            self.copy.forgo_reply()
+
+    def note_status(self, status: int) -> None:
+        if self._example:
+            self._example.statuses.add(status)
 
     def error(self, status: int) -> Content:
         return aws_error(self._aws, status) if self._aws else plain_error(status)

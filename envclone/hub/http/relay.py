@@ -3,11 +3,12 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from envclone.faults.edge import Answer, Exchange, Moment, Swallow
 from envclone.hub.hits import ArmedRule, Encounter, Hit
 from envclone.hub.http.answers import encode_answer
-from envclone.hub.http.bodies import NotHttpError
+from envclone.hub.http.bodies import BodyUntilClose, NotHttpError
 from envclone.hub.http.call import Call, begin_call
 from envclone.hub.http.heads import RequestHead, parse_reply, parse_request
 from envclone.hub.http.stream import REPLY_START, REQUEST_START, MessageStream
@@ -16,6 +17,8 @@ from envclone.hub.link import Link
 from envclone.hub.peer import Ending
 from envclone.hub.sinkhole import swallow
 from envclone.hub.tcp import TcpRelay
+from envclone.hub.watch.records import Gap
+from envclone.hub.watch.tap import Copy
 
 # The callee is dialled for the first request that it is to see, since an idle connection would block a server that
 # takes one at a time. A caller that stays silent for this long may be waiting for the callee to speak.
@@ -37,6 +40,7 @@ class HttpRelay:
         self._head: RequestHead | None = None  # The next request, once parsed,
         self._call: Call | None = None  # and once recognised.
         self._unanswered: deque[Call] = deque()
+        self._request_copy: Copy | None = None
         self._discarding_body = False
         self._saw_request = False
         self._is_http = False  # Either end has sent what looks like HTTP, even if h11 rejected it.
@@ -60,6 +64,8 @@ class HttpRelay:
             self._advance()
 
     def callee_ended(self, ending: Ending) -> None:
+        if ending is Ending.FIN and self._unanswered and isinstance(self._replies.body, BodyUntilClose):
+            self._copy_reply(self._unanswered[0], b"", is_last=True)
         self._leave_http(rules=())  # No request can succeed here any more, so no fault can claim one.
         self._link.caller.end(ending)
 
@@ -113,6 +119,8 @@ class HttpRelay:
         """Move the caller's next piece, and return whether that was possible."""
         if self._requests.body is not None:
             data = self._requests.take_body()
+            if self._request_copy:
+                self._request_copy.add_request(data, is_last=self._requests.body is None)
             if not self._discarding_body:
                 self._link.to_callee(data)
             return True
@@ -129,12 +137,24 @@ class HttpRelay:
             return False  # The requests ahead of it in the pipeline were not hit, and get their replies first.
         self._head = self._call = None
         self._discarding_body = False
+        if self._link.tap:
+            call.record_on(self._link.tap)
+            self._request_copy = call.copy
+            self._copy_request_start(call)
         if hit and not call.loses_reply:
             self._disrupt(call, hit)
         else:
             self._unanswered.append(call)
             self._link.to_callee(self._requests.take_message(call.head.size, call.head.body()))
         return True
+
+    def _copy_request_start(self, call: Call) -> None:
+        """Before a fault can discard it: the caller did send it."""
+        if call.copy:
+            head_size, body, pending = call.head.size, call.head.body(), self._requests.pending
+            with suppress(NotHttpError):  # The relay meets the same flaw next.
+                end = head_size + body.advance(pending[head_size:])
+                call.copy.add_request(bytes(pending[:end]), is_last=body.finished, head_size=head_size)
 
     def _next_call(self) -> Call | None:
         if self._head is None and (head := self._requests.peek_head()):
@@ -185,7 +205,9 @@ class HttpRelay:
             return False
         call = self._unanswered[0]
         if self._replies.body is not None:
-            self._deliver(call, self._replies.take_body() + self._take_surplus())
+            data = self._replies.take_body()
+            self._copy_reply(call, data, is_last=self._replies.body is None)
+            self._deliver(call, data + self._take_surplus())
             return True
         if blank_lines := self._replies.take_blank_lines():
             self._link.caller.send(blank_lines)
@@ -199,8 +221,15 @@ class HttpRelay:
         elif reply.status < 200:
             self._link.caller.send(self._replies.take(len(head)), call.holds)
         else:
-            self._deliver(call, self._replies.take_message(len(head), reply.body(call.head)) + self._take_surplus())
+            data = self._replies.take_message(len(head), reply.body(call.head))
+            call.note_status(reply.status)
+            self._copy_reply(call, data, is_last=self._replies.body is None, head_size=len(head))
+            self._deliver(call, data + self._take_surplus())
         return True
+
+    def _copy_reply(self, call: Call, data: bytes, *, is_last: bool, head_size: int = 0) -> None:
+        if call.copy and not call.disruption:
+            call.copy.add_reply(data, is_last=is_last, head_size=head_size)
 
     def _take_surplus(self) -> bytes:
         """What came with a finished reply must leave with it. Clients drop it then, but later take it for a reply."""
@@ -222,10 +251,15 @@ class HttpRelay:
     def _open_tunnel(self, call: Call, reply_head: bytes) -> None:
         self._deliver(call, reply_head)
         if not self._retired:
+            if self._link.tap:  # After `Upgrade: h2c` or CONNECT it is still requests that follow.
+                is_websocket = call.head.header(b"upgrade").lower() == "websocket"
+                self._link.tap.miss(Gap.UPGRADED if is_websocket else Gap.UNREAD)
             call.encounter.become_connection()
             self._leave_http(self._lane.rules, call.encounter)
 
     def _fall_back(self) -> None:
+        if self._link.tap:
+            self._link.tap.miss(Gap.UNREAD)
         if not self._saw_request and self._opening is None:
             self._lane.calls[self._lane.route.edge] += 1
         if self._unanswered and self._replies.pending and (hit := self._unanswered[0].disruption):

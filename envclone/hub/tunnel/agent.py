@@ -63,6 +63,18 @@ class Agent:
     def calls(self) -> list[tuple[str, str, int]]:
         return [(*edge, calls) for edge, calls in self._hub.calls().items()]
 
+    def operations(self) -> list[Any]:
+        return self._hub.operations()
+
+    def record(self, edges: Sequence[tuple[str, str]]) -> None:
+        self._hub.record(edges)
+
+    def take_recording(self, only_backlog: bool) -> dict[str, Any]:
+        return self._hub.take_recording(only_backlog)
+
+    def end_recording(self) -> None:
+        self._hub.end_recording()
+
     def refused(self) -> list[tuple[str, str, int | None]]:
         return self._switchboard.refused()
 

@@ -22,6 +22,7 @@ from envclone.hub.route import Route
 from envclone.hub.tunnel.channels import Channels
 from envclone.hub.tunnel.outlet import Outlet
 from envclone.hub.tunnel.wire import Kind, Wire
+from envclone.hub.watch.operations import SeenOperations, read_operations
 
 ANSWER_SECONDS = 120
 PICKLE_PROTOCOL = 4  # The hub's Python may be older than ours.
@@ -79,6 +80,18 @@ class RemoteHub:
 
     async def calls(self) -> dict[tuple[str, str], int]:
         return await self._ask(lambda rows: {(str(a), str(b)): int(calls) for a, b, calls in rows}, "calls")
+
+    async def operations(self) -> dict[tuple[str, str], SeenOperations]:
+        return await self._ask(read_operations, "operations")
+
+    async def record(self, edges: Sequence[tuple[str, str]]) -> None:
+        await self._ask(_nothing, "record", list(edges))
+
+    async def take_recording(self, only_backlog: bool) -> object:
+        return await self._ask(dict, "take_recording", only_backlog)
+
+    async def end_recording(self) -> None:
+        await self._ask(_nothing, "end_recording")
 
     async def refused(self) -> list[tuple[str, str, int | None]]:
         return await self._ask(lambda rows: [_refusal(*row) for row in rows], "refused")

@@ -1,0 +1,88 @@
+"""Recorded exchanges, packed in pages to cross to the host. They can hold secrets, so none has a repr."""
+
+from base64 import b64decode, b64encode
+from collections import Counter
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+ANYONE = "*"
+"""As the caller of a recorded edge."""
+MOST_MESSAGE_BYTES = 4 << 20
+PAGE_BYTES = 1 << 20
+RECORD_BYTES = 400  # What Python needs for one, apart from its bytes.
+
+Parts = tuple[bytes | None, bytes | None, bytes | None, bytes | None]
+"""The head and the body of a request, and then of its reply."""
+
+
+class Gap(Enum):
+    """Why traffic on a recorded edge has no record."""
+
+    DROPPED = "dropped"
+    UNREAD = "unread"
+    UPGRADED = "upgraded"
+
+
+@dataclass(frozen=True, repr=False)
+class Record:
+    """`count` equal exchanges, as they were sent: chunked and compressed. A body that was too large is None."""
+
+    edge: tuple[str, str]
+    count: int
+    request_is_whole: bool
+    """False if the caller never finished it."""
+    request_head: bytes
+    request_body: bytes | None
+    reply_head: bytes | None
+    """None unless the callee's own reply reached the caller whole."""
+    reply_body: bytes | None
+
+
+@dataclass(frozen=True, repr=False)
+class Recording:
+    records: tuple[Record, ...]
+    gaps: dict[tuple[tuple[str, str], Gap], int]
+    """Since the last recording that was taken."""
+
+
+class Page:
+    """Holds equal heads and bodies once."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._largest = 0
+        self._numbers: dict[bytes | None, int] = {None: 0}
+        self._counts: Counter[tuple[Any, ...]] = Counter()
+
+    def cost(self, parts: Parts) -> int:
+        return RECORD_BYTES + sum(len(part) for part in parts if part and part not in self._numbers)
+
+    def has_room_for(self, parts: Parts) -> bool:
+        """The largest part is left out of account, so that a large body which repeats is also held once."""
+        largest = max(self._largest, *(len(part or b"") for part in parts))
+        return self.size + self.cost(parts) - largest <= PAGE_BYTES
+
+    def add(self, edge: tuple[str, str], request_is_whole: bool, parts: Parts) -> int:
+        """Return how much it grew."""
+        cost, numbers = self.cost(parts), self._numbers
+        key = (*edge, request_is_whole, *(numbers.setdefault(part, len(numbers)) for part in parts))
+        self._counts[key] += 1
+        if self._counts[key] > 1:
+            return 0
+        self._largest = max(self._largest, *(len(part or b"") for part in parts))
+        self.size += cost
+        return cost
+
+    def packed(self) -> dict[str, Any]:
+        parts = [b64encode(part).decode() for part in self._numbers if part is not None]
+        return {"parts": parts, "records": [(count, *key) for key, count in self._counts.items()]}
+
+
+def read_recording(packed: Any) -> Recording:
+    parts: dict[int, Any] = dict(enumerate([None, *map(b64decode, packed["parts"])]))
+    records = tuple(
+        Record((str(caller), str(callee)), int(count), bool(whole), bytes(parts[head]), *(parts[n] for n in rest))
+        for count, caller, callee, whole, head, *rest in packed["records"]
+    )
+    return Recording(records, {((str(a), str(b)), Gap(gap)): int(count) for a, b, gap, count in packed["gaps"]})
