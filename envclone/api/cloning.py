@@ -3,7 +3,7 @@
 import os
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from envclone.api.checking import cautions, edge_problem, examine, refusals
@@ -47,7 +47,7 @@ def start_clone(
 ) -> tuple[LiveClone, System]:
     """Also returns the constellation that it runs."""
     part = system.constellation(services, dependents=options.dependents)
-    plan = _admit(system, part, options)
+    plan = _admit(system, Schemas(part), options)
     for warning in cautions(part):
         observer.warn(warning)
     return make_clone(plan, Home.of_user(), options.name, observer.progress, observer.warn, started), part
@@ -55,11 +55,14 @@ def start_clone(
 
 def try_experiment(system: System, trial: "TrialPlan", seed: int | None, observer: Observer) -> "TrialResult":
     from envclone.trials.planning import unset_variables
+    from envclone.trials.traffic.duties import Duties
     from envclone.trials.trial import run_trial
 
     if unset := list(unset_variables(trial, os.environ)):
         raise InputError(*unset)
-    plan, home = _admit(system, trial.constellation, CloneOptions()), Home.of_user()
+    schemas = Schemas(trial.constellation)
+    admitted, duties = _admit(system, schemas, CloneOptions()), Duties(schemas)
+    plan, home = replace(admitted, recorded=duties.recorded), Home.of_user()
 
     def make() -> LiveClone:
         """The result has the warnings of a clone that came up. Those of one that did not may explain why."""
@@ -73,6 +76,7 @@ def try_experiment(system: System, trial: "TrialPlan", seed: int | None, observe
 
     return run_trial(
         trial,
+        duties,
         make,
         random.SystemRandom().randrange(SEEDS) if seed is None else seed,
         observer.progress,
@@ -80,15 +84,16 @@ def try_experiment(system: System, trial: "TrialPlan", seed: int | None, observe
     )
 
 
-def _admit(system: System, part: System, options: CloneOptions) -> Plan:
+def _admit(system: System, schemas: Schemas, options: CloneOptions) -> Plan:
     """Plan the clone, unless its input, the policy or the proof forbids it."""
+    part = schemas.system
     if not part.contracts:
         raise InputError("every service is listed under `skip`, so there is nothing to clone")
     ttl = (
         system.definition.settings.ttl if options.ttl is None else _option("ttl", parse_positive_duration, options.ttl)
     )
     plan = plan_clone(system, part, os.environ, ttl=ttl, live=options.live, sealed=not any(openings(part)))
-    findings, problems = examine(part, Prover(Schemas(part)))
+    findings, problems = examine(part, Prover(schemas))
     if problems:
         raise InputError(*problems)
     if refused := refusals(part):

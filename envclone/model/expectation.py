@@ -23,7 +23,14 @@ REQUEST_MEASURES: Mapping[str, Unit] = {
     "throughput": "rate",
 }
 EDGE_MEASURES: Mapping[str, Unit] = {"calls": "count", "amplification": "ratio"}
-MEASURES: Mapping[str, Unit] = {**REQUEST_MEASURES, **EDGE_MEASURES, "recovery": "time", "exit": "count"}
+VIOLATIONS = "contract_violations"
+MEASURES: Mapping[str, Unit] = {
+    **REQUEST_MEASURES,
+    **EDGE_MEASURES,
+    "recovery": "time",
+    "exit": "count",
+    VIOLATIONS: "count",
+}
 COMPARISONS: Mapping[str, Callable[[Any, Any], bool]] = {
     "<=": operator.le,
     ">=": operator.ge,

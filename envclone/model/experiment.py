@@ -73,3 +73,6 @@ class Experiment(FileSection):
     expect: Annotated[Expectations, AfterValidator(_not_empty)] = Field(description="What must hold.")
     abort_when: Expectations = described("Conditions that end the trial at once, as refuted.", ())
     window: Annotated[str, *one_of("faults", "all")] = described("Which requests are measured.", "faults")
+
+    def expects(self, measure: str) -> bool:
+        return any(expectation.name == measure for expectation in self.expect)

@@ -8,6 +8,8 @@ from envclone.report.tables import coloured, counted, table
 from envclone.trials.measures import show_value
 from envclone.trials.result import TrialResult
 
+SHOWN_VIOLATIONS = 10
+
 
 def trial_lines(result: TrialResult) -> Iterator[str]:
     yield f"{coloured(result.verdict.upper())}  {result.experiment}"
@@ -27,8 +29,24 @@ def trial_lines(result: TrialResult) -> Iterator[str]:
         shown.remove("errors")
         rows.append(("measured", ", ".join(f"{name} {show_value(name, result.measures[name])}" for name in shown)))
     rows += [("failed", f"{count} x {reason}") for reason, count in result.failures.items()]
+    rows += _traffic_rows(result)
     rows += [(coloured("warning"), warning) for warning in result.warnings]
     yield from table([*rows, ("again", result.rerun)], "  ")
+
+
+def _traffic_rows(result: TrialResult) -> Iterator[tuple[str, str]]:
+    heading = None
+    shown = sorted(result.violations[:SHOWN_VIOLATIONS])
+    for each in shown:
+        before, heading = heading, f"{each.consumer} -> {each.producer}.{each.product}, {each.operation}, {each.part}"
+        if heading != before:
+            yield "violation", heading
+        yield "", f"  {each.count} x {each.problem}"
+    if hidden := len(result.violations) - len(shown):
+        yield "", f"and {hidden} more; `envclone journal --json` has them"
+    for edge in result.undeclared_edges:
+        product, calls = f"{edge.producer}.{edge.product}", counted(edge.calls, "call")
+        yield "undeclared", f"{edge.consumer} -> {product}, {calls}; add `{product}: {{}}` to what it `consumes`"
 
 
 def journal_lines(results: Sequence[TrialResult]) -> Iterator[str]:

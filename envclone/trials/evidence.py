@@ -6,14 +6,16 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from envclone.clones.fault_state import FaultState
+from envclone.graph.observed import Observation
 from envclone.graph.plan import Edge, edge_name
-from envclone.model.expectation import REQUEST_MEASURES, Expectation
+from envclone.model.expectation import REQUEST_MEASURES, VIOLATIONS, Expectation
 from envclone.model.units import show_duration, show_share
 from envclone.trials.judging import UPPER_LIMITS, judge
 from envclone.trials.measures import PERCENTILES, Value, request_measures
 from envclone.trials.planning import TrialPlan
 from envclone.trials.result import ExpectationResult, Verdict, combine
 from envclone.trials.samples import Samples
+from envclone.trials.traffic.findings import Findings
 
 LATE_SECONDS, TOLERATED_LATE_SHARE = 0.25, 0.1
 CANNOT_KEEP_UP = "the load could not be kept up"
@@ -32,6 +34,8 @@ class Evidence:
     aborted: str | None = None
     invalid: str | None = None
     warnings: list[str] = field(default_factory=list)
+    traffic: Findings = field(default_factory=Findings)
+    undeclared: list[Observation] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ def conclude(plan: TrialPlan, evidence: Evidence) -> Conclusion:
     for name, edges in plan.edges.items():
         calls = count_calls(edges, span.calls_at_end) - count_calls(edges, span.calls_at_start)
         measures[name] = calls if name.startswith("calls") else calls / len(due) if due else None
-    measures |= evidence.values
+    measures |= {**evidence.values, VIOLATIONS: evidence.traffic.measure}
     if evidence.invalid and not evidence.faults and not evidence.samples:
         return Conclusion("invalid", evidence.invalid, measures, ())
     wider = samples.with_stragglers(span.start, span.end, only_failed=False)
@@ -155,6 +159,8 @@ def _judge_latency(expectation: Expectation, window: Samples, wider: Samples, ra
 def _judge(
     expectation: Expectation, measures: Mapping[str, Value], window: Samples, seen: Evidence
 ) -> ExpectationResult:
+    if expectation.name == VIOLATIONS:
+        return seen.traffic.judge(expectation)
     if expectation.name == "recovery" and seen.not_recovered_after is not None:
         reason = f"success was still not steady {show_duration(seen.not_recovered_after)} after the last fault ended"
         return ExpectationResult(expectation.text, "refuted", None, reason)

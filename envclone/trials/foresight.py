@@ -5,14 +5,17 @@ from collections.abc import Iterator
 
 from envclone.faults.latency import Latency
 from envclone.faults.restart import Restart
+from envclone.graph.schemas import Schemas
 from envclone.model.errors import Problem
-from envclone.model.expectation import REQUEST_MEASURES, Expectation
+from envclone.model.expectation import REQUEST_MEASURES, VIOLATIONS, Expectation
 from envclone.model.fault import FaultSpec
 from envclone.model.units import show_duration
 from envclone.trials.judging import UPPER_LIMITS, tolerated_share
 from envclone.trials.measures import PERCENTILES
 from envclone.trials.planning import TrialPlan
 from envclone.trials.statistics import samples_needed
+from envclone.trials.traffic.duties import Duties
+from envclone.trials.traffic.findings import WHAT_COUNTS
 
 
 def foreseen(plan: TrialPlan) -> Iterator[Problem]:
@@ -78,6 +81,10 @@ def _fault_doubt(spec: FaultSpec, plan: TrialPlan) -> str | None:
 
 
 def _unmeasurable(expectation: Expectation, plan: TrialPlan) -> str | None:
+    if expectation.name == VIOLATIONS:
+        duties = Duties(Schemas(plan.constellation))
+        why = WHAT_COUNTS if duties.out_of_scope else "no product in its clone has a `schema`, `expects` or `sends`"
+        return None if duties.recorded else why
     if plan.experiment.workload.command:
         needs_requests = expectation.name in (*REQUEST_MEASURES, "recovery", "amplification")
         return "a command workload has `exit`, `calls` and probes, but no requests" if needs_requests else None

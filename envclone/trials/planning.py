@@ -11,7 +11,7 @@ from envclone.load.items import Item, read_items
 from envclone.load.joining import numbered_port
 from envclone.load.project import missing_path
 from envclone.model.errors import InputError, Location, Problem
-from envclone.model.expectation import EDGE_MEASURES, MEASURES, REQUEST_MEASURES
+from envclone.model.expectation import EDGE_MEASURES, MEASURES, REQUEST_MEASURES, VIOLATIONS
 from envclone.model.experiment import Experiment
 from envclone.model.origin import KeyPath
 from envclone.model.references import references_in
@@ -138,7 +138,10 @@ class TrialPlanner:
             ("abort_when", experiment.abort_when, {*REQUEST_MEASURES, *EDGE_MEASURES}),
         ):
             for index, condition in enumerate(conditions):
-                if condition.name not in known and (experiment.probes or not self._damaged):
+                if key == "abort_when" and condition.name == VIOLATIONS:
+                    message = f"traffic is validated after the workload, so {VIOLATIONS} cannot abort it; use `expect`"
+                    self._report("unknown-measure", message, key, index)
+                elif condition.name not in known and (experiment.probes or not self._damaged):
                     what = "a measure or a probe" if key == "expect" else "known while the workload runs"
                     message = f"{condition.name!r} is not {what}; {suggest(condition.name, known)}"
                     self._report("unknown-measure", message, key, index)

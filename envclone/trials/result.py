@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
+from envclone.graph.observed import Observation
+
 Verdict = Literal["invalid", "refuted", "inconclusive", "held"]
 BY_PRECEDENCE: tuple[Verdict, ...] = ("invalid", "refuted", "inconclusive", "held")
 
@@ -25,6 +27,21 @@ class FaultResult:
     kind: str
     target: str
     fired: int
+
+
+@dataclass(frozen=True, order=True)
+class Violation:
+    """One rule of a schema, broken by `count` exchanges or messages. It holds none of their values."""
+
+    consumer: str
+    """Who made the call: a service, or `workload`."""
+    producer: str
+    product: str
+    operation: str
+    part: str
+    """`request`, `message`, or `reply` with its status."""
+    problem: str
+    count: int
 
 
 @dataclass(frozen=True)
@@ -50,6 +67,10 @@ class TrialResult:
     failures: Mapping[str, int] = field(default_factory=dict)
     """The commonest reasons for which requests failed, each with its count."""
     warnings: tuple[str, ...] = ()
+    validated: int = 0
+    """How many exchanges and messages were held against a schema."""
+    violations: tuple[Violation, ...] = ()
+    undeclared_edges: tuple[Observation, ...] = ()
 
 
 def to_record(result: TrialResult) -> dict[str, Any]:
@@ -64,5 +85,7 @@ def from_record(record: Mapping[str, Any]) -> TrialResult:
     values = known(TrialResult, record)
     values["faults"] = tuple(FaultResult(**known(FaultResult, part)) for part in record["faults"])
     values["expectations"] = tuple(ExpectationResult(**known(ExpectationResult, p)) for p in record["expectations"])
+    for key, kind in (("violations", Violation), ("undeclared_edges", Observation)):
+        values[key] = tuple(kind(**known(kind, part)) for part in record.get(key, ()))
     values["warnings"] = tuple(record["warnings"])
     return TrialResult(**values)

@@ -13,28 +13,38 @@ from typing import Any
 
 from envclone.clones.live import LiveClone
 from envclone.clones.making import Progress
+from envclone.graph.observed import undeclared
 from envclone.ledger.journal import Journal
 from envclone.model.errors import CloneError, Problem
+from envclone.model.expectation import VIOLATIONS
 from envclone.runtimes.process.identity import identify_self
 from envclone.trials.evidence import Evidence, conclude
 from envclone.trials.exercise import Exercise
 from envclone.trials.foresight import foreseen
 from envclone.trials.planning import TrialPlan
 from envclone.trials.result import FaultResult, TrialResult, to_record
+from envclone.trials.traffic.collection import Collection
+from envclone.trials.traffic.duties import Duties
 
 SHOWN_FAILURES = 5
 
 
 def run_trial(
-    plan: TrialPlan, make_clone: Callable[[], LiveClone], seed: int, progress: Progress, warnings: list[Problem]
+    plan: TrialPlan,
+    duties: Duties,
+    make_clone: Callable[[], LiveClone],
+    seed: int,
+    progress: Progress,
+    warnings: list[Problem],
 ) -> TrialResult:
+    """The hub of the clone must be recording what `duties` call for."""
     started = time.time()
     clone = make_clone()
     journal, result = Journal(clone.home, clone.record.project), _unfinished(plan, clone, seed, started, warnings)
     try:
         try:
             journal.write(to_record(result), started, runner=identify_self())
-            evidence = _run(Exercise(plan, clone, seed, progress).run())
+            evidence = _gather(plan, duties, clone, seed, progress)
         finally:
             clone.remove()
         if _command_broke_under_faults(plan, evidence):
@@ -46,6 +56,7 @@ def run_trial(
         raise
     conclusion = conclude(plan, evidence)
     fired = [state.fired for state in evidence.faults] or [0] * len(plan.faults)
+    traffic_warnings = evidence.traffic.warnings(is_expected=plan.experiment.expects(VIOLATIONS))
     result = replace(
         result,
         verdict=conclusion.verdict,
@@ -55,10 +66,27 @@ def run_trial(
         expectations=conclusion.expectations,
         faults=tuple(replace(fault, fired=count) for fault, count in zip(result.faults, fired, strict=True)),
         failures=dict(evidence.samples.reasons.most_common(SHOWN_FAILURES)),
-        warnings=(*result.warnings, *evidence.warnings, *conclusion.warnings),
+        warnings=(*result.warnings, *evidence.warnings, *conclusion.warnings, *traffic_warnings),
+        validated=evidence.traffic.validated,
+        violations=evidence.traffic.violations,
+        undeclared_edges=tuple(evidence.undeclared),
     )
     journal.write(to_record(result), started)
     return result
+
+
+def _gather(plan: TrialPlan, duties: Duties, clone: LiveClone, seed: int, progress: Progress) -> Evidence:
+    collection = Collection(plan, duties, clone)
+    with collection.keeping_up():
+        evidence = _run(Exercise(plan, clone, seed, progress).run())
+    if duties.recorded:
+        progress("traffic", "validating", False)
+    calls = clone.calls()
+    found = evidence.traffic = collection.finish(calls)
+    evidence.undeclared = undeclared(calls, plan.constellation)
+    if duties.recorded:
+        progress("traffic", f"{found.validated} validated, {found.violating} broke a schema", True)
+    return evidence
 
 
 def _unfinished(plan: TrialPlan, clone: LiveClone, seed: int, started: float, warnings: list[Problem]) -> TrialResult:

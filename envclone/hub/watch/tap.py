@@ -78,8 +78,8 @@ class Copy:
         if self._is_dropped:
             tap.miss(Gap.DROPPED)
         elif request.is_whole or reply.is_whole:
-            answer = (reply.head, reply.body) if reply.is_whole else (None, None)
-            tap.recorder.keep(tap.edge, request.is_whole, (request.head, request.body, *answer))
+            reply_head, reply_body = (reply.head, reply.body) if reply.is_whole else (None, None)
+            tap.recorder.keep(tap.edge, request.is_whole, (request.head, request.body, reply_head, reply_body))
 
     def _add(self, message: _Message, data: bytes, head_size: int, is_last: bool) -> None:
         if self not in self._tap.open:

@@ -1,0 +1,1 @@
+"""Holding the traffic of a trial against the schemas of its contracts."""
