@@ -1,0 +1,1 @@
+"""Protobuf messages and gRPC calls, compared as they are on the wire."""
