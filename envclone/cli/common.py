@@ -56,7 +56,8 @@ def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
 
 
 def print_json(report: Mapping[str, Any]) -> None:
-    click.echo(json.dumps(report, indent=2))
+    # The same JSON, but GitHub's runner would obey `##[` anywhere in a line.
+    click.echo(json.dumps(report, indent=2).replace("##[", r"#\u0023["))
 
 
 def error_json(error: "EnvcloneError") -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The commands that run nothing: init, config, graph, check, doctor."""
+"""The commands that run nothing: init, config, graph, doctor."""
 
 from pathlib import Path
 
@@ -6,18 +6,14 @@ import click
 
 from envclone.cli.common import (
     dependents_option,
-    error_json,
     example,
     json_option,
-    print_error,
     print_json,
     print_lines,
     print_warnings,
     project_root,
     running_clone,
 )
-
-NO_VERDICT = 3
 
 
 @click.command(epilog=example("init --example", "init --from mine"))
@@ -107,37 +103,6 @@ def _observed_graph(name: str, drawing: str, as_json: bool) -> None:
     else:
         print_lines(DRAWINGS[drawing](observed_sketch(services, seen, declared), ()))
     print_warnings(clone.notices())
-
-
-@click.command(epilog=example("check --require-proof"))
-@click.argument("services", metavar="[SERVICE]...", nargs=-1)
-@click.option("--strict", is_flag=True, help="Take a sender to send whatever its schema allows, declared or not.")
-@click.option("--require-proof", is_flag=True, help="Exit 3 if an edge is unknown or has no schema.")
-@json_option
-def check(services: tuple[str, ...], strict: bool, require_proof: bool, as_json: bool) -> int:
-    """Check every file, and prove the edges compatible."""
-    from envclone.api.checking import check_project
-    from envclone.model.errors import IncompatibleError, InputError
-    from envclone.report.projects import edge_lines, edges_json
-
-    try:
-        result = check_project(project_root(), services, strict=strict, require_proof=require_proof)
-    except InputError as error:
-        if not as_json:
-            raise
-        print_error(error)
-        print_json({"ok": False, **error_json(error), "warnings": [], "edges": []})
-        return error.exit_code
-    if as_json:
-        problems, warnings = ([problem.to_json() for problem in found] for found in (result.problems, result.warnings))
-        print_json({"ok": result.ok, "problems": problems, "warnings": warnings, "edges": edges_json(result.edges)})
-    else:
-        print_lines(edge_lines(result.edges))
-        print_lines(f"\n{problem}" for problem in result.problems)
-        print_warnings(result.warnings)
-    if any(edge.verdict == "incompatible" for edge in result.edges):
-        return IncompatibleError.exit_code
-    return 0 if result.ok else NO_VERDICT
 
 
 @click.command(epilog=example("doctor"))

@@ -12,14 +12,21 @@ from typing import NoReturn
 import click
 
 import envclone
-from envclone.cli import breaking, cloning, describing, running
+from envclone.cli import breaking, cloning, describing, proving, running
 from envclone.cli.common import error_json, example, print_error, print_json
 
 INTERRUPTED, BROKEN_PIPE = 130, 141
 OWN_FAILURE = 125
 """Of `run` and `exec`, whose other codes are their command's."""
 SECTIONS = {
-    "Describe": (describing.init, describing.config, describing.graph, describing.check, describing.doctor),
+    "Describe": (
+        describing.init,
+        describing.config,
+        describing.graph,
+        proving.check,
+        proving.compat,
+        describing.doctor,
+    ),
     "Clone": (cloning.up, cloning.down, running.run, cloning.ls, cloning.env, cloning.logs, running.exec_, cloning.gc),
     "Break and learn": (breaking.trial, breaking.journal),
 }

@@ -1,18 +1,13 @@
-"""A project's configuration and edges, for a terminal and as JSON."""
+"""A project's configuration and graph, for a terminal and as JSON."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from envclone.graph.drawing import edge_products
 from envclone.graph.planning import wired_environment
-from envclone.graph.proof import WORST_FIRST, EdgeCheck
 from envclone.graph.system import System
 from envclone.load.compose.summary import summary
 from envclone.model.container import Container
 from envclone.model.contract import Contract
-from envclone.report.tables import coloured, counted, table
 
 
 def config_json(system: System) -> dict[str, Any]:
@@ -50,15 +45,3 @@ def graph_json(system: System) -> dict[str, Any]:
         for (consumer, producer), products in edge_products(system).items()
     ]
     return {"envers": list(system.contracts), "edges": edges, "cycles": system.cycles()}
-
-
-def edges_json(edges: Sequence[EdgeCheck]) -> list[dict[str, Any]]:
-    return [asdict(edge) for edge in edges]
-
-
-def edge_lines(edges: Sequence[EdgeCheck]) -> Iterator[str]:
-    undecided = ("unknown", "unchecked")
-    yield from table([(coloured(e.verdict), str(e), e.reasons[-1] if e.verdict in undecided else "") for e in edges])
-    counts = Counter(edge.verdict for edge in edges)
-    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in reversed(WORST_FIRST) if counts[verdict])
-    yield counted(len(edges), "edge") + (f": {tally}" if tally else "")

@@ -6,7 +6,7 @@ import click
 
 COLOURS = {
     **dict.fromkeys(("held", "compatible", "ok", "running"), "green"),
-    **dict.fromkeys(("refuted", "incompatible", "failed", "forsaken"), "red"),
+    **dict.fromkeys(("refuted", "incompatible", "broken", "failed", "forsaken"), "red"),
     **dict.fromkeys(("invalid", "inconclusive", "unknown", "unchecked", "warning"), "yellow"),
 }
 
