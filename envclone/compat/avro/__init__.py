@@ -1,0 +1,1 @@
+"""Avro: whether a reader resolves all that a writer writes."""
