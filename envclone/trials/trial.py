@@ -80,7 +80,7 @@ def _gather(plan: TrialPlan, duties: Duties, clone: LiveClone, seed: int, progre
     with collection.keeping_up():
         evidence = _run(Exercise(plan, clone, seed, progress).run())
     if duties.recorded:
-        progress("traffic", "validating", False)
+        progress("traffic", "running", False)
     calls = clone.calls()
     found = evidence.traffic = collection.finish(calls)
     evidence.undeclared = undeclared(calls, plan.constellation)

@@ -80,7 +80,7 @@ class _Rules:
 
     def _path(self, steps: Sequence[str | int]) -> str:
         """Indices and the keys of maps are data, and would make a new sentence of each."""
-        return "$" + "".join(_step(step) if step in self._declared else "[*]" for step in steps)
+        return "$" + "".join(_step(name) if name in self._declared else "[*]" for name in map(str, steps))
 
 
 def _step(name: str | int) -> str:
