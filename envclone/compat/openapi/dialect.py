@@ -5,7 +5,7 @@ from typing import Any
 
 from envclone.compat.extract import Dialect
 from envclone.compat.json_schema.translate import RANGE_BY_FORMAT
-from envclone.compat.openapi.discriminators import Discriminators, conjuncts
+from envclone.compat.openapi.discriminators import UNIONS, Discriminators, conjuncts
 from envclone.compat.references import Node
 
 NULLABLE = ("nullable", "x-nullable")
@@ -23,6 +23,7 @@ class OpenApiDialect(Dialect):
         super().__init__(ignores_ref_siblings=version != "3.1")
         self._hidden, self._sending = hidden, sending
         self._discriminators = Discriminators(root)
+        self._copies: dict[tuple[int, frozenset[str]], Node] = {}
         self.has_hidden = False
 
     def rewrite(self, node: Node) -> dict[str, Any]:
@@ -38,24 +39,29 @@ class OpenApiDialect(Dialect):
             schema["type"] = "string"
         _apply_format(schema)
         self._discriminators.inherit(node, schema)
-        if self._hidden and ("properties" in schema or "allOf" in schema or ("$ref" in schema and len(schema) > 1)):
+        if self._hidden and not {"properties", "required", "allOf"}.isdisjoint(schema):
             self._hide(node.holding(schema))
         return schema
 
     def _hide(self, node: Node) -> None:
-        schema = node.value
-        names = {name for part in conjuncts(node) for name, member in _properties(part) if self._is_hidden(member)}
-        if not names:
+        schema, names = node.value, self._hidden_names(node)
+        # What a branch hides, the whole cannot require.
+        branches = (branch for union in UNIONS for branch in node.get(union).elements())
+        if not (optional := names.union(*map(self._hidden_names, branches))):
             return
         self.has_hidden = True
-        schema.update(self._not_requiring(node, names, frozenset()).value)
-        if self._sending and isinstance(schema.get("properties"), dict):
+        schema.update(self._not_requiring(node, optional).value)
+        if self._sending and "properties" in schema:
             schema["properties"] = {name: False if name in names else member for name, member in _properties(node)}
+
+    def _hidden_names(self, node: Node) -> frozenset[str]:
+        members = (each for part in conjuncts(node) for each in _properties(part))
+        return frozenset(name for name, member in members if self._is_hidden(member))
 
     def _is_hidden(self, member: Node) -> bool:
         return any(part.value.get(self._hidden) is True for part in conjuncts(member))
 
-    def _not_requiring(self, node: Node, names: set[str], seen: frozenset[object]) -> Node:
+    def _not_requiring(self, node: Node, names: frozenset[str]) -> Node:
         """One part of an object may require what another part hides. A part that does is copied without that."""
         if not isinstance(node.value, dict):
             return node
@@ -65,11 +71,14 @@ class OpenApiDialect(Dialect):
             changes |= {"required": kept} if kept != required else {}
         for keyword in COMBINING:
             parts = node.get(keyword).elements() if isinstance(node.value.get(keyword), list) else []
-            if (copies := [self._not_requiring(part, names, seen) for part in parts]) != parts:
+            if (copies := [self._not_requiring(part, names) for part in parts]) != parts:
                 changes[keyword] = copies
-        if "$ref" in node.value and (target := node.target()).identity not in seen:
-            copy = self._not_requiring(target, names, seen | {target.identity})
-            changes |= {} if copy is target else {"$ref": copy}
+        if "$ref" in node.value:
+            target = node.target()
+            if (key := (id(target.value), names)) not in self._copies:
+                self._copies[key] = target  # for a reference that leads back here
+                self._copies[key] = self._not_requiring(target, names)
+            changes |= {} if self._copies[key].value is target.value else {"$ref": self._copies[key]}
         return node.holding({**node.value, **changes}) if changes else node
 
 

@@ -31,6 +31,10 @@ class Route:
         texts = (text.translate(written) for text in match.groups())
         return dict(zip(VARIABLE.findall(self.template), texts, strict=True))
 
+    def precedes(self, other: "Route") -> bool:
+        """Whether no segment of it is less concrete than the other's."""
+        return all(own >= theirs for own, theirs in zip(self.rank, other.rank, strict=True))
+
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
         return re.compile("/".join(map(_segment_pattern, self.shape.split("/"))))
