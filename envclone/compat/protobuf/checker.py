@@ -1,5 +1,7 @@
 """The checker for protobuf and gRPC."""
 
+from contextlib import suppress
+
 from envclone.compat.limits import Budget, Undecided
 from envclone.compat.protobuf.calls import compare_rpcs, rpcs_called
 from envclone.compat.protobuf.comparison import follow
@@ -88,7 +90,8 @@ def _load_both(one: Side, other: Side) -> tuple[Schema, Schema]:
     try:
         first = one.loaded(Schema)
     except Undecided:
-        validate(other)  # bad input outranks unknown
+        with suppress(Undecided):
+            validate(other)  # bad input outranks unknown
         raise
     return first, other.loaded(Schema)
 

@@ -68,7 +68,8 @@ def _binary_problems(schema: Schema, kind: MessageType, content: Any) -> list[st
 def _misfits(schema: Schema, message: Any) -> Iterator[str]:
     """The runtime sets aside, as unknown, a value that does not fit its field."""
     declared = schema.fields(message.DESCRIPTOR)
-    for number in dict.fromkeys(unknown.field_number for unknown in UnknownFieldSet(message)):
+    unknown = UnknownFieldSet(message)
+    for number in dict.fromkeys(unknown[index].field_number for index in range(len(unknown))):
         if number in declared:
             yield f"{declared[number].full_name} holds a value that is not {type_of(declared[number])}"
     for field, value in message.ListFields():
