@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from typing import Any
 
-# How pydantic builds its standard types. What each of them checks shows as a `format` or a length.
+# How pydantic builds its standard types. What each of them checks shows as a `format`.
 SHOWN_IN_SCHEMA = re.compile(
-    r"(pydantic\.networks|ipaddress|pathlib|collections)\..*"
-    r"|pydantic\.types\.(_?Secret(Field|Str|Bytes)|Encoded|PathType).*"
-    r"|pydantic\._internal\..*\.(ip_v\w+|path_validator|pattern_\w+|to_enum|(min|max)_length_validator)"
+    r"(pydantic\.networks|ipaddress|pathlib|collections)\..*|builtins\.dict"
+    r"|pydantic\.types\.(_?Secret(Field|Str|Bytes)|EncodedBytes|PathType).*"
+    r"|pydantic\._internal\..*\.(ip_v\w+|path_validator|pattern_\w+|to_enum)"
 )
+LENGTH = re.compile(r"pydantic\._internal\._validators\.(min|max)_length_validator")
 
 
 def full_name(function: Any) -> str:
@@ -28,8 +29,12 @@ def is_pydantics(function: Any) -> bool:
     return full_name(function).startswith("pydantic.")
 
 
-def is_shown_in_schema(validator: Any) -> bool:
-    return SHOWN_IN_SCHEMA.fullmatch(full_name(validator)) is not None
+def is_shown_in_schema(core: dict[str, Any]) -> bool:
+    name = full_name(core["function"]["function"])
+    if LENGTH.fullmatch(name):
+        # On a sequence or a secret. On a union, the keyword would cover only some of the choices.
+        return core["schema"]["type"] in ("json-or-python", "lax-or-strict")
+    return SHOWN_IN_SCHEMA.fullmatch(name) is not None
 
 
 def without_cosmetics(metadata: dict[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
 from .fields import accepted_paths, has_stray_default, one_is_present, paths_of, sent_name
-from .functions import is_pydantics, is_shown_in_schema, short_name, without_cosmetics
+from .functions import full_name, is_pydantics, is_shown_in_schema, short_name, without_cosmetics
 from .lines import PLACE, place_of
 from .scalars import TEXT_TYPES, correct_format, text_caveat, text_schema
 
@@ -66,6 +66,11 @@ class WireSchema(GenerateJsonSchema):
 
     def generate_inner(self, schema: Any) -> Schema:
         outer = self._class, self._field
+        if schema["type"] == "function-wrap" and is_shown_in_schema(schema) and "serialization" in schema:
+            # Some versions would show a URL as any string.
+            schema = {
+                key: value for key, value in schema.items() if key != "serialization" or value["type"] != "to-string"
+            }
         if cls := _class_schema(schema):
             self._class, self._field = cls, None
         try:
@@ -74,11 +79,11 @@ class WireSchema(GenerateJsonSchema):
             shown = super().generate_inner({**schema, "metadata": without_cosmetics(schema.get("metadata") or {})})
         finally:
             self._class, self._field = outer
-        correct_format(shown)
+        correct_format(shown, sending=self.sending)
         return shown
 
     def _require_known_output(self, serializer: Schema) -> None:
-        if serializer["type"] == "any":
+        if serializer["type"] == "any" or ".SerializeAsAny." in full_name(serializer.get("function")):
             self._caveat("is serialized as whatever it holds, which may be a subclass")
         elif "function" in serializer and not is_pydantics(serializer["function"]):
             returns = serializer.get("return_schema", {"type": "any"})
@@ -111,6 +116,8 @@ class WireSchema(GenerateJsonSchema):
         if kind in ("set", "frozenset"):
             if not self.sending and core.get("min_length", 0) < 2:
                 del shown["uniqueItems"]  # Repeats are dropped, not refused.
+            if not self.sending and not shown.get("items"):
+                self._caveat("takes only items that can be hashed")
         elif self.sending and kind == "enum" and issubclass(core["cls"], enum.Flag):
             self._caveat("is a flag, whose members can be combined")
         elif not self.sending and kind not in FULLY_SHOWN:
@@ -119,7 +126,7 @@ class WireSchema(GenerateJsonSchema):
 
     def _validated(self, show: Any, core: Schema) -> Schema:
         function = core["function"]["function"]
-        if not self.sending and not is_shown_in_schema(function):
+        if not self.sending and not is_shown_in_schema(core):
             self._caveat(f"is checked by the validator {short_name(function)}")
             if core["type"] != "function-after":
                 return {}  # It sees the message first, and may repair what the type would refuse.

@@ -33,9 +33,12 @@ def text_schema(core: Schema, shown: Schema, config: Schema) -> Schema:
     return _with_rules(shown, core, set() if kind == "bytes" else {"pattern", *LENGTHS})
 
 
-def correct_format(shown: Schema) -> None:
+def correct_format(shown: Schema, *, sending: bool) -> None:
     """A UUID's version is one of the rules above, and some formats are only hints."""
-    if shown.get("format") in UNCHECKED_FORMATS:
+    if sending and shown.get("format") == "password":
+        for keyword in ("pattern", *LENGTHS.values()):
+            shown.pop(keyword, None)  # A secret is dumped as stars.
+    elif shown.get("format") in UNCHECKED_FORMATS:
         del shown["format"]
     elif shown.get("format", "").startswith("uuid"):
         shown["format"] = "uuid"
