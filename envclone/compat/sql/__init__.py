@@ -1,0 +1,1 @@
+"""A consumer's SQL queries against a producer's DDL or migrations."""

@@ -1,0 +1,62 @@
+"""PostgreSQL itself confirms the expected verdicts, and its own dump gives the same ones."""
+
+import io
+import re
+import tarfile
+
+import pytest
+
+from envclone.compat.check import check_compat
+from tests.compat.sql.cases import CASES, ddl_of
+
+pytestmark = pytest.mark.soak
+
+SERVER = """
+export PGUSER=postgres PGHOST=/tmp PGDATA=/tmp/data
+initdb --no-sync --auth trust >/dev/null && pg_ctl start --wait -o "-k /tmp -c fsync=off -c listen_addresses=" >/dev/null
+"""
+CASE = """
+echo '=== case'
+createdb c{0} && psql -q -v ON_ERROR_STOP=1 -f /cases/{0}.ddl c{0} >/dev/null && pg_dump c{0} && echo '=== query'
+psql -q -v ON_ERROR_STOP=1 -f /cases/{0}.sql c{0} 2>&1 >/dev/null
+"""
+
+
+def run_in_container(api, image, files):
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        for name, text in files.items():
+            entry = tarfile.TarInfo(f"cases/{name}")
+            entry.size = len(text.encode())
+            tar.addfile(entry, io.BytesIO(text.encode()))
+    offline = api.create_host_config(network_mode="none", tmpfs={"/tmp": ""})
+    container = api.create_container(image, ["sh", "/cases/run"], user="postgres", host_config=offline)
+    try:
+        api.put_archive(container, "/", archive.getvalue())
+        api.start(container)
+        api.wait(container)
+        return api.logs(container, stderr=False).decode()
+    finally:
+        api.remove_container(container, v=True, force=True)
+
+
+@pytest.mark.timeout(600)
+def test_postgres_agrees(docker_api, images):
+    cases = CASES["postgres"]
+    files = {"run": SERVER + "".join(CASE.format(number) for number in range(len(cases)))}
+    for number, case in enumerate(cases.values()):
+        files |= {f"{number}.ddl": ddl_of("postgres", case), f"{number}.sql": case.query}
+    outputs = run_in_container(docker_api, images.postgres, files).split("=== case\n")[1:]
+    wrong = {}
+    for (name, case), output in zip(cases.items(), outputs, strict=True):
+        dump, applied, errors = output.partition("=== query\n")
+        if (
+            not applied
+            or bool(re.search(r"ERROR:(?!\s+syntax)", errors)) != bool(case.reason)
+            or "syntax error" in errors
+        ):
+            wrong[name] = errors or "PostgreSQL differs"
+        result = check_compat(case.query, dump, "sql")
+        if result.verdict != ("incompatible" if case.reason else "compatible"):
+            wrong[f"{name}, from the dump"] = result.reasons
+    assert wrong == {}
