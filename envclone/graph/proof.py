@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from envclone.compat.check import check_calls, check_messages, describes_calls
 from envclone.compat.limits import Undecided
+from envclone.compat.python_model import qualified
 from envclone.compat.result import Compatibility
 from envclone.graph.flows import Flow, Flows
 from envclone.graph.schemas import Named, Schemas
@@ -107,7 +108,8 @@ class Prover:
             if is_calls := flow.may_be_calls and describes_calls(ours):
                 result = check_calls(ours, theirs, self._strict)
             else:
-                result = check_messages(*((ours, theirs) if flow.near_sends else (theirs, ours)), self._strict)
+                sender, receiver = (ours, theirs) if flow.near_sends else (theirs, ours)
+                result = qualified(check_messages(sender, receiver, self._strict), sender, receiver, self._strict)
         except Undecided as undecided:
             return Compatibility("unknown", reasons=(str(undecided),)), is_calls
         except InputError as error:

@@ -35,7 +35,7 @@ class Schemas:
         self.system, self.ref = system, ref
         self._root = system.definition.root
         self._working_root = working_root or self._root
-        self._models = ModelReader()
+        self._models = ModelReader(self.shown)
         self._file = lru_cache(MOST_KEPT)(self._open)
         self._fingerprints: dict[object, object] = {}
 

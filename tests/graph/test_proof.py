@@ -12,7 +12,22 @@ SCHEMAS = {
     "int.json": record("integer"),
     "num.json": record("number"),
     "more.json": {"type": "object", "properties": {"n": {"type": "integer"}, "note": {"type": "string"}}},
-    "api.yaml": {"openapi": "3.0.0", "info": {"title": "t", "version": "1"}, "paths": {}},
+    "api.yaml": {"openapi": "3.0.0", "info": {"title": "t", "version": "1"}, "paths": {}}
+    | {"components": {"schemas": {"N": record("number")}}},
+    "both.json": {"$defs": {"loose": record("number"), "tight": record("integer")}},
+    "record.avsc": '{"type": "record", "name": "R", "fields": [{"name": "n", "type": "int"}]}',
+    "models.py": """
+        from pydantic import BaseModel, field_validator
+
+        class Order(BaseModel):
+            n: int
+
+        class Checked(Order):
+            @field_validator("n")
+            def odd(cls, n):
+                assert n % 2
+                return n
+    """,
 }
 CASES = {
     "a reader may accept more": ("int.json", {"expects": "num.json"}, "compatible"),
@@ -22,8 +37,15 @@ CASES = {
     "both directions must hold": ("int.json", {"expects": "num.json", "sends": "num.json"}, "incompatible"),
     "a silent consumer proves nothing": ("int.json", {}, "unchecked"),
     "nor does a silent producer": (None, {"expects": "int.json"}, "unchecked"),
-    "another format is not decided": ("api.yaml", {"expects": "api.yaml"}, "unknown"),
-    "nor is a pydantic model": ("shop.models:Order", {"expects": "int.json"}, "unknown"),
+    "two formats are not decided": ("record.avsc", {"expects": "int.json"}, "unknown"),
+    "a model can be read by a file": ("models:Order", {"expects": "num.json"}, "compatible"),
+    "a model's validator is not proved": ("int.json", {"expects": "models:Checked"}, "unknown"),
+    "a fragment names one definition": (
+        "both.json#/$defs/loose",
+        {"expects": "both.json#/$defs/tight"},
+        "incompatible",
+    ),
+    "or a schema in an OpenAPI file": ("api.yaml#/components/schemas/N", {"expects": "int.json"}, "incompatible"),
 }
 
 
