@@ -31,7 +31,7 @@ CASES = {
 
 @pytest.mark.parametrize(("schema", "value", "problems"), CASES.values(), ids=CASES)
 def test_problems(schema, value, problems):
-    assert value_problems(Side(schema), value) == problems
+    assert [each.partition(" (the schema at #/")[0] for each in value_problems(Side(schema), value)] == problems
 
 
 @pytest.mark.parametrize(("schema", "value"), [({"$defs": {"a": False}}, 1), ({"maxLength": 1}, "\ud800")], ids=ascii)

@@ -15,6 +15,10 @@ from envclone.hub.hits import ArmedRule, Encounter
 from envclone.hub.http.relay import HttpRelay
 from envclone.hub.lane import Lane
 from envclone.hub.route import Route
+from envclone.hub.watch.operations import Operations
+from envclone.hub.watch.recorder import Recorder
+from envclone.hub.watch.records import read_recording
+from envclone.hub.watch.tap import Tap
 from tests.hub.messages import GET, OK, post_head
 from tests.hub.rig import EDGE
 from tests.hub.test_invisible import CHUNKED_POST, CONVERSATIONS, NOT_HTTP, ODD_CHUNKS
@@ -44,7 +48,10 @@ class RecordingLink:
         self.caller, self.callee = RecordingPeer(), RecordingPeer()
         self.to_callee = self.callee.send
         self.calls = Counter()
-        self.relay = HttpRelay(self, Lane(Route(*EDGE, protocol), Backends(), list(rules), self.calls, {}))
+        route = Route(*EDGE, protocol)
+        self.tap = Tap(Recorder(), route)
+        self.tap.recorder.watch([EDGE])
+        self.relay = HttpRelay(self, Lane(route, Backends(), list(rules), self.calls, {}, Operations().on(EDGE)))
 
     def hand_to(self, relay):
         self.relay = relay
@@ -74,6 +81,16 @@ def test_any_split_relays_the_same_bytes_and_counts_the_same_requests(protocol):
         link = play(turns, rng, protocol)
         assert (link.callee.received, link.caller.received) == (b"".join(turns[::2]), b"".join(turns[1::2])), seed
         assert link.calls == {EDGE: 5}, seed
+
+
+def test_any_split_records_the_same():
+    def recorded(link):
+        return list(map(vars, read_recording(link.tap.recorder.take(only_backlog=False)).records))
+
+    for seed in range(100):
+        turns = Random(seed).choice(SHORT)
+        one, other = (recorded(play(turns, Random(seed + offset), "http")) for offset in (0, 1))
+        assert (one, len(one)) == (other, 1), seed
 
 
 def test_any_split_of_other_protocols_loses_nothing():

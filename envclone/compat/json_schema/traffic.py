@@ -1,20 +1,18 @@
 """Holding a real value against a JSON Schema. It may be a secret, so nothing here repeats it."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import Any
 
 from jsonschema_rs import ReferencingError, ValidationError
 
 from envclone.compat.json_path import json_path
-from envclone.compat.json_schema.bundle import Bundle
-from envclone.compat.json_schema.explain import MOST_ERRORS, _line, _most_telling, _shown
-from envclone.compat.json_schema.keywords import CONSTRAINING, DEFINITIONS, HOLD_SUBSCHEMAS, looks_like_schema
-from envclone.compat.json_schema.library import validator_for
+from envclone.compat.json_schema.decision import load_bundle
+from envclone.compat.json_schema.explain import _shown, refusing_place, telling_errors
+from envclone.compat.json_schema.keywords import CONSTRAINING, DEFINITIONS, HOLD_SUBSCHEMAS
+from envclone.compat.json_schema.library import require_bearable, validator_for
 from envclone.compat.limits import Undecided
 from envclone.compat.side import Side
 
-MOST_PROBLEMS = 10
 LONGEST_NAME = 60
 TYPE_NAMES = {
     type(None): "null",
@@ -41,9 +39,7 @@ def value_problems(side: Side, value: Any) -> list[str]:
 
 class _Rules:
     def __init__(self, side: Side) -> None:
-        if not looks_like_schema(side.data):
-            raise Undecided(f"{side.name} looks like a message, not a JSON Schema; if it is one, give it a $schema")
-        self._bundle = bundle = Bundle(side)
+        self._bundle = bundle = load_bundle(side)
         if any(map(bundle.root.says, DEFINITIONS)) and CONSTRAINING.isdisjoint(bundle.root.schema):
             raise Undecided(f"{side.name} holds only definitions, so it accepts anything; add a $ref to one")
         try:
@@ -51,20 +47,21 @@ class _Rules:
         except (ValidationError, ReferencingError) as error:
             raise Undecided(f"{side.name} could not be analysed: {error.message}") from None
         self._declared = {name for place in bundle.places for name in place.named("properties")}
+        self._has_unions = any(place.under("anyOf", "oneOf") for place in bundle.places)
 
     def problems(self, value: Any) -> list[str]:
+        if self._has_unions:
+            require_bearable(self._bundle, value)
         if self._validator.is_valid(value):
             return []
-        errors = islice(self._validator.iter_errors(value), MOST_ERRORS)
-        return list(dict.fromkeys(self._sentence(_most_telling(error)) for error in errors))[:MOST_PROBLEMS]
+        return list(dict.fromkeys(map(self._sentence, telling_errors(value, self._validator))))
 
     def _sentence(self, error: ValidationError) -> str:
         path, keyword = self._path(error.instance_path), error.kind.name
         if "BacktrackLimit" in type(error.kind).__name__:
             raise Undecided(f"{path}: a pattern of {self._bundle.side.name} takes too long to run")
-        holder, _, stated = (error.absolute_keyword_location or "").rpartition("/")
-        place = self._bundle.place_at(holder)
-        at = _line(place, stated) if place else ""
+        place, stated = refusing_place(error, self._bundle)
+        at = f" ({place.where(stated) if place and place.says(stated) else (place or self._bundle.root).where()})"
         if keyword == "required":
             return f"{path}{_step(error.kind.as_dict()['property'])} is missing, but the schema requires it{at}"
         if keyword in ("additionalProperties", "unevaluatedProperties"):
