@@ -1,4 +1,4 @@
-"""Nothing but a JSON Schema is ever decided as one."""
+"""Each format is recognised, and nothing but a JSON Schema is ever decided as one."""
 
 import json
 import subprocess
@@ -7,9 +7,10 @@ import sys
 import pytest
 
 from envclone.compat.check import check_compat, validate_schema
+from envclone.compat.detect import detect_format, may_be_avro
 from envclone.compat.side import Side
 from envclone.model.errors import InputError
-from tests.compat.schemas import STRING, draft
+from tests.compat.schemas import STRING, array, draft, record
 
 AVRO_RECORD = {"type": "record", "name": "Order", "fields": [{"name": "id", "type": "string"}]}
 PROTO = 'syntax = "proto3";\nmessage Order { string id = 1; }\n'
@@ -17,21 +18,50 @@ PROTO = 'syntax = "proto3";\nmessage Order { string id = 1; }\n'
 FILES = {
     "api.yaml": ("openapi: 3.1.0\npaths: {}\n", "openapi"),
     "old.json": ('{"swagger": "2.0"}', "openapi"),
+    "unquoted.yml": ("swagger: 2.0\n", "openapi"),
     "events.yaml": ("asyncapi: 3.0.0\n", "asyncapi"),
     "order.proto": (PROTO, "protobuf"),
+    "order.txt": ("// Note: this: is no YAML\n" + PROTO, "protobuf"),
     "order.avsc": ('{"type": "string"}', "avro"),
     "order.json": (json.dumps(AVRO_RECORD), "avro"),
     "schema.SQL": ("create table orders (id int);", "sql"),
-    "migrations/001/up.sql": ("create table orders (id int);", "sql"),
+    "schema.ddl": ("-- a: b: c\nCREATE TABLE orders (id int);", "sql"),
+    "migrations/001/UP.SQL": ("create table orders (id int);", "sql"),
+    "tooling/.cache/a.proto": (PROTO, None),
+    "order.schema": ("# select one\ntype: string\n", "json-schema"),
+    "comment.schema": ("comment : x\ntype: string\n", "json-schema"),
+    "prose.yaml": ("select a format later\n", None),
 }
 
 DOCUMENTS = {
     "OpenAPI": ({"openapi": "3.0.3"}, "openapi"),
+    "OpenAPI with a $schema for editors": ({"$schema": "oas.json", "openapi": "3.1.0", "info": {}}, "openapi"),
+    "a keyword called openapi": ({**STRING, "openapi": "3.1.0"}, "json-schema"),
+    "a schema called swagger": ({"swagger": STRING, "info": STRING}, "json-schema"),
+    "properties called like other formats": (record(openapi=STRING, fields=STRING), "json-schema"),
+    "a key like a file name": ({**STRING, "x-from.sql": "select 1"}, "json-schema"),
+    "a description like a query": ({"description": "select a value"}, "json-schema"),
+    "a logicalType on a JSON type": ({"type": "integer", "logicalType": "date"}, "json-schema"),
+    "a slip for integer": ({"type": "int"}, "json-schema"),
+    "an Avro primitive": ("string", "avro"),
+    "a type that only Avro has": ({"type": "long"}, "avro"),
     "an Avro union": (["null", AVRO_RECORD], "avro"),
+    "an Avro union of objects": ([{"type": "null"}, STRING], "avro"),
     "an Avro array": ({"type": "array", "items": AVRO_RECORD}, "avro"),
+    "an Avro array of a union": ({"type": "array", "items": ["null", "int"]}, "avro"),
+    "a tuple": ({"type": "array", "items": [STRING]}, "json-schema"),
+    "an Avro record without fields": ({"type": "record", "name": "A"}, "avro"),
     "protobuf text": (PROTO, "protobuf"),
+    "protobuf with only an enum": ("/* select one */ enum Colour { RED = 0; }", "protobuf"),
+    "a protobuf edition": ('\ufeffedition = "2023";', "protobuf"),
     "protobuf files": ({"a.proto": PROTO}, "protobuf"),
+    "files without a suffix": ({"orders": PROTO}, "protobuf"),
     "SQL text": ("SELECT id FROM orders", "sql"),
+    "SQL after a comment": ("/* message Order { */ -- service A {\nselect*from orders", "sql"),
+    "SQL in brackets": ("(select 1) union (select 2)", "sql"),
+    "a dump": ("SET client_encoding = 'UTF8';", "sql"),
+    "a file's name": ("create.sql", None),
+    "no text": ("", None),
 }
 
 SAMPLES = [
@@ -44,20 +74,33 @@ SAMPLES = [
 
 
 @pytest.mark.parametrize(("name", "content", "format"), [(name, *rest) for name, rest in FILES.items()], ids=FILES)
-def test_another_format_in_a_file_is_unknown(name, content, format, tmp_path):
+def test_the_format_of_a_file(name, content, format, tmp_path):
     (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / name).write_text(content)
-    path = tmp_path / name.split("/")[0]
-    validate_schema(Side(path))
-    for left, stated in [(path, None), (path, format), (STRING, None), (STRING, "json-schema")]:
-        result = check_compat(left, path, format=stated)
-        assert result.verdict == "unknown"
-        assert format in result.reasons[0]
+    assert detect_format(Side(tmp_path / name.split("/")[0])) == format
 
 
 @pytest.mark.parametrize(("document", "format"), DOCUMENTS.values(), ids=DOCUMENTS.keys())
-def test_another_format_in_a_document_is_unknown(document, format):
-    assert check_compat(document, document).reasons == (f"this version does not decide {format} schemas",)
+def test_the_format_of_a_document(document, format):
+    assert detect_format(Side(document)) == format
+
+
+@pytest.mark.parametrize("stated", [None, "json-schema"])
+@pytest.mark.parametrize("other", [AVRO_RECORD, PROTO, "select 1"], ids=["avro", "protobuf", "sql"])
+def test_another_format_is_not_read_as_a_json_schema(other, stated):
+    result = check_compat(record(id=STRING), other, format=stated)
+    assert result.verdict == "unknown"
+    assert "one format" in result.reasons[0]
+
+
+def test_some_documents_are_avro_as_well():
+    assert all(may_be_avro(Side(document)) for document in (STRING, {"type": "int"}, array(STRING)))
+    assert not any(may_be_avro(Side(document)) for document in (True, record(), {**STRING, "maxLength": 1}))
+
+
+def test_json_as_text_is_bad_input():
+    with pytest.raises(InputError, match="pass the parsed document"):
+        check_compat('{"description": "message A { }"}', STRING)
 
 
 @pytest.mark.parametrize("strict", [False, True])
