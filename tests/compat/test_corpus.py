@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from envclone.compat.check import check_compat
+from envclone.compat.detect import detect_format
+from envclone.compat.side import Side
 
 CORPUS = Path(__file__).resolve().parents[2] / "../shared/corpus/contracts"
 
@@ -24,12 +26,11 @@ def test_json_schema_pairs_get_their_labels():
     for case in cases("json-schema*.jsonl"):
         verdict = check_compat(case["left"], case["right"], format="json-schema", strict=True).verdict
         label = "compatible" if case["compatible"] else "incompatible"
-        assert verdict in (label, "unknown"), case["id"]
+        assert verdict == label, case["id"]
         outcomes[verdict] += 1
     print(dict(outcomes))
-    assert outcomes["unknown"] < outcomes.total() / 100
 
 
-def test_no_other_format_is_mistaken_for_a_compatible_json_schema():
-    others = [case for case in cases("*.jsonl") if case["format"] != "json-schema"]
-    assert {check_compat(case["left"], case["right"]).verdict for case in others} == {"unknown"}
+def test_every_format_is_detected():
+    for case in cases("*.jsonl"):
+        assert {detect_format(Side(case[side])) for side in ("left", "right")} == {case["format"]}, case["id"]

@@ -9,6 +9,7 @@ from tests.compat.schemas import INTEGER, NUMBER, STRING, array, draft, record
 
 A, B, AB = record(a=STRING), record(b=STRING), record(a=STRING, b=STRING)
 CLOSED = {"additionalProperties": False}
+TWO = {"minProperties": 2}
 CARD = record(["kind"], kind={"const": "card"}, last4=STRING)
 CASH = record(["kind"], kind={"const": "cash"}, change=INTEGER)
 IF_CARD = record(kind=STRING) | {"if": CARD, "then": record(cvc=STRING), "else": record(note=STRING)}
@@ -27,6 +28,8 @@ ONLY_UNDECLARED_PROPERTIES_DIFFER = {
     "allOf adds its parts up": ({"allOf": [A, B]}, AB | CLOSED),
     "a branch of oneOf keeps to its own": ({"oneOf": [CARD, CASH]}, {"oneOf": [CARD | CLOSED, CASH | CLOSED]}),
     "a branch of anyOf keeps to its own": ({"anyOf": [CARD, CASH]}, {"oneOf": [CARD | CLOSED, CASH | CLOSED]}),
+    "an integer is not written 1.0 for draft 4": (record(n=INTEGER), draft(4, **record(n=INTEGER))),
+    "nor is a listed one": ({"enum": [1, 2]}, draft(4, **INTEGER)),
     "a nullable object": ({"anyOf": [A, {"type": "null"}]}, {"properties": {"b": STRING}}),
     "then and else": (IF_CARD, {"not": {"required": ["cvc", "note"]}}),
 }
@@ -49,6 +52,13 @@ STILL_INCOMPATIBLE = {
     "an if alone lists nothing": ({"type": "object", "if": A, "then": {"minProperties": 0}}, B),
     "a constant declares what it holds": (A | {"const": {"b": 1}}, AB),
     "more properties are needed than declared": (A | {"minProperties": 2}, A | CLOSED),
+    "a forbidden property makes up no number": (record(x=record(a=STRING, c=False) | TWO), record(x=INTEGER)),
+    "nor does a pattern for one name": (
+        record(x={"type": "object", "patternProperties": {"^a$": {}}} | TWO),
+        record(x=INTEGER),
+    ),
+    "a whole number may be written 1.0": ({**NUMBER, "multipleOf": 1}, draft(4, **INTEGER)),
+    "and so may one that is listed so": ({"enum": [1.0]}, draft(4, **INTEGER)),
     "draft 7 ignores properties beside a reference": (
         draft(7, allOf=[{"$ref": "#/definitions/any", **A}], definitions={"any": {"type": "object"}}),
         B,

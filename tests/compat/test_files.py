@@ -49,8 +49,10 @@ REFERENCES = {
 MISTAKES = {
     "no file": ({}, "main.yaml", "no such"),
     "not YAML": ({"main.yaml": "type: [object\n"}, "main.yaml:1", "not YAML"),
-    "an empty file": ({"main.yaml": ""}, "main.yaml", "an object, true or false"),
-    "prose": ({"main.yaml": "to be written\n"}, "main.yaml:1", "not a schema"),
+    "an empty file": ({"main.yaml": ""}, "main.yaml", "holds no schema"),
+    "a number": ({"main.yaml": "3"}, "main.yaml", "an object, true or false"),
+    "an older draft that is not stated": ({"main.yaml": "items: [{}]\n"}, "main.yaml:1", "add $schema"),
+    "prose": ({"main.yaml": "to be written\n"}, "main.yaml", "not a schema"),
     "a wrong type": ({"main.yaml": "properties:\n  n:\n    type: int\n"}, "main.yaml:3", "$.properties.n.type"),
     "a wrong pattern": ({"main.yaml": "type: string\npattern: '('\n"}, "main.yaml:2", "regular expression"),
     "infinity": ({"main.yaml": "type: number\nmaximum: .inf\n"}, "main.yaml:2", "$.maximum"),

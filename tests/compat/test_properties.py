@@ -7,6 +7,7 @@ import jsonschema_rs
 import pytest
 
 from envclone.compat.check import check_compat
+from envclone.compat.json_schema import checker
 from envclone.compat.json_schema.comparison import Comparison
 from tests.compat.generators import random_pair, random_value
 
@@ -49,14 +50,16 @@ def judge(seed, strict):
 
 
 @pytest.mark.parametrize("strict", [True, False], ids=["strict", "default"])
-@pytest.mark.parametrize("search_only", [False, True], ids=["as shipped", "without the library's proof"])
+@pytest.mark.parametrize("search_only", [False, True], ids=["as shipped", "without shortcuts"])
 def test_verdicts_agree_with_a_validator(strict, search_only, monkeypatch):
     if search_only:
-        monkeypatch.setattr(Comparison, "_is_quickly_proved", lambda self: False)
+        monkeypatch.setattr(Comparison, "_says_the_same", lambda self: False)
+        monkeypatch.setattr(checker, "plainly_fits", lambda *_: False)
     first = PAIRS * (2 * strict + search_only)
     verdicts = Counter(judge(seed, strict) for seed in range(first, first + PAIRS))
     assert min(verdicts["compatible"], verdicts["incompatible"]) > PAIRS / 5
-    assert verdicts["unknown"] < PAIRS / 20
+    # By default, a sender that allows nothing is unknown too, and one generated sender in twenty does.
+    assert verdicts["unknown"] < PAIRS / (100 if strict else 12)
 
 
 def test_the_record_of_declared_properties_tells_them_apart():

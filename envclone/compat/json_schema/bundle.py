@@ -1,17 +1,32 @@
 """A schema with every local file that it refers to, checked and linked. Nothing is fetched."""
 
-import os
-from collections import Counter
-from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote, urljoin, urlsplit
+from urllib.parse import quote, unquote, urljoin
 
 from envclone.compat.detect import detect_format
-from envclone.compat.json_schema.keywords import APPLICATORS, DRAFT_URIS, HOLD_SUBSCHEMAS, IN_PLACE, LATEST, draft_named
+from envclone.compat.json_schema.dynamic import link_dynamic
+from envclone.compat.json_schema.fragment import named_part
+from envclone.compat.json_schema.keywords import (
+    APPLICATORS,
+    CONTENT,
+    DRAFT_URIS,
+    HOLD_SUBSCHEMAS,
+    IN_PLACE,
+    LATEST,
+    draft_named,
+)
+from envclone.compat.json_schema.local_files import is_file, local_path, normal
 from envclone.compat.json_schema.place import Keys, Place, SchemaFile, reachable, subschemas
-from envclone.compat.json_schema.validity import private_copy, require_valid, require_valid_patterns
+from envclone.compat.json_schema.validity import (
+    private_copy,
+    require_valid,
+    require_valid_patterns,
+    require_valid_rules,
+    respell_patterns,
+)
 from envclone.compat.limits import MOST_APPLIED, MOST_NESTING, MOST_REFERENCED, Undecided
 from envclone.compat.side import Side
+from envclone.model.errors import InputError
 
 PARSED_DOCUMENT = "file:///envclone/parsed-document"
 URI_CHARACTERS = "%/:?#@!$&'()*+,;=~"
@@ -26,14 +41,17 @@ class Bundle:
         self._all: list[Place] = []
         self._by_uri: dict[str, Place] = {}
         self._by_keys: dict[tuple[SchemaFile, Keys], Place] = {}
-        uri = _normal(side.path).as_uri() if side.path else PARSED_DOCUMENT
-        self.root = self._add_file(side, uri, LATEST)
+        uri = normal(side.path).as_uri() if side.path else PARSED_DOCUMENT
+        top = self._add_file(side, uri, LATEST)
+        self.root = named_part(top, side.fragment, self.place_at) if side.fragment else top
         require_valid(self.root)
-        self._link()
-        self._link_dynamic()
+        broken = self._link()
+        link_dynamic(self._all, self.root, self.place_at)
         self.places = reachable([self.root], APPLICATORS)
-        self.unfollowed = next((place for place in self.places if place.is_unfollowed), None)
-        self.formats: set[str] = {name for place in self._all if isinstance(name := place.get("format"), str)}
+        self.unfollowed = next((place for place in self.places if place.is_unfollowed and place not in broken), None)
+        used = self._all if self.unfollowed else self.places
+        _drop_unused(broken, used)
+        self.formats: set[str] = {name for place in used if isinstance(name := place.get("format"), str)}
         weights: dict[Place, int] = {}
         for place in self.places:
             require_valid_patterns(place)
@@ -68,6 +86,9 @@ class Bundle:
         if not isinstance(schema, dict):
             return place
         self._identify(place)
+        respell_patterns(schema)
+        for keyword in CONTENT if place.draft == 6 else ():
+            schema.pop(keyword, None)  # The validator would assert these a draft too early.
         for keyword, value in schema.items():
             for key, part in subschemas(keyword, value) if keyword in HOLD_SUBSCHEMAS else ():
                 part_keys = (*keys, keyword) if key is None else (*keys, keyword, key)
@@ -92,26 +113,26 @@ class Bundle:
         for anchor in filter(None, anchors):
             self._by_uri.setdefault(f"{place.base_uri}#{anchor}", place)
 
-    def _link(self) -> None:
+    def _link(self) -> dict[Place, Exception]:
+        """Returns the references that lead nowhere or out of reach, which matter only if they are used."""
         targets = {self.root}
+        broken: dict[Place, Exception] = {}
         for place in self._all:  # which grows as references lead to new ones
             if isinstance(place.schema, dict) and isinstance(place.schema.get("$ref"), str):
-                place.target = self._resolve(place, place.schema["$ref"])
+                files = len(self.files)
+                try:
+                    place.target = self._resolve(place, place.schema["$ref"])
+                except (InputError, Undecided) as error:
+                    if len(self.files) > files:  # which may be half read
+                        raise
+                    broken[place] = error
                 if place.target and place.target not in targets:
                     # The meta-schema looks only under the keywords that it knows, and a reference can lead anywhere.
-                    require_valid(place.target)
+                    require_valid_rules(place.target)
                     targets.add(place.target)
                 if len(targets) > MOST_REFERENCED:
                     raise Undecided(f"{self.side.name} passes the limit of {MOST_REFERENCED:,} referenced schemas")
-
-    def _link_dynamic(self) -> None:
-        """A dynamic reference with only one anchor to choose from is a plain one."""
-        anchors = Counter(str(place.get("$dynamicAnchor")) for place in self._all if place.says("$dynamicAnchor"))
-        anchors[""] = sum(place.get("$recursiveAnchor") is True for place in self._all)
-        for place in self._all:
-            reference = place.get("$dynamicRef" if place.draft == 20 else "$recursiveRef")
-            if isinstance(reference, str) and reference.startswith("#") and "$ref" not in place.schema:
-                place.target = self.place_at(place.base_uri + reference) if anchors[reference[1:]] < 2 else None
+        return broken
 
     def _resolve(self, place: Place, reference: str) -> Place | None:
         address, _, fragment = reference.partition("#")
@@ -130,15 +151,15 @@ class Bundle:
 
     def _load(self, place: Place, address: str, uri: str) -> None:
         referrer = place.file.side
-        path = _local_path(referrer.path, address, uri) if referrer.path else None
+        path = local_path(referrer.path, address, uri) if referrer.path else None
         if path is None:
             problem = "which is not fetched" if "://" in uri and not uri.startswith("file:") else "which is not at hand"
-            raise Undecided(f"{referrer.place(*place.keys, '$ref')} refers to {unquote(address)}, {problem}")
-        if not path.is_file():
+            raise Undecided(f"{place.where('$ref')} refers to {unquote(address)}, {problem}")
+        if not is_file(path):
             raise place.error("missing-schema", f"$ref {unquote(address)!r} names {path}, which is no file", "$ref")
         side = referrer.beside(path)
-        if detect_format(side) != "json-schema":
-            raise Undecided(f"{referrer.name} refers to {side.name}, in a format that this version does not decide")
+        if (named := detect_format(side)) != "json-schema":
+            raise Undecided(f"{place.where('$ref')} refers to {side.name}, which is {named or 'text'}, not JSON Schema")
         self._add_file(side, uri, place.draft)
 
     def _follow_pointer(self, place: Place, pointer: str) -> Place | None:
@@ -165,6 +186,15 @@ class Bundle:
         return weights[place]
 
 
+def _drop_unused(broken: dict[Place, Exception], used: list[Place]) -> None:
+    """Raises for one that is used, bad input first. The others go, since the validator would stumble on them."""
+    errors = [broken[place] for place in used if place in broken]
+    if errors:
+        raise min(errors, key=lambda error: isinstance(error, Undecided))
+    for place in broken:
+        del place.schema["$ref"]
+
+
 def _draft_of(schema: dict[str, Any], side: Side, inherited: int) -> int:
     uri = schema.get("$schema")
     draft = draft_named(uri) if isinstance(uri, str) else inherited
@@ -178,19 +208,7 @@ def _id_keyword(draft: int) -> str:
 
 
 def _join(base_uri: str, address: str) -> str:
-    return urljoin(base_uri, address) if address else base_uri
-
-
-def _normal(path: Path) -> Path:
-    """Absolute and without `..`, but with links kept, as a URI would have it."""
-    return Path(os.path.normpath(path.absolute()))
-
-
-def _local_path(referrer: Path, address: str, uri: str) -> Path | None:
-    """The file that a reference names, spelled from the referring file's path."""
-    if uri.startswith("file:///"):
-        from_folder = os.path.relpath(unquote(urlsplit(uri).path), _normal(referrer).parent)
-        return Path(os.path.normpath(referrer.parent / from_folder))
-    # Under an `$id` on the web, a relative reference still means the neighbouring file if there is one.
-    neighbour = Path(os.path.normpath(referrer.parent / unquote(address)))
-    return neighbour if not urlsplit(address).scheme and not address.startswith("/") and neighbour.is_file() else None
+    try:
+        return urljoin(base_uri, address) if address else base_uri
+    except ValueError:
+        raise Undecided(f"{unquote(address)!r} is not a URI") from None

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from envclone.compat.json_schema.place import Place, reachable
+from envclone.compat.limits import Budget
 from envclone.compat.solver.constraints import Required
 from envclone.compat.solver.formula import AllOf, AnyOf, Deferred, Formula, Kind, OfKind
 
@@ -18,6 +19,24 @@ class Case(NamedTuple):
 
 
 Fork = tuple[Case, ...]
+
+
+class _Junction(AnyOf):
+    """Each way on has a condition, and leads to the next junction. A long union makes too many for the stack."""
+
+    def __init__(self, ways: list[tuple[Formula, Deferred]]) -> None:
+        super().__init__(*(AllOf(*way) for way in ways))
+        self.ways = ways
+
+    def accepts(self, value: Any, budget: Budget) -> bool:
+        waiting: list[Formula] = [self]
+        while waiting:
+            budget.spend()
+            if isinstance(formula := waiting.pop(), _Junction):
+                waiting += (rest.target for when, rest in formula.ways if when.accepts(value, budget))
+            elif formula.accepts(value, budget):
+                return True
+        return False
 
 
 @dataclass(frozen=True)
@@ -36,7 +55,7 @@ class Cases:
         if not forks:
             return self.conclude(applying)
         rest = partial(self._after, applying, forks[1:])
-        return AnyOf(*(AllOf(case.when, Deferred(partial(rest, case.then))) for case in forks[0]))
+        return _Junction([(case.when, Deferred(partial(rest, case.then))) for case in forks[0]])
 
     def _forks(self, place: Place) -> Iterator[Fork]:
         if branches := place.under("oneOf"):

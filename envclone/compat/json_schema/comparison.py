@@ -1,14 +1,21 @@
-"""One comparison of two JSON Schemas, from the quick proof to the search for a witness."""
+"""One comparison of two JSON Schemas, from the search for a witness to its confirmation."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import Any
+
+from jsonschema_rs import Validator
 
 from envclone.compat.json_schema.bundle import Bundle
 from envclone.compat.json_schema.declared import DeclaredOnly
-from envclone.compat.json_schema.explain import explain
-from envclone.compat.json_schema.library import proves_inclusion, validator_for
+from envclone.compat.json_schema.explain import MOST_REASONS, explain, telling_errors
+from envclone.compat.json_schema.library import require_bearable, validator_for
+from envclone.compat.json_schema.mending import mended
 from envclone.compat.json_schema.translate import Translator
-from envclone.compat.limits import Budget, Undecided
+from envclone.compat.json_schema.twins import first_twins
+from envclone.compat.limits import MOST_FURTHER_STEPS, Budget, Undecided
 from envclone.compat.result import Compatibility
 from envclone.compat.solver.formula import ANYTHING, Formula, Opaque
 from envclone.compat.solver.search import Search
@@ -21,16 +28,22 @@ class Comparison:
         self._sender, self._receiver, self._strict = sender, receiver, strict
         self._budget = Budget()
         self._asserts_formats = not strict and bool(sender.formats or receiver.formats)
-        self._translator = Translator(self._asserts_formats)
+        self._twins = first_twins((*sender.places, *receiver.places), self._budget)
+        self._translator = Translator(self._asserts_formats, self._twins)
         self._sent = _formula(sender, self._translator)
         self._accepted = _formula(receiver, self._translator)
 
     def decide(self) -> Compatibility:
-        if self._is_quickly_proved():
+        if self._says_the_same():
             self._require_some_message(ANYTHING)
             return Compatibility("compatible")
         search = Search(self._budget)
-        if found := search.solve(self._sent, ~self._accepted, self._declared):
+        found = search.solve(self._sent, ~self._accepted)
+        # Which properties are declared is costly to work out, and matters only once something seems to break.
+        if not self._strict and (not self._declared.accepts(found.value, self._budget) if found else search.doubts):
+            search = Search(self._budget)
+            found = search.solve(self._sent, ~self._accepted, self._declared)
+        if found:
             return self._incompatible(found.value)
         if search.doubts:
             raise Undecided(search.doubts[0])
@@ -39,30 +52,62 @@ class Comparison:
 
     @cached_property
     def _declared(self) -> Formula:
-        return ANYTHING if self._strict else DeclaredOnly(self._sender, self._translator, self._budget).formula
+        if self._strict:
+            return ANYTHING
+        tells_floats = any(place.draft == 4 for place in self._receiver.places)
+        return DeclaredOnly(self._sender, self._translator, self._budget, plain_integers=tells_floats).formula
 
-    def _is_quickly_proved(self) -> bool:
-        sent, accepted = ([repr(file.data) for file in side.files] for side in (self._sender, self._receiver))
-        return sent == accepted or (not self._asserts_formats and proves_inclusion(self._sender, self._receiver))
+    def _says_the_same(self) -> bool:
+        if self._sender.unfollowed is None:
+            return self._sent is self._accepted
+        sides = (self._sender, self._receiver)
+        sent, accepted = ((side.root.keys, [repr(file.data) for file in side.files]) for side in sides)
+        return sent == accepted
 
     def _require_some_message(self, within: Formula) -> None:
         """A sender that allows nothing is compatible with anything, and is surely a mistake."""
-        search = Search(self._budget)
-        if not self._strict and not search.solve(self._sent, within) and not search.doubts:
+        search, is_empty = Search(self._budget), False
+        with suppress(Undecided):  # The proof stands.
+            is_empty = not self._strict and not search.solve(self._sent, within) and not search.doubts
+        if is_empty:
             raise Undecided(f"{self._sender.side.name} allows no message at all, so nothing was proved")
 
     def _incompatible(self, witness: Any) -> Compatibility:
+        self._require_bearable(witness)
         receiver = validator_for(self._receiver, asserts_formats=False)
         if self._asserts_formats and receiver.is_valid(witness):
             witness = self._refused_for_more_than_format(witness)
-        if receiver.is_valid(witness) or not validator_for(self._sender, self._asserts_formats).is_valid(witness):
+        sender = validator_for(self._sender, self._asserts_formats)
+        if receiver.is_valid(witness) or not sender.is_valid(witness):
             raise Undecided("the schemas seem to differ, but no message was confirmed to tell them apart")
-        return Compatibility("incompatible", witness, explain(witness, receiver, self._sender, self._receiver))
+        reasons = dict.fromkeys(explain(witness, receiver, self._sender, self._receiver))
+        with suppress(Undecided, RecursionError):
+            for other in islice(self._further_witnesses(witness, receiver, sender), MOST_REASONS - len(reasons)):
+                reasons |= dict.fromkeys(explain(other, receiver, self._sender, self._receiver))
+        return Compatibility("incompatible", witness, tuple(reasons)[:MOST_REASONS])
+
+    def _further_witnesses(self, witness: Any, receiver: Validator, sender: Validator) -> Iterator[Any]:
+        """Messages that break the receiver in other places, as far as a short search finds them."""
+        budget, goal = Budget(MOST_FURTHER_STEPS), [self._sent, ~self._accepted, self._declared]
+        while self._receiver.unfollowed is None:
+            for error in telling_errors(witness, receiver):
+                goal.append(mended(error, self._sender, self._receiver, self._translator))
+            if not (found := Search(budget).solve(*goal)):
+                return
+            self._require_bearable(witness := found.value)
+            if receiver.is_valid(witness) or not sender.is_valid(witness):
+                return
+            yield witness
+
+    def _require_bearable(self, witness: Any) -> None:
+        for bundle in (self._sender, self._receiver):
+            require_bearable(bundle, witness)
 
     def _refused_for_more_than_format(self, witness: Any) -> Any:
         """Not every receiver checks formats, so a message that breaks only a format is no proof."""
-        lenient = _formula(self._receiver, Translator(asserts_formats=False))
+        lenient = _formula(self._receiver, Translator(False, self._twins))
         if found := Search(self._budget).solve(self._sent, ~lenient, ~self._accepted, self._declared):
+            self._require_bearable(found.value)
             return found.value
         reasons = explain(witness, validator_for(self._receiver, asserts_formats=True), self._sender, self._receiver)
         raise Undecided("; ".join([*reasons[:1], "the verdict depends on whether the receiver checks formats"]))
@@ -72,5 +117,11 @@ def _formula(bundle: Bundle, translator: Translator) -> Formula:
     place = bundle.unfollowed
     if place is None:
         return translator.formula(bundle.root)
-    why = f"{place.file.side.place(*place.keys)} has a dynamic or meta-schema reference that this version cannot follow"
-    return Opaque(validator_for(bundle, translator.asserts_formats).is_valid, why)
+    why = f"{place.where()} has a dynamic or meta-schema reference that this version cannot follow"
+    validator = validator_for(bundle, translator.asserts_formats)
+
+    def accepts(value: Any) -> bool:
+        require_bearable(bundle, value)
+        return validator.is_valid(value)
+
+    return Opaque(accepts, why)

@@ -14,7 +14,7 @@ from envclone.compat.side import Side
 
 def validate(side: Side) -> None:
     with suppress(Undecided, RecursionError):
-        _load(side)
+        side.loaded(load_bundle)
 
 
 def compare(left: Side, right: Side, strict: bool) -> Compatibility:
@@ -31,19 +31,19 @@ def compare(left: Side, right: Side, strict: bool) -> Compatibility:
 
 def _decide(left: Side, right: Side, strict: bool) -> Compatibility:
     try:
-        sender = _load(left)
+        sender = left.loaded(load_bundle)
     except Undecided:
         validate(right)  # Bad input outranks doubt.
         raise
-    receiver = _load(right)
+    receiver = right.loaded(load_bundle)
     result = Comparison(sender, receiver, strict).decide()
     if result.verdict == "compatible" and not strict:
         _refuse_hollow_proof(sender, receiver)
     return result
 
 
-def _load(side: Side) -> Bundle:
-    if not looks_like_schema(side.data):
+def load_bundle(side: Side) -> Bundle:
+    if not side.fragment and not looks_like_schema(side.data):
         raise Undecided(f"{side.name} looks like a message, not a JSON Schema; if it is one, give it a $schema")
     return Bundle(side)
 
@@ -51,12 +51,13 @@ def _load(side: Side) -> Bundle:
 def _refuse_hollow_proof(sender: Bundle, receiver: Bundle) -> None:
     """Some slips make a proof true of the schemas and false of what their authors meant."""
     if any(map(receiver.root.says, DEFINITIONS)) and CONSTRAINING.isdisjoint(receiver.root.schema):
-        raise Undecided(f"{receiver.side.name} holds only definitions, so it accepts anything; add a $ref to one")
+        advice = "name one after a # in the path, or add a $ref to one"
+        raise Undecided(f"{receiver.side.name} holds only definitions, so it accepts anything; {advice}")
     for place in sender.places:
         if place.get("nullable") is True:
-            at = place.file.side.place(*place.keys, "nullable")
+            at = place.where("nullable")
             raise Undecided(f'{at} says nullable, which JSON Schema ignores; add "null" to the type in its place')
     for place in (*receiver.places, *sender.places):
         for key, advice in misplaced_keys(place.schema):
-            at = place.file.side.place(*place.keys, key)
+            at = place.where(key)
             raise Undecided(f"{at} says {key!r}, which JSON Schema ignores; {advice}")

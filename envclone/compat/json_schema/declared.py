@@ -12,11 +12,12 @@ from envclone.compat.json_schema.bundle import Bundle
 from envclone.compat.json_schema.cases import Cases, Places
 from envclone.compat.json_schema.keywords import IN_PLACE
 from envclone.compat.json_schema.place import Place, reachable
-from envclone.compat.json_schema.text_rules import other_names, pattern_rule
+from envclone.compat.json_schema.text_rules import for_name, other_names, pattern_rule
 from envclone.compat.json_schema.translate import Translator
 from envclone.compat.limits import Budget
 from envclone.compat.solver.constraints import Count, EveryMember, Prefix, Properties
-from envclone.compat.solver.formula import ANYTHING, NOTHING, AllOf, Deferred, Formula
+from envclone.compat.solver.formula import ANYTHING, NOTHING, AllOf, Deferred, Formula, Kind, OfKind, kind_of
+from envclone.compat.solver.search import Search
 
 
 class Scope(NamedTuple):
@@ -30,7 +31,9 @@ class Scope(NamedTuple):
 
 
 class DeclaredOnly:
-    def __init__(self, sender: Bundle, translator: Translator, budget: Budget) -> None:
+    def __init__(self, sender: Bundle, translator: Translator, budget: Budget, *, plain_integers: bool) -> None:
+        """With `plain_integers`, an integer is also taken not to be written `1.0`, which draft 4 would refuse."""
+        self._plain_integers = plain_integers
         self._translator = translator
         self._budget = budget
         self._formulas: dict[tuple[frozenset[Place], frozenset[Place]], Formula] = {}
@@ -62,6 +65,11 @@ class DeclaredOnly:
     def _shape(self, scope: Scope) -> Formula:
         places = tuple(dict.fromkeys(scope.sure + scope.possible))
         self._budget.spend(len(places))
+        if self._plain_integers and any(map(_means_integers, scope.sure)):
+            return AllOf(OfKind(~Kind.WHOLE_FLOAT), self._members(scope, places))
+        return self._members(scope, places)
+
+    def _members(self, scope: Scope, places: Places) -> Formula:
         if any(map(_may_be_anything, places)):
             return ANYTHING
         scope = Scope(scope.sure, places[len(scope.sure) :])
@@ -70,14 +78,10 @@ class DeclaredOnly:
     def _object(self, scope: Scope, places: Places) -> Iterator[Formula]:
         names = list(dict.fromkeys(name for place in places for name in _names(place)))
         patterns = list(dict.fromkeys(pattern for place in places for pattern in place.named("patternProperties")))
-        self._budget.spend(len(names) * len(places))
+        sure_parts, possible_parts = (self._by_name(group, names) for group in scope)
         leftovers = _under(places, "unevaluatedProperties")
-
-        def member(name: str) -> Formula:
-            sure, possible = (tuple(part for place in group for part in _for_name(place, name)) for group in scope)
-            return self._formula(Scope(sure, possible + leftovers))
-
-        yield Properties({name: member(name) for name in names})
+        scopes = {name: Scope(tuple(sure_parts[name]), (*possible_parts[name], *leftovers)) for name in names}
+        yield Properties({name: self._formula(inner) for name, inner in scopes.items()})
         # Which other patterns a name matches is not known here, so all of their schemas are possible.
         unnamed = _under(places, "patternProperties", "additionalProperties") + leftovers
         for pattern in patterns:
@@ -85,10 +89,25 @@ class DeclaredOnly:
             matching = AllOf(pattern_rule(pattern), other_names(names, []))
             yield EveryMember(matching, self._formula(Scope(sure, tuple(p for p in unnamed if p not in sure))))
         others = NOTHING
-        if _stays_open(scope, len(names)):
+        if _stays_open(scope) or self._needs_others(scope, EveryMember(other_names(names, patterns), NOTHING)):
             sure, possible = (_under(group, "additionalProperties") for group in scope)
             others = self._formula(Scope(sure, possible + leftovers))
         yield EveryMember(other_names(names, patterns), others)
+
+    def _by_name(self, places: Places, names: list[str]) -> dict[str, list[Place]]:
+        parts: dict[str, list[Place]] = {name: [] for name in names}
+        for place in places:
+            ruled = names if place.under("patternProperties", "additionalProperties") else place.named("properties")
+            self._budget.spend(len(ruled))
+            for name in ruled:
+                parts[name] += for_name(place, name)
+        return parts
+
+    def _needs_others(self, scope: Scope, closed: Formula) -> bool:
+        """Whether the declared properties cannot make up `minProperties`. Closed, the object would never be sent."""
+        if not any(place.get("minProperties") for place in scope.sure):
+            return False
+        return not Search(self._budget).solve(OfKind(Kind.OBJECT), closed, *map(self._translator.formula, scope.sure))
 
     def _array(self, scope: Scope, places: Places) -> Iterator[Formula]:
         tail = max(len(place.prefix) for place in places)
@@ -119,22 +138,22 @@ def _names(place: Place) -> Iterator[str]:
             yield from (name, *(dependent if isinstance(dependent, list) else ()))
 
 
-def _for_name(place: Place, name: str) -> list[Place]:
-    parts = [part for pattern, part in place.named("patternProperties").items() if pattern_rule(pattern).test(name)]
-    if named := place.named("properties").get(name):
-        parts.append(named)
-    return parts or place.under("additionalProperties")
+def _means_integers(place: Place) -> bool:
+    """Whether it says `integer`, or lists values of which none is written like `1.0`."""
+    types = place.get("type", ())
+    if types == "integer" or (isinstance(types, list) and "integer" in types and "number" not in types):
+        return True
+    listed = [place.get("const")] if place.says("const") else place.get("enum", ())
+    return bool(listed) and Kind.WHOLE_FLOAT not in map(kind_of, listed)
 
 
-def _stays_open(scope: Scope, declared: int) -> bool:
-    """Whether the sender lists no properties, says that there are others, or cannot do without others."""
+def _stays_open(scope: Scope) -> bool:
+    """Whether the sender lists no properties, or says that there are others."""
     if not _under(scope.sure, "properties", "patternProperties"):
         return True
     for place in scope.sure:
         extras = (place.get(keyword, False) for keyword in ("additionalProperties", "unevaluatedProperties"))
         if any(extra is not False for extra in extras) or place.says("propertyNames"):
-            return True
-        if place.get("minProperties", 0) > declared and not place.says("patternProperties"):
             return True
     # Under `not`, even `additionalProperties: false` asks for another property.
     about_others = ("additionalProperties", "unevaluatedProperties", "propertyNames", "minProperties", "maxProperties")

@@ -11,23 +11,33 @@ from envclone.compat.json_path import json_path
 from envclone.compat.json_schema.bundle import Bundle
 from envclone.compat.json_schema.keywords import IN_PLACE
 from envclone.compat.json_schema.place import Place, reachable
+from envclone.compat.json_schema.text_rules import for_name
 from envclone.compat.limits import Undecided
 
-MOST_REASONS = 3
+MOST_REASONS = 10
 MOST_SHOWN = 60
 MOST_ERRORS = 50
 
 
 def explain(witness: Any, validator: Validator, sender: Bundle, receiver: Bundle) -> tuple[str, ...]:
     """`validator` is the receiver's."""
-    errors = islice(validator.iter_errors(witness), MOST_REASONS)
-    return tuple(dict.fromkeys(_reason(_most_telling(error), sender, receiver) for error in errors))
+    return tuple(dict.fromkeys(_reason(error, sender, receiver) for error in telling_errors(witness, validator)))
+
+
+def telling_errors(witness: Any, validator: Validator) -> list[ValidationError]:
+    return [_most_telling(error) for error in islice(validator.iter_errors(witness), MOST_REASONS)]
+
+
+def refusing_place(error: ValidationError, receiver: Bundle) -> tuple[Place | None, str]:
+    """The receiver's subschema, and its keyword."""
+    location = error.absolute_keyword_location or ""
+    holder, _, stated = (location, "", "") if error.kind.name == "falseSchema" else location.rpartition("/")
+    return receiver.place_at(holder), stated
 
 
 def _reason(error: ValidationError, sender: Bundle, receiver: Bundle) -> str:
     path, keyword = list(error.instance_path), error.kind.name
-    holder, _, stated = (error.absolute_keyword_location or "").rpartition("/")
-    place = receiver.place_at(holder)
+    place, stated = refusing_place(error, receiver)
     if "BacktrackLimit" in type(error.kind).__name__:
         raise Undecided(f"{json_path(path)}: the receiver's pattern takes too long to run")
     sends, refuses = f"may send {_shown(error.instance)}", "allows nothing there"
@@ -39,8 +49,8 @@ def _reason(error: ValidationError, sender: Bundle, receiver: Bundle) -> str:
     elif keyword != "falseSchema":
         refuses = f"says {stated}: {_shown(place.get(stated))}" if place and place.says(stated) else f"fails {keyword}"
     sent_at = _declaration(sender.root, path)
-    refused_at = _line(place, stated) if place else ""
-    return f"{json_path(path)}: the sender {sends}{_line(sent_at)}, but the receiver {refuses}{refused_at}"
+    refused_at = place.where(stated) if place and place.says(stated) else (place or receiver.root).where()
+    return f"{json_path(path)}: the sender {sends} ({sent_at.where()}), but the receiver {refuses} ({refused_at})"
 
 
 def _most_telling(error: ValidationError) -> ValidationError:
@@ -69,15 +79,12 @@ def _declaration(root: Place, path: Sequence[str | int]) -> Place:
             parts = [place.for_item(step) for place in applied]
         else:
             parts = [place.named("properties").get(step) for place in applied]
+            if not any(parts):
+                parts = [part for place in applied for part in for_name(place, step) if part.schema is not False]
         if not any(parts):
             break
         places = [part for part in parts if part]
     return places[0]
-
-
-def _line(place: Place, *keys: str) -> str:
-    side = place.file.side
-    return f" ({side.place(*place.keys, *keys)})" if side.has_lines else ""
 
 
 def _shown(value: Any) -> str:
@@ -86,3 +93,8 @@ def _shown(value: Any) -> str:
         return text
     size = f" (length {len(value):,})" if isinstance(value, str | list) else ""
     return f"{text[:MOST_SHOWN]}...{size}"
+
+
+def _line(place: Place, *keys: str) -> str:
+    side = place.file.side
+    return f" ({side.place(*place.keys, *keys)})" if side.has_lines else ""

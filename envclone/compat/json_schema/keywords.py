@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
 # Drafts are numbered as jsonschema-rs numbers them.
@@ -22,6 +23,7 @@ FIRST_DRAFT_WITH = {
     **dict.fromkeys(("minContains", "maxContains", "$recursiveRef"), 19),
     **dict.fromkeys(("prefixItems", "$dynamicRef"), 20),
 }
+LAST_DRAFT_WITH = {"additionalItems": 19}
 
 # Keywords whose subschemas apply to the same value, and those whose subschemas apply to its parts.
 IN_PLACE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies")
@@ -31,6 +33,7 @@ DEFINITIONS = ("$defs", "definitions")
 APPLICATORS = (*IN_PLACE, *ON_PROPERTIES, *ON_ITEMS)
 HOLD_SUBSCHEMAS = frozenset((*APPLICATORS, *DEFINITIONS))
 HOLD_BY_NAME = frozenset(("properties", "patternProperties", "dependentSchemas", "dependencies", *DEFINITIONS))
+CONTENT = ("contentEncoding", "contentMediaType")
 DYNAMIC_REFERENCES = ("$dynamicRef", "$recursiveRef")
 
 # The keywords that a message is unlikely to have as a key with a valid value.
@@ -63,8 +66,15 @@ def looks_like_schema(data: Any) -> bool:
     if not isinstance(data, dict) or not data or "$schema" in data:
         return True
     known = CONSTRAINING | ANNOTATING | HOLD_SUBSCHEMAS
+    if any(isinstance(data.get(keyword), dict) for keyword in DEFINITIONS):
+        return True
     has_other_keys = any(key not in known and not str(key).startswith(("$", "x-")) for key in data)
     return not (STRUCTURAL if has_other_keys else CONSTRAINING).isdisjoint(data)
+
+
+@lru_cache(maxsize=1024)
+def _close_keywords(key: str) -> list[str]:
+    return get_close_matches(key, CONSTRAINING, n=1, cutoff=0.85)
 
 
 def misplaced_keys(schema: Any) -> Iterator[tuple[str, str]]:
@@ -72,7 +82,7 @@ def misplaced_keys(schema: Any) -> Iterator[tuple[str, str]]:
     for key, value in schema.items() if isinstance(schema, dict) else ():
         if key in CONSTRAINING or key in ANNOTATING or key in HARMLESS or str(key).startswith(("$", "x-")):
             continue
-        if meant := get_close_matches(str(key), CONSTRAINING, n=1, cutoff=0.85):
+        if meant := _close_keywords(str(key)):
             yield key, f"did you mean {meant[0]!r}?"
         elif (
             isinstance(value, dict)

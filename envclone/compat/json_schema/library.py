@@ -1,48 +1,64 @@
-"""What jsonschema-rs can say of a bundle: a verdict on one value, and often a quick proof."""
+"""What jsonschema-rs can say of a bundle: a verdict on one value."""
 
-import math
-from functools import cache, partial
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
+from urllib.parse import quote
 
 import jsonschema_rs
-from jsonschema_rs.canonical import CanonicalizationError, Containment
 
 from envclone.compat.json_schema.bundle import Bundle
-from envclone.compat.json_schema.place import Place
+from envclone.compat.json_schema.keywords import DRAFT_URIS, IN_PLACE
+from envclone.compat.json_schema.place import Place, pointer_to
 from envclone.compat.json_schema.text_rules import KNOWN_FORMATS, format_rule
 from envclone.compat.json_schema.translate import RANGE_BY_FORMAT
+from envclone.compat.limits import MOST_VALIDATIONS, Undecided
 
-# The library multiplies alternatives out, for many seconds if there are many, and cannot be interrupted.
-MOST_ALTERNATIVES = 256
+ENTRY = "file:///envclone/entry"
 
 
 def validator_for(bundle: Bundle, asserts_formats: bool) -> jsonschema_rs.Validator:
+    root = bundle.root
+    schema, base_uri, registry = root.schema, root.file.uri, None
+    if root.keys:
+        reference = f"{root.file.uri}#{quote(pointer_to(root.keys))}"
+        schema, base_uri = {"$schema": DRAFT_URIS[root.draft], "$ref": reference}, ENTRY
+    if root.keys or len(bundle.files) > 1:
+        documents = [(file.uri, file.data) for file in bundle.files]
+        registry = jsonschema_rs.Registry(documents, retriever=_refuse_to_fetch)
     formats = _format_checks(bundle) if asserts_formats else None
     return jsonschema_rs.validator_for(
-        bundle.root.schema, validate_formats=asserts_formats, formats=formats, **_options(bundle)
+        schema, validate_formats=asserts_formats, formats=formats, base_uri=base_uri, registry=registry, offline=True
     )
 
 
-def proves_inclusion(sender: Bundle, receiver: Bundle) -> bool:
-    """With formats as annotations. False proves nothing."""
-    if max(map(_most_alternatives, (sender, receiver))) > MOST_ALTERNATIVES:
-        return False
-    try:
-        sent, accepted = (
-            jsonschema_rs.canonicalize(bundle.root.schema, validate_formats=False, **_options(bundle))
-            for bundle in (sender, receiver)
-        )
-        return accepted.covers(sent) == Containment.YES
-    except (CanonicalizationError, jsonschema_rs.ValidationError):
-        return False
+def require_bearable(bundle: Bundle, value: Any) -> None:
+    """A validator cannot be interrupted, and under nested unions its work doubles with each level of the value."""
+    known: dict[tuple[Place, int], int] = {}
+
+    def work(place: Place, value: Any) -> int:
+        if (key := (place, id(value))) not in known:
+            known[key] = 1 + sum(work(*step) for step in _steps(place, value))
+            if known[key] > MOST_VALIDATIONS:
+                limit = f"the limit of {MOST_VALIDATIONS:,} steps"
+                raise Undecided(f"validating a witness against {bundle.side.name} may pass {limit}")
+        return known[key]
+
+    work(bundle.root, value)
 
 
-def _options(bundle: Bundle) -> dict[str, Any]:
-    options: dict[str, Any] = {"base_uri": bundle.root.file.uri, "offline": True}
-    if len(bundle.files) > 1:
-        documents = [(file.uri, file.data) for file in bundle.files]
-        options["registry"] = jsonschema_rs.Registry(documents, retriever=_refuse_to_fetch)
-    return options
+def _steps(place: Place, value: Any) -> Iterator[tuple[Place, Any]]:
+    """Each subschema that may be applied next, with its value."""
+    yield from ((part, value) for part in place.applied(*IN_PLACE))
+    if isinstance(value, dict):
+        properties, others = place.named("properties"), place.under("additionalProperties", "unevaluatedProperties")
+        patterned = place.under("patternProperties")
+        for name, member in value.items():
+            yield from ((part, member) for part in patterned + ([properties[name]] if name in properties else others))
+    elif isinstance(value, list):
+        anywhere = place.under("contains", "unevaluatedItems")
+        for index, item in enumerate(value):
+            yield from ((part, item) for part in (place.for_item(index), *anywhere) if part)
 
 
 def _refuse_to_fetch(uri: str) -> Any:
@@ -59,15 +75,3 @@ def _format_checks(bundle: Bundle) -> dict[str, Any]:
 
 def _is_between(least: float, most: float, number: Any) -> bool:
     return bool(least <= number <= most)
-
-
-def _most_alternatives(bundle: Bundle) -> int:
-    @cache
-    def count(place: Place) -> int:
-        unions = (sum(map(count, place.under(keyword))) or 1 for keyword in ("anyOf", "oneOf"))
-        conditions = sum(len(place.get(keyword, ())) for keyword in ("dependentRequired", "dependencies"))
-        conditions += len(place.under("if", "not", "dependentSchemas"))
-        parts = place.applied("allOf", "if", "then", "else", "not", "dependentSchemas", "dependencies")
-        return math.prod((*unions, *map(count, parts))) << conditions
-
-    return max(map(count, bundle.places))

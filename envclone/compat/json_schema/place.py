@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from envclone.compat.json_schema.keywords import DYNAMIC_REFERENCES, FIRST_DRAFT_WITH, HOLD_BY_NAME
+from envclone.compat.json_schema.keywords import DYNAMIC_REFERENCES, FIRST_DRAFT_WITH, HOLD_BY_NAME, LAST_DRAFT_WITH
 from envclone.compat.side import Side
 from envclone.model.errors import InputError
 
@@ -34,11 +34,17 @@ class Place:
     def error(self, code: str, message: str, *keys: str | int) -> InputError:
         return self.file.side.error(code, message, *self.keys, *keys)
 
+    def where(self, *keys: str | int) -> str:
+        """The file and line, or for a parsed document its name and a JSON pointer."""
+        side, path = self.file.side, (*self.keys, *keys)
+        return side.place(*path) if side.has_lines else f"{side.name} at #{pointer_to(path)}"
+
     def says(self, keyword: str) -> bool:
         """Whether the keyword is here and has effect. Up to draft 7, nothing beside `$ref` has."""
         if not isinstance(self.schema, dict) or keyword not in self.schema:
             return False
-        return self.draft >= FIRST_DRAFT_WITH.get(keyword, 0) and (self.draft > 7 or "$ref" not in self.schema)
+        is_known = FIRST_DRAFT_WITH.get(keyword, 0) <= self.draft <= LAST_DRAFT_WITH.get(keyword, self.draft)
+        return is_known and (self.draft > 7 or "$ref" not in self.schema)
 
     def get(self, keyword: str, default: Any = None) -> Any:
         return self.schema[keyword] if self.says(keyword) else default
@@ -68,6 +74,10 @@ class Place:
         """Whether a reference here leads to a meta-schema, or somewhere that depends on the way here."""
         references = sum(map(self.says, DYNAMIC_REFERENCES)) + (isinstance(self.schema, dict) and "$ref" in self.schema)
         return references > (self.target is not None)
+
+
+def pointer_to(keys: Keys) -> str:
+    return "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in keys)
 
 
 def subschemas(keyword: str, value: Any) -> Iterator[tuple[str | int | None, Any]]:

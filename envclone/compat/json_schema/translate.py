@@ -1,11 +1,12 @@
 """A schema as a formula for the solver."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial, reduce
 from operator import or_
 from typing import Any
 
 from envclone.compat.json_schema.cases import Cases, Places, has_property
+from envclone.compat.json_schema.keywords import CONTENT
 from envclone.compat.json_schema.place import Place
 from envclone.compat.json_schema.text_rules import content_rule, format_rule, other_names, pattern_rule
 from envclone.compat.solver.constraints import (
@@ -43,18 +44,16 @@ RANGE_BY_FORMAT: dict[str, tuple[float, float]] = {
 class Translator:
     """Both sides share one, so that a subschema which they have in common is one formula, and cancels at once."""
 
-    def __init__(self, asserts_formats: bool) -> None:
+    def __init__(self, asserts_formats: bool, twins: Mapping[Place, Place]) -> None:
         self.asserts_formats = asserts_formats
         self._by_place: dict[Place, Formula] = {}
-        self._by_text: dict[tuple[int, str], Formula] = {}
+        self._twins = twins
 
     def formula(self, place: Place) -> Formula:
         if isinstance(place.schema, bool):
             return ANYTHING if place.schema else NOTHING
-        if place not in self._by_place:
-            formula, text = Deferred(partial(self._translate, place)), repr(place.schema)
-            stands_alone = "$ref'" not in text and "Ref'" not in text
-            self._by_place[place] = self._by_text.setdefault((place.draft, text), formula) if stands_alone else formula
+        if (place := self._twins[place]) not in self._by_place:
+            self._by_place[place] = Deferred(partial(self._translate, place))
         return self._by_place[place]
 
     def _translate(self, place: Place) -> Formula:
@@ -80,15 +79,16 @@ class Translator:
     def _strings(self, place: Place) -> Iterator[Formula]:
         if place.says("pattern"):
             yield pattern_rule(place.get("pattern"))
-        if self.asserts_formats and (name := place.get("format")):
+        if self.asserts_formats and isinstance(name := place.get("format"), str):
             if name in RANGE_BY_FORMAT:
                 least, most = map(exact, RANGE_BY_FORMAT[name])
                 yield from (AtLeast(least, exclusive=False), AtLeast(most, exclusive=True, wanted=False))
             else:
                 yield format_rule(name)
-        content = {word: place.get(word) for word in ("contentEncoding", "contentMediaType") if place.says(word)}
-        if place.draft in (6, 7) and ("contentEncoding" in content or "application/json" in content.values()):
-            yield content_rule(**content)
+        content = {word: place.get(word) for word in CONTENT if place.says(word)}
+        # An encoding or a type that the validator does not know lets any string pass.
+        if content and place.draft == 7 and not (rule := content_rule(**content)).test("{("):
+            yield rule
 
     def _objects(self, place: Place) -> Iterator[Formula]:
         properties, patterns = place.named("properties"), place.named("patternProperties")

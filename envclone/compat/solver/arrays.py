@@ -1,12 +1,13 @@
 """Building the shortest array that meets some constraints."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import combinations, product
 from typing import Any
 
 from envclone.compat.limits import MOST_WITNESS_ITEMS
 from envclone.compat.solver.constraints import Constraint, Count, Distinct, Prefix, size_range
-from envclone.compat.solver.finder import Finder, Found
+from envclone.compat.solver.finder import Finder, Found, all_met
 from envclone.compat.solver.formula import Formula
 from envclone.compat.solver.literals import one_of_values
 
@@ -20,13 +21,16 @@ def build_array(constraints: Sequence[Constraint], finder: Finder) -> Found | No
         return None
     layout = Layout(constraints, finder, needs_pair=False in distinctness)
     fill = _any_items if not distinctness else _distinct_items if True in distinctness else _repeated_items
+    if not layout.can_meet_counts():
+        return None
     unfilled = False
     for plan in layout.plans():
         if (items := fill(plan, finder)) is not None:
             return Found(items)
         if layout.uniform:
             return None
-        unfilled = True
+        # Without counts there is one plan for each length, and every pair of its items has been tried.
+        unfilled = layout.has_counts or True in distinctness
     if unfilled:
         finder.doubt("envclone cannot decide uniqueItems together with these rules for the items")
     return None
@@ -43,6 +47,8 @@ class Layout:
         self._counts = [count for count in counts if count not in self._bans]
         ends = (max(items, default=-1) + 1 for items in self._prefixes)
         tail = max([0, *ends, *(count.start for count in counts)])
+        self._tail = tail
+        self.has_counts = bool(self._counts)
         self.uniform = not tail and not self._counts
 
         least, most = size_range(constraints)
@@ -51,17 +57,31 @@ class Layout:
         # A longer array has an item in its tail that no count needs, and is still good without it.
         self._most = min(most, max(least, tail) + sum(count.least for count in self._counts) + pair)
 
+    def can_meet_counts(self) -> bool:
+        """Whether each count has an item to count. Told without laying out an array, which may be very long."""
+
+        def has_item(count: Count) -> bool:
+            indexes = range(count.start, int(min(self._tail + 1, self._most)))
+            return any(self._finder.find(*self._fixed(index), count.items, at=index) for index in indexes)
+
+        return all_met((partial(has_item, count) for count in self._counts if count.least), self._finder)
+
+    def _fixed(self, index: int) -> list[Formula]:
+        fixed = [items[index] for items in self._prefixes if index in items]
+        return fixed + [~ban.items for ban in self._bans if index >= ban.start]
+
     def plans(self) -> Iterator[list[Goal]]:
         """A goal for each item, shortest arrays first. Every goal is known to have a value."""
         layers: list[dict[Tally, tuple[Tally, Goal]]] = []
         tallies = [(0,) * len(self._counts)]
+        longest = MOST_WITNESS_ITEMS if self._least <= MOST_WITNESS_ITEMS else self._tail
         while tallies and self._least <= self._most:
             for tally in tallies if len(layers) >= self._least else ():
                 if all(seen >= count.least for seen, count in zip(tally, self._counts, strict=True)):
                     yield _trace(layers, tally)
             if len(layers) >= self._most:
                 return
-            if len(layers) > MOST_WITNESS_ITEMS:
+            if len(layers) > longest:
                 self._finder.doubt(f"a witness would be longer than the limit of {MOST_WITNESS_ITEMS:,} items")
                 return
             layers.append(self._extend(tallies, len(layers)))
@@ -69,8 +89,7 @@ class Layout:
 
     def _extend(self, tallies: list[Tally], index: int) -> dict[Tally, tuple[Tally, Goal]]:
         """The tallies that one more item can lead to, each with the tally before and that item's goal."""
-        fixed = [items[index] for items in self._prefixes if index in items]
-        fixed += [~ban.items for ban in self._bans if index >= ban.start]
+        fixed = self._fixed(index)
         layer: dict[Tally, tuple[Tally, Goal]] = {}
         for hits in product(*((True, False) if index >= count.start else (False,) for count in self._counts)):
             counted = list(zip(self._counts, hits, strict=True))

@@ -106,6 +106,7 @@ def shortest_string(
     languages: Sequence[tuple[Automaton, bool]], excluded: Collection[str], least: int, most: float, budget: Budget
 ) -> str | None:
     """Each language comes with whether the string must be in it or out of it. None proves that there is no string."""
+    budget.spend(sum(len(text) * (1 + len(text) // 100) for text in excluded) // 4)  # for the prefixes
     alphabet = _alphabet([automaton for automaton, _ in languages], excluded)
     prefixes = {text[:length] for text in excluded for length in range(len(text) + 1)}
 

@@ -135,7 +135,10 @@ class Count(Constraint):
     start: int = 0
 
     def holds(self, value: Any, budget: Budget) -> bool:
-        count = sum(self.items.accepts(item, budget) for item in value[self.start :])
+        # A long witness repeats a few items, so each is judged once.
+        items = value[self.start :]
+        accepted = {key: self.items.accepts(item, budget) for key, item in {id(item): item for item in items}.items()}
+        count = sum(accepted[id(item)] for item in items)
         return self.least <= count and (self.most is None or count <= self.most)
 
     def breaches(self) -> Iterable[Formula]:

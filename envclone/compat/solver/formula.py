@@ -4,7 +4,7 @@ Formulas are compared by identity, which keeps hashing cheap. `Not` is the excep
 and must recognise a goal that it has met before.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Flag, auto
@@ -38,8 +38,8 @@ def kind_of(value: Any) -> Kind:
     return KIND_BY_TYPE.get(type(value)) or (Kind.FRACTION if value != int(value) else Kind.WHOLE_FLOAT)
 
 
-class Formula(ABC):
-    """A set of JSON values."""
+class Formula:
+    """A set of JSON values. It is no `ABC`, whose `isinstance` is several times slower."""
 
     @abstractmethod
     def accepts(self, value: Any, budget: Budget) -> bool: ...

@@ -1,11 +1,12 @@
 """Building an object with as few properties as some constraints allow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from envclone.compat.limits import MOST_WITNESS_ITEMS
 from envclone.compat.solver.constraints import Constraint, EveryMember, Properties, Required, SomeMember, size_range
-from envclone.compat.solver.finder import Finder, Found
+from envclone.compat.solver.finder import Finder, Found, all_met
 from envclone.compat.solver.formula import AllOf, Formula, Kind, OfKind
 from envclone.compat.solver.literals import one_of_values
 
@@ -32,7 +33,10 @@ class ObjectBuilder:
             return None
         # The property that the search has just narrowed is the likeliest to have no value.
         newest = [name for values in self._properties[-1:] for name in values if name in members]
-        if not all(self._value(name) for name in (*newest, *members)):
+        needs: list[Callable[[], object]] = [partial(self._some_value, demand) for demand in self._demands]
+        needs += (partial(self._value, name) for name in (*newest, *members))
+        needs.append(lambda: next(self._meet(self._demands, members), None) is not None)
+        if not all_met(needs, self._finder):
             return None
         if self._least > MOST_WITNESS_ITEMS:
             self._finder.doubt(f"a witness would have more than the limit of {MOST_WITNESS_ITEMS:,} properties")
@@ -46,6 +50,11 @@ class ObjectBuilder:
         named = [values[name] for values in self._properties if name in values]
         ruled = [rule.values for rule in self._rules if rule.names.accepts(name, self._finder.budget)]
         return self._finder.find(*named, *ruled, *asked, at=name)
+
+    def _some_value(self, demand: SomeMember) -> Found | None:
+        """Whatever the name. This spares the search for names, which some patterns defeat."""
+        ruled = [rule.values for rule in self._rules if rule.names is demand.names]
+        return self._finder.find(demand.values, *ruled, at="*")
 
     def _meet(self, demands: Sequence[SomeMember], members: Members) -> Iterator[Members]:
         """Every way to give each demand a property that meets it."""

@@ -12,13 +12,21 @@ START, END = "\ud800", "\ud801"
 SPACE = "\t-\r \u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"
 CONTROLS = {"t": "\t", "n": "\n", "v": "\v", "f": "\f", "r": "\r"}
 REWRITES = {"^": START, "$": END, ".": "[^\n\r\u2028\u2029]", r"\s": f"[{SPACE}]", r"\S": f"[^{SPACE}]"}
+NOT_SPACE = (
+    "\x00-\x08\x0e-\x1f!-\x9f\u00a1-\u167f\u1681-\u1fff\u200b-\u2027\u202a-\u202e\u2030-\u205e"
+    "\u2060-\u2fff\u3001-\ud7ff\ue000-\ufefe\uff00-\U0010ffff"
+)
+IN_SETS = {r"\s": SPACE, r"\S": NOT_SPACE}
 SHORTHANDS = (r"\d", r"\D", r"\w", r"\W")
 
-CHARACTER = r"\\u[0-9a-fA-F]{4}|\\x[0-9a-fA-F]{2}|\\.|."
+CHARACTER = r"\\u[0-9a-fA-F]{4}|\\x[0-9a-fA-F]{2}|\\c[a-zA-Z]|\\[pP]\{[^}]*\}|\\.|."
 TOKEN = re.compile(
     rf"(?P<set>\[(?:\\.|[^\]\\])*\])|(?P<group>\((?:\?:|\?P?<\w+>)?)|(?P<syntax>[)|*+?]|\{{\d+(?:,\d*)?\}})|{CHARACTER}",
     re.DOTALL,
 )
+LOOKAROUND = re.compile(r"\(\?<?[=!]")
+UNICODE_PROPERTY = re.compile(r"\\[pP]\{")
+FLAGS = re.compile(r"\(\?[a-zA-Z#-]+[):]")
 SET_MEMBER = re.compile(rf"({CHARACTER})(?:-({CHARACTER}))?", re.DOTALL)
 
 
@@ -28,6 +36,23 @@ def parse_pattern(pattern: str) -> Any:
         return greenery.parse("".join(map(_translate, TOKEN.finditer(pattern))))
     except (NoMatch, ValueError, IndexError):
         return None
+
+
+def outline_of(pattern: str) -> str:
+    """A pattern that matches all that this one does and perhaps more, without lookaround, `\\b` and `\\p`."""
+    kept, depth = [], 0  # of the groups within a lookaround
+    for token in TOKEN.finditer(pattern):
+        text = token.group()
+        if depth:
+            depth += (token.lastgroup == "group") - (text == ")")
+        elif LOOKAROUND.match(pattern, token.start()):
+            kept.append("()")
+            depth = 1
+        elif text in (r"\b", r"\B"):
+            kept.append("()")
+        else:
+            kept.append(r"[\s\S]" if UNICODE_PROPERTY.search(text) else text)
+    return pattern if FLAGS.search(pattern) else "".join(kept)
 
 
 def _translate(token: re.Match[str]) -> str:
@@ -52,13 +77,15 @@ def _character_set(inside: str) -> str:
         if last:
             parts.append(f"{_literal(first)}-{_literal(last)}")
         else:
-            parts.append(SPACE if first == r"\s" else first if first in SHORTHANDS else _literal(first))
+            parts.append(first if first in SHORTHANDS else IN_SETS.get(first) or _literal(first))
     return f"[{'^' if inside.startswith('^') else ''}{''.join(parts)}]"
 
 
 def _literal(text: str) -> str:
     """One character, written so that greenery cannot take it for syntax."""
-    if len(text) > 2:
+    if len(text) == 3:
+        character = chr(ord(text[2]) % 32)
+    elif len(text) > 2:
         character = chr(int(text[2:], 16))
     elif len(text) == 1:
         character = text

@@ -53,6 +53,7 @@ def _candidates(constraints: Sequence[Constraint], finder: Finder) -> Iterator[s
 def _matching(rules: list[TextRule], excluded: set[str], sizes: tuple[int, float], finder: Finder) -> Iterator[str]:
     """The shortest strings that meet every rule that is a regular language."""
     from envclone.compat.solver.automata import automaton_for, shortest_string
+    from envclone.compat.solver.patterns import outline_of
 
     languages, irregular = [], []
     for rule in rules:
@@ -60,12 +61,15 @@ def _matching(rules: list[TextRule], excluded: set[str], sizes: tuple[int, float
             languages.append((automaton, rule.wanted))
         elif rule.check:
             irregular.append(f"the {rule.keyword} {rule.argument!r}")
-            known = STRING_FORMATS.get(rule.argument) if rule.keyword == "format" and rule.wanted else None
-            if known and (outline := automaton_for(known.outline)):
+            known = STRING_FORMATS.get(rule.argument) if rule.keyword == "format" else None
+            looser = outline_of(rule.argument) if rule.keyword == "pattern" else known.outline if known else ""
+            if rule.wanted and looser and (outline := automaton_for(looser)):
                 languages.append((outline, True))
     for _ in range(MOST_GUESSES if irregular else 1):
         if (text := shortest_string(languages, excluded, *sizes, finder.budget)) is None:
             return
         yield text
         excluded.add(text)
-    finder.doubt(f"envclone cannot tell which strings meet {' and '.join(irregular) or 'these patterns'}")
+    finder.doubt(
+        f"envclone cannot tell which strings meet {' and '.join(dict.fromkeys(irregular)) or 'these patterns'}"
+    )
