@@ -1,5 +1,6 @@
 """Finding where a named type is defined: in its own file, in its folder, or in a neighbouring file."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -23,7 +24,7 @@ class Names:
         self.own: Definitions = _merged(list(self._by_file.values()))
 
     def resolve(self, reference: Written, name: str) -> Written:
-        for definitions in self._searched(reference, name.rpartition(".")[2]):
+        for definitions in self._searched(reference, qualified(name, reference.namespace)):
             # Avro's own parsers let a bare name reach a type that has no namespace.
             for full in (qualified(name, reference.namespace), name):
                 if full in definitions:
@@ -42,12 +43,22 @@ class Names:
         }
         return [top for top in self._tops if full_name(top) not in used]
 
-    def _searched(self, reference: Written, short_name: str) -> Iterator[Definitions]:
+    def _searched(self, reference: Written, name: str) -> Iterator[Definitions]:
         yield self._by_file.get(reference.side, {})
         yield self.own
-        called = [file for file in self._neighbours if _is_named_for(file, short_name)]
+        called = [file for file in self._neighbours if _is_named_for(file, name.rpartition(".")[2])]
         yield _merged([self._read(file) for file in called])
         yield _merged([self._read(file) for file in self._neighbours])
+        yield _merged([self._read(file) for file in self._in_folders(name)])
+
+    def _in_folders(self, name: str) -> Iterator[Side]:
+        """Namespaces are often folders, as in `com/shop/Order.avsc`."""
+        steps = name.split(".")
+        if self._side.path and not self._side.path.is_dir() and all(step.isidentifier() for step in steps):
+            for start in range(len(steps) - 1):
+                path = self._side.path.parent.joinpath(*steps[start:]).with_suffix(".avsc")
+                if os.path.isfile(path):  # noqa: PTH113 (this never raises)
+                    yield self._side.beside(path)
 
     @cached_property
     def _neighbours(self) -> list[Side]:

@@ -69,6 +69,11 @@ def test_neighbours_that_disagree_decide_nothing_unless_one_is_named_for_the_typ
     assert check_compat(order, OLD_ORDER).verdict == "incompatible"
 
 
+def test_a_namespace_can_be_a_folder(write):
+    write("shop/State.avsc", STATE)
+    assert check_compat(write("order.avsc", ORDER), OLD_ORDER).witness == {"state": "PAID"}
+
+
 def test_a_folder_means_the_type_that_no_other_uses(write):
     folder = write("order.avsc", ORDER).parent
     write("parts/state.avsc", STATE)

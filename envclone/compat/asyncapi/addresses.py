@@ -1,0 +1,94 @@
+"""Finding a channel by its address, whatever its parameters are called."""
+
+import re
+from dataclasses import replace
+
+from envclone.compat.asyncapi.delivery import Delivery
+from envclone.compat.asyncapi.findings import Findings
+from envclone.compat.asyncapi.model import Channel, merged
+from envclone.compat.limits import Undecided
+
+PARAMETER = re.compile(r"\{([^{}]*)\}")
+SEPARATOR = re.compile(r"([/.:])")
+
+
+class Addresses:
+    def __init__(self, channels: list[Channel]) -> None:
+        self._by_key = {channel.key: channel for channel in channels}
+        self._by_shape: dict[str, list[Channel]] = {}
+        for channel in channels:
+            self._by_shape.setdefault(shape(channel), []).append(channel)
+        self.distinct = [merged(same) for same in self._by_shape.values()]
+        self._merged = dict(zip(self._by_shape, self.distinct, strict=True))
+        self._templates = [channel for channel in self.distinct if "{" in channel.address]
+
+    def find(self, wanted: Channel) -> list[Channel]:
+        """The channel of that address, or else those that it is a case of."""
+        if same := self._merged.get(shape(wanted)):
+            return [same]
+        namesake = self._by_key.get(wanted.key)
+        if namesake and not (namesake.has_address and wanted.has_address):
+            return [self._merged[shape(namesake)]]
+        return [template for template in self._templates if arguments(wanted, template) is not None]
+
+    def cases_of(self, template: Channel) -> list[Channel]:
+        if "{" not in template.address:
+            return []
+        return [
+            each for each in self.distinct if shape(each) != shape(template) and arguments(each, template) is not None
+        ]
+
+
+def shape(channel: Channel) -> str:
+    return PARAMETER.sub("{}", channel.address)
+
+
+def arguments(case: Channel, template: Channel) -> dict[str, str] | None:
+    """What stands for each of the template's parameters, or None if the address is no case of it."""
+    if shape(case) == shape(template):
+        given = (f"{{{name}}}" for name in PARAMETER.findall(case.address))
+        return dict(zip(PARAMETER.findall(template.address), given, strict=True))
+    if shape(template) == "{}":
+        return None  # It stands for some address that is agreed elsewhere, and not for every one.
+    parts, patterns = SEPARATOR.split(case.address), SEPARATOR.split(template.address)
+    if len(parts) != len(patterns):
+        return None
+    found = {}
+    for part, pattern in zip(parts, patterns, strict=True):
+        pieces = PARAMETER.split(pattern)
+        if (
+            len(pieces) == 3
+            and part.startswith(pieces[0])
+            and part.endswith(pieces[2])
+            and len(part) > len(pieces[0] + pieces[2])
+        ):
+            found[pieces[1]] = part[len(pieces[0]) : len(part) - len(pieces[2])]
+        elif part != pattern:
+            return None
+    return found
+
+
+def parameter_findings(client: Channel, server: Channel, delivery: Delivery, *, client_sends: bool) -> Findings:
+    """The client picks the address, so the server must know each that it may write to, and a fixed one in any case."""
+    found = Findings()
+    for name, given in (arguments(client, server) or {}).items():
+        if (accepted := server.parameters.get(name)) is None:
+            continue
+        own = PARAMETER.fullmatch(given)
+        if own and not client_sends:
+            continue
+        try:
+            is_number = accepted.node.resolved().get("type").value in ("integer", "number")
+            if accepted.content == accepted.holding({"type": "string"}).content:
+                continue  # In an address, a number is text too.
+        except Undecided as undecided:
+            found.doubts.append(str(undecided))
+            continue
+        sent = client.parameters.get(own[1]) if own else None
+        if sent is None and is_number and own:
+            continue  # Version 3 cannot say that a parameter is a number.
+        value = int(given) if is_number and given.isascii() and given.isdecimal() and len(given) < 20 else given
+        stated = {"type": "string"} if "{" in given else {"const": value}
+        sent = sent or replace(accepted, node=client.node.holding(stated))
+        found.add(delivery.of_part("parameter", sent, accepted), f"{{{name}}}", name=name)
+    return found
