@@ -104,6 +104,7 @@ EXCHANGES = {
     "a plain schema says nothing of requests": (PLAIN, request(BAD), reply(GOOD), "held"),
     "nor of errors": (PLAIN, request(), reply(BAD, 404), "inconclusive"),
     "nor of the ready path": (PLAIN, request(line=b"GET /health"), reply(BAD), "inconclusive"),
+    "a schema that is only sent to is of requests": (PLAIN | {"sends": "item.json"}, request(GOOD), reply(BAD), "held"),
     "not JSON": (PLAIN, request(), reply(b"s3cret"), "refuted"),
     "NaN is not JSON": (PLAIN, request(), reply(b'{"id": 1, "a": NaN}'), "refuted"),
     "chunks": (PLAIN, request(), chunked(GOOD), "held"),

@@ -16,6 +16,8 @@ from envclone.compat.protobuf.schema import MessageType, Schema, is_map
 from envclone.compat.protobuf.values import new_message
 from envclone.compat.side import Side
 
+REFUSALS = (json_format.ParseError, TypeError, ValueError, OverflowError, AttributeError)
+
 
 def message_problems(side: Side, body: str) -> list[str]:
     """What is wrong with a body that is protobuf JSON, or base64 of the binary form. Raises `Undecided` for another.
@@ -86,13 +88,37 @@ def _json_problems(schema: Schema, kind: MessageType, content: Any) -> list[str]
         return ["it has none of the declared fields"]
     try:
         json_format.ParseDict(declared, message, descriptor_pool=schema.pool)
-    except (json_format.ParseError, TypeError, ValueError, OverflowError, AttributeError) as error:
+    except REFUSALS as error:
         if "Can not find message descriptor" in str(error):
             raise Undecided(f"the message holds an Any of a type that {schema.name} does not declare") from None
         if "too deep" in str(error):
             raise RecursionError from None
-        return [str(error).splitlines()[0][:300]]
+        # The runtime's own words would repeat the value, which may be a secret.
+        return [_culprit(schema, kind, declared)]
     return _missing(message)
+
+
+def _culprit(schema: Schema, kind: MessageType, content: Any) -> str:
+    if _has_own_json(kind) or not isinstance(content, dict):
+        return f"a value is not the JSON of {kind.full_name}"
+    for field in kind.fields:
+        for name in {field.name, field.json_name} & content.keys():
+            if _parses(schema, kind, {name: content[name]}):
+                continue
+            inner, value = None if is_map(field) else field.message_type, content[name]
+            for item in value if field.is_repeated and isinstance(value, list) else [value]:
+                if inner and isinstance(item, dict) and not _has_own_json(inner) and not _parses(schema, inner, item):
+                    return _culprit(schema, inner, item)
+            return f"{field.full_name} holds a value that is not {type_of(field)}"
+    return f"{kind.full_name} has a field twice, or several fields of one oneof"
+
+
+def _parses(schema: Schema, kind: MessageType, content: Any) -> bool:
+    try:
+        json_format.ParseDict(content, new_message(kind), descriptor_pool=schema.pool)
+    except REFUSALS:
+        return False
+    return True
 
 
 def _declared_part(kind: MessageType, content: Any) -> Any:

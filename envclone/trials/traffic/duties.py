@@ -37,11 +37,14 @@ class Duties:
         self.ready_paths: dict[str, str | None] = {}
         self._by_edge: defaultdict[Edge, list[Duty]] = defaultdict(list)
         self._carries_messages = False
+        links = self._system.links
+        only_written = {link.callee for link in links if link.sends} - {link.callee for link in links if link.expects}
         for service, contract in self._system.contracts.items():
             for product in contract.provides:
                 if contract.main_name(product) == product:
                     self.ready_paths[_callee(service, product)] = contract.provides[product].ready
-                    self._add(ANYONE, service, product, schemas.provided(service, product), "schema")
+                    if f"{service}.{product}" not in only_written or not self._is_one_body(service, product):
+                        self._add(ANYONE, service, product, schemas.provided(service, product), "schema")
         for link in self._system.links:
             if link.product and not link.queue:
                 self._add_link(link, link.product)
@@ -61,9 +64,17 @@ class Duties:
     def _add_link(self, link: Link, product: str) -> None:
         caller = edge_name(link.consumer)
         self._add(caller, link.producer, product, self.schemas.sent(link), "sends")
+        if link.sends and self._is_one_body(link.producer, product):
+            self._add(caller, link.producer, product, self.schemas.provided(link.producer, product), "sends")
         # What a reader of messages expects binds every writer.
         bound = ANYONE if self._system.aws_kind(link) in MESSAGE_KINDS else caller
         self._add(bound, link.producer, product, self.schemas.expected(link), "expects")
+
+    def _is_one_body(self, service: str, product: str) -> bool:
+        """Such a schema on a port describes what its consumers say that it does, as in the proof."""
+        named = self.schemas.provided(service, product)
+        is_port = self._system.contracts[service].protocol_of(product) is not None
+        return is_port and named is not None and self._format(named) == "json-schema"
 
     def _add_subscription(self, link: Link, topic: str, queue: str) -> None:
         """The emulator delivers without crossing the hub, so the queue's readers are served when it is published."""

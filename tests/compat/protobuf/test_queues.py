@@ -65,8 +65,8 @@ EVENT = Side(
 BODIES = {
     "JSON": ({"orderId": "a", "state": "NEW", "at": "2020-01-01T00:00:00Z"}, None),
     "undeclared fields": ({"order_id": "a", "new": 1, "lines": {"x": {"new": 1}}}, None),
-    "a wrong type": ({"orderId": "a", "lines": {"x": {"count": "many"}}}, "count"),
-    "a misspelt value": ({"orderId": "a", "state": "NWE"}, "NWE"),
+    "a wrong type": ({"orderId": "a", "lines": {"x": {"count": "s3cret"}}}, "p.Event.lines holds"),
+    "a misspelt value": ({"orderId": "a", "state": "s3cret"}, "p.Event.state holds"),
     "a required field": ({"state": 1}, "order_id is missing"),
     "another message": ({"other": 1}, "none of the declared"),
     "a list": ([], "not a JSON object"),
@@ -83,6 +83,7 @@ def test_traffic(body, problem):
     if not isinstance(body, str):
         body = b64encode(body).decode() if isinstance(body, bytes) else json.dumps(body)
     assert [problem in said for said in message_problems(EVENT, body)] == ([True] if problem else [])
+    assert "s3cret" not in repr(message_problems(EVENT, body))
 
 
 @pytest.mark.parametrize("body", ["not base64!", "é", '{"orderId": "a", "extra": {"@type": "x.test/q.Other"}}'])
