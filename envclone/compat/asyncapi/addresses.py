@@ -32,11 +32,13 @@ class Addresses:
         return [template for template in self._templates if arguments(wanted, template) is not None]
 
     def cases_of(self, template: Channel) -> list[Channel]:
-        if "{" not in template.address:
-            return []
-        return [
-            each for each in self.distinct if shape(each) != shape(template) and arguments(each, template) is not None
+        start, mark, _ = template.address.partition("{")
+        end = template.address.rpartition("}")[2]
+        # A cheap test comes first, since each channel asks this of every other.
+        near = [
+            each for each in self.distinct if mark and each.address.startswith(start) and each.address.endswith(end)
         ]
+        return [each for each in near if shape(each) != shape(template) and arguments(each, template) is not None]
 
 
 def shape(channel: Channel) -> str:

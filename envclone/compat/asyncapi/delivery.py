@@ -1,25 +1,28 @@
 """Whether each message that one end may send is one that the other accepts."""
 
-import re
-
-from envclone.compat.asyncapi.findings import Findings
+from envclone.compat.asyncapi.findings import MOST_REASONS, Findings
+from envclone.compat.asyncapi.likeness import describes, likeness, share_a_name, travel_alike
 from envclone.compat.asyncapi.model import PARTS, Message
 from envclone.compat.asyncapi.schemas import Schema, either, require_one_family
 from envclone.compat.check import checker_for
 from envclone.compat.limits import Budget, Undecided
 from envclone.compat.result import Compatibility
 
+FIRST_TRIES = 3  # messages that are tried one by one, before all are taken together
+
 
 class Delivery:
-    """One for a whole comparison, so that a pair of schemas is decided once and the budget is shared."""
+    """One for a whole comparison, so that a pair of schemas is proved once and the budget is shared."""
 
     def __init__(self, strict: bool) -> None:
         self._strict, self._budget = strict, Budget()
-        self._decided: dict[object, Compatibility] = {}
+        self._proved: dict[object, Compatibility] = {}
 
     def of(self, sent: list[Message], accepted: list[Message]) -> Findings:
         found = Findings()
         for message in sent:
+            if len(found.breaks) >= MOST_REASONS:
+                break
             context = {"message": message.names[0]} if message.names else {}
             found.add(self._among(message, sent, accepted), str(message) if message.names else "", **context)
         return found
@@ -44,13 +47,16 @@ class Delivery:
         if sent.format != accepted.format:
             formats = f"{sent.node.place} is {sent.format} and {accepted.node.place} is {accepted.format}"
             raise Undecided(f"{formats}; write both sides in one format")
-        if sides not in self._decided:
+        if (pair := (sent.content, accepted.content) if sent.extractor else sides) not in self._proved:
             self._budget.spend()
-            self._decided[sides] = checker_for(sent.format).compare(*sides, self._strict)
-        return self._decided[sides]
+            result = checker_for(sent.format).compare(*sides, self._strict)
+            if result.verdict != "compatible":
+                return result  # Its reasons name these very places.
+            self._proved[pair] = result
+        return self._proved[pair]
 
     def _among(self, message: Message, sent: list[Message], accepted: list[Message]) -> Findings:
-        namesakes = [other for other in accepted if _share_a_name(message, other)]
+        namesakes = [other for other in accepted if share_a_name(message, other)]
         if not namesakes or len(namesakes) == len(accepted):
             return self._by_any(message, accepted)
         # Most schemas are open, so another message would often accept this one without meaning it.
@@ -58,8 +64,8 @@ class Delivery:
         if not found.breaks:
             return found
         for other in accepted:
-            is_free = not any(_share_a_name(other, each) for each in sent)
-            if is_free and _describes(other, message) and self._by_one(message, other).holds:
+            is_free = not any(share_a_name(other, each) for each in sent)
+            if is_free and describes(other, message) and self._by_one(message, other).holds:
                 both = (
                     f"{other} ({other.node.place}) would accept it, so it depends on how the receiver tells them apart"
                 )
@@ -71,19 +77,25 @@ class Delivery:
         if "payload" in message.parts:
             # One that has no payload is a signal, and no catch-all.
             accepted = [other for other in accepted if other.doubt or "payload" in other.parts] or accepted
-        tried = []
-        for other in sorted(accepted, key=lambda other: not _describes(other, message)):
-            found = self._by_one(message, other)
-            if found.holds and len(accepted) > 1 and not _describes(other, message):
-                taken = f"the receiver has no message like it, but would take it for {other} ({other.node.place})"
-                found.warnings.append(taken)
-            if found.holds or len(accepted) == 1:
-                return found
-            tried.append(found)
+        if len(accepted) == 1:
+            return self._by_one(message, accepted[0])
+        likeliest = sorted(accepted, key=lambda other: likeness(other, message), reverse=True)
+        if found := self._by_first(message, likeliest[:FIRST_TRIES]):
+            return found
         found = self._by_union(message, accepted)
-        if found.holds and not all(_travel_alike(message, other).holds for other in accepted):
-            return tried[0] if all(_travel_alike(message, other).breaks for other in accepted) else _mixed(message)
-        return found
+        alike = [travel_alike(message, other) for other in likeliest]
+        if found.holds and not all(each.holds for each in alike):
+            found = alike[0] if all(each.breaks for each in alike) else _mixed(message)
+        return (self._by_first(message, likeliest[FIRST_TRIES:]) if found.doubts else None) or found
+
+    def _by_first(self, message: Message, accepted: list[Message]) -> Findings | None:
+        for other in accepted:
+            if (found := self._by_one(message, other)).holds:
+                if not describes(other, message):
+                    taken = f"the receiver has no message like it, but would take it for {other} ({other.node.place})"
+                    found.warnings.append(taken)
+                return found
+        return None
 
     def _by_one(self, sent: Message, accepted: Message) -> Findings:
         if doubt := sent.doubt or accepted.doubt:
@@ -99,7 +111,7 @@ class Delivery:
                 found.doubts.append(f"the sender states no payload ({sent.node.place}), but the receiver does")
             elif part == "headers":
                 found.doubts.append(f"the sender states no headers ({sent.node.place}), but the receiver does")
-        found.add(_travel_alike(sent, accepted))
+        found.add(travel_alike(sent, accepted))
         return found
 
     def _sent(self, message: Message, part: str, accepted: Schema) -> Schema | None:
@@ -115,6 +127,7 @@ class Delivery:
             if each.doubt or "payload" not in each.parts:
                 return Findings(doubts=[each.doubt or f"{each} states no payload ({each.node.place})"])
         try:
+            self._budget.spend()
             union = either([other.parts["payload"] for other in accepted])
             found = self.of_part("payload", message.parts["payload"], union)
             if not found.holds or all(len(other.parts) == 1 for other in accepted):
@@ -147,34 +160,3 @@ def _mixed(message: Message) -> Findings:
     return Findings(
         doubts=[f"{message.node.place} meets several messages whose content types or correlation ids differ"]
     )
-
-
-def _travel_alike(sent: Message, accepted: Message) -> Findings:
-    found = Findings()
-    at, accepted_at = sent.node.place, accepted.node.place
-    if sent.content_type and accepted.content_type and _encoding(sent) != _encoding(accepted):
-        reason = f"the sender writes {sent.content_type} ({at}), but the receiver reads {accepted.content_type}"
-        found.add_break(f"{reason} ({accepted_at})", contentType=sent.content_type)
-    if sent.correlation and accepted.correlation and sent.correlation != accepted.correlation:
-        reason = f"the sender puts the correlation id at {sent.correlation} ({at}), but the receiver looks at"
-        found.add_break(f"{reason} {accepted.correlation} ({accepted_at})", correlationId=sent.correlation)
-    return found
-
-
-def _encoding(message: Message) -> str:
-    """`application/vnd.shop+json; charset=utf-8` is json, and Avro's binary has several names."""
-    media_type = message.content_type.partition(";")[0].strip().lower()
-    encoding = re.split(r"[/+]", media_type)[-1].removeprefix("x-")
-    return "octet-stream" if "avro" in media_type and encoding != "json" else encoding
-
-
-def _share_a_name(one: Message, other: Message) -> bool:
-    return not set(one.names).isdisjoint(other.names)
-
-
-def _describes(accepted: Message, sent: Message) -> bool:
-    """Whether it declares every property of the other's payload."""
-    try:
-        return sent.parts["payload"].property_names <= accepted.parts["payload"].property_names
-    except (KeyError, Undecided):
-        return "payload" not in sent.parts and "payload" not in accepted.parts

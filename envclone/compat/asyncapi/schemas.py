@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from envclone.compat.asyncapi.inlined import Inlined
@@ -39,6 +39,13 @@ class AsyncApiDialect(Dialect):
         schema = super().rewrite(node)
         self._discriminators.inherit(node, schema)
         return schema
+
+
+class Outline(NamedTuple):
+    """What a JSON Schema names, at any depth."""
+
+    properties: set[str]
+    constants: set[str]
 
 
 class Schemas:
@@ -85,17 +92,17 @@ class Schema:
         return self.family, Inlined(self.node).given
 
     @cached_property
-    def property_names(self) -> set[str]:
-        """Those that it declares, at any depth."""
-        names: set[str] = set()
+    def outline(self) -> Outline:
+        found = Outline(set(), set())
         values = [self.side.data] if isinstance(self.side, Extract) else []
         for value in values:
             if isinstance(value, dict):
-                names.update(value["properties"] if isinstance(value.get("properties"), dict) else ())
+                found.properties.update(value["properties"] if isinstance(value.get("properties"), dict) else ())
+                found.constants.update(repr(value[keyword]) for keyword in ("const", "enum") if keyword in value)
                 values += value.values()
             elif isinstance(value, list):
                 values += value
-        return names
+        return found
 
     def validate(self) -> None:
         with suppress(Undecided):
