@@ -54,6 +54,11 @@ MISTAKES = {
     "an older draft that is not stated": ({"main.yaml": "items: [{}]\n"}, "main.yaml:1", "add $schema"),
     "prose": ({"main.yaml": "to be written\n"}, "main.yaml", "not a schema"),
     "a wrong type": ({"main.yaml": "properties:\n  n:\n    type: int\n"}, "main.yaml:3", "$.properties.n.type"),
+    "a wrong type under items, in draft 7": (
+        {"main.yaml": f"$schema: '{draft(7)['$schema']}'\nitems:\n  type: text\n"},
+        "main.yaml:3",
+        '"text" is not a type; choose from: array, boolean',
+    ),
     "a wrong pattern": ({"main.yaml": "type: string\npattern: '('\n"}, "main.yaml:2", "regular expression"),
     "infinity": ({"main.yaml": "type: number\nmaximum: .inf\n"}, "main.yaml:2", "$.maximum"),
     "a missing file": ({"main.yaml": "items:\n  $ref: gone.yaml\n"}, "main.yaml:2", "gone.yaml"),

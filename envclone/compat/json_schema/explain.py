@@ -93,8 +93,3 @@ def _shown(value: Any) -> str:
         return text
     size = f" (length {len(value):,})" if isinstance(value, str | list) else ""
     return f"{text[:MOST_SHOWN]}...{size}"
-
-
-def _line(place: Place, *keys: str) -> str:
-    side = place.file.side
-    return f" ({side.place(*place.keys, *keys)})" if side.has_lines else ""

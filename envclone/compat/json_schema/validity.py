@@ -1,5 +1,6 @@
 """Refusing what is not a valid JSON Schema, with the line of the mistake."""
 
+import json
 import math
 import re
 import warnings
@@ -28,10 +29,25 @@ def require_valid(place: Place) -> None:
         raise place.error("bad-schema", "a JSON Schema is an object, true or false")
     try:
         jsonschema_rs.meta.validate({**place.schema, "$schema": DRAFT_URIS[place.draft]})
-    except jsonschema_rs.ValidationError as error:
+    except jsonschema_rs.ValidationError as outer:
+        error = _innermost(outer)
         at, draft = json_path((*place.keys, *error.instance_path)), DRAFT_NAMES.get(place.draft, place.draft)
-        message = f"{at} is not valid in JSON Schema draft {draft}: {error.message[:200]}"
+        message = f"{at} is not valid in JSON Schema draft {draft}: {_complaint(error)}"
         raise place.error("bad-schema", message + _older_draft(place), *error.instance_path) from None
+
+
+def _innermost(error: jsonschema_rs.ValidationError) -> jsonschema_rs.ValidationError:
+    """Where a keyword may be a schema or a list, the meta-schema says only that it is neither."""
+    branches = error.kind.as_dict()["context"] if error.kind.name == "anyOf" else ()
+    inner = (_innermost(errors[0]) for errors in branches if errors)
+    return max(inner, key=lambda each: len(each.instance_path), default=error)
+
+
+def _complaint(error: jsonschema_rs.ValidationError) -> str:
+    if error.kind.name == "enum":  # The meta-schemas list nothing but types.
+        choices = [str(option) for option in error.kind.as_dict()["options"]]
+        return f"{json.dumps(error.instance, ensure_ascii=False)[:60]} is not a type; choose from: {', '.join(choices)}"
+    return error.message[:200]
 
 
 def require_valid_rules(place: Place) -> None:
