@@ -11,7 +11,7 @@ run:
   env: {PYTHONPATH: ..}
   stateless: true
 provides:
-  api: {protocol: http, port: 8000, ready: /health, schema: contracts/schemas/gateway-order.json}
+  api: {protocol: http, port: 8000, ready: /health, schema: contracts/schemas/gateway.openapi.yaml}
 consumes:
-  # `envclone check` proves that whatever orders may answer fits what this service expects.
-  orders.api: {env: ORDERS_URL, expects: contracts/schemas/order-as-gateway-reads.json}
+  # `envclone check` proves that orders serves each call that this service makes, with replies that it can read.
+  orders.api: {env: ORDERS_URL, expects: contracts/schemas/orders-as-used.openapi.yaml}

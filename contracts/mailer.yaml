@@ -8,7 +8,7 @@ run:
   build_args: {SERVICE: mailer, SHOP_BASE_IMAGE: }
   env: {PYTHONPATH: ..}
 provides:
-  api: {protocol: http, port: 8000, ready: /health, schema: contracts/schemas/receipt.json}
-  receipts: {aws: "s3:bucket", schema: contracts/schemas/receipt.json, env: RECEIPTS_BUCKET}
+  api: {protocol: http, port: 8000, ready: /health, schema: contracts/schemas/mailer.openapi.yaml}
+  receipts: {aws: "s3:bucket", env: RECEIPTS_BUCKET}
 consumes:
   orders.placed: {env: PLACED_URL, expects: contracts/schemas/placed-as-mailer-reads.json}

@@ -8,7 +8,7 @@ run:
   # ${self.data} is a folder that belongs to this service in this clone.
   env: {PYTHONPATH: .., DB: "${self.data}/orders.db"}
 provides:
-  api: {protocol: http, port: 8000, ready: /health, schema: contracts/schemas/order.json}
+  api: {protocol: http, port: 8000, ready: /health, schema: contracts/schemas/orders.openapi.yaml}
   # Each clone gets a queue of its own, in an AWS emulator of its own.
   placed:
     aws: "sqs:queue"
@@ -16,5 +16,5 @@ provides:
     schema: contracts/schemas/placed.json
     env: PLACED_URL
 consumes:
-  stock.api: {env: STOCK_URL, expects: contracts/schemas/reservation-as-orders-reads.json}
-  payments.api: {env: PAYMENTS_URL, expects: contracts/schemas/charge-as-orders-reads.json}
+  stock.api: {env: STOCK_URL, expects: contracts/schemas/stock-as-used.openapi.yaml}
+  payments.api: {env: PAYMENTS_URL, expects: contracts/schemas/payments-as-used.openapi.yaml}

@@ -7,4 +7,4 @@ run:
   build_args: {SERVICE: payments, SHOP_BASE_IMAGE: }
   env: {PYTHONPATH: .., DB: "${self.data}/payments.db"}
 provides:
-  api: {protocol: http, port: 8000, ready: /health, schema: contracts/schemas/charge.json}
+  api: {protocol: http, port: 8000, ready: /health, schema: contracts/schemas/payments.openapi.yaml}

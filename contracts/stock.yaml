@@ -7,4 +7,4 @@ run:
   build_args: {SERVICE: stock, SHOP_BASE_IMAGE: }
   env: {PYTHONPATH: .., DB: "${self.data}/stock.db"}
 provides:
-  api: {protocol: http, port: 8000, ready: /health, schema: contracts/schemas/reservation.json}
+  api: {protocol: http, port: 8000, ready: /health, schema: contracts/schemas/stock.openapi.yaml}

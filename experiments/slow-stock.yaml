@@ -14,5 +14,5 @@ probes:
   lost: {command: ["${self.python}", checks/lost_orders.py]}
   # Receipts are written in the background, so this one is given time.
   missing_receipts: {command: ["${self.python}", checks/missing_receipts.py], within: 30s}
-expect: [errors < 5%, p95 < 5s, lost == 0, missing_receipts == 0]
+expect: [errors < 5%, p95 < 5s, lost == 0, missing_receipts == 0, contract_violations == 0]
 abort_when: [errors > 90%]

@@ -1,12 +1,13 @@
-import json
 import shutil
 import time
 
 import httpx
-import jsonschema_rs
 import pytest
 
 import envclone
+from envclone.compat.exchange import HttpReply, HttpRequest
+from envclone.compat.openapi.traffic import operation_of, reply_problems
+from envclone.compat.side import Side
 from tests.examples.command_line import REPOSITORY, files_in, only_trial, run_envclone
 
 DOUBLE_CHARGE = "experiments/known-bugs/double-charge.yaml"
@@ -34,13 +35,14 @@ def test_slow_stock_holds_and_leaves_the_project_as_it_was(shop):
     before = files_in(shop)
     trial = only_trial(shop, "experiments/slow-stock.yaml", "held")
     assert (trial["measures"]["lost"], trial["measures"]["missing_receipts"]) == (0, 0)
+    assert (trial["measures"]["contract_violations"], trial["undeclared_edges"]) == (0, [])
     assert files_in(shop) == before
 
 
 def test_a_lost_reply_charges_twice(shop):
     measures = only_trial(shop, DOUBLE_CHARGE, "refuted")["measures"]
     assert measures["double_charges"] >= 1
-    assert measures["errors"] == 0
+    assert measures["errors"] == measures["contract_violations"] == 0
 
 
 def test_an_idempotency_key_fixes_the_double_charge(shop):
@@ -69,19 +71,27 @@ def test_an_order_goes_through_the_queue_to_a_receipt(shop):
             time.sleep(0.05)
         assert receipt.json()["text"] == "Thank you. You paid 12.50 for A1."
 
-        replies = {
-            "gateway-order": placed,
-            "receipt": receipt,
-            "order": http.get(f"{clone.url('orders.api')}/orders/{order['id']}"),
-            "reservation": http.post(clone.url("stock.api") + "/reservations", json={"order": "x", "sku": "B2"}),
-            "charge": http.post(clone.url("payments.api") + "/charges", json={"order": "x", "cents": 1}),
-        }
-        for name, reply in replies.items():
-            jsonschema_rs.validate(json.loads((shop / f"contracts/schemas/{name}.json").read_text()), reply.json())
-
         bodies = [[], {}, {"sku": "Z9"}, *[{"sku": "C3"}] * 4]
-        statuses = [http.post(clone.url("gateway.api") + "/orders", json=body).status_code for body in bodies]
-        assert statuses == [400, 400, 404, 201, 201, 201, 409]
+        attempts = [http.post(clone.url("gateway.api") + "/orders", json=body) for body in bodies]
+        assert [reply.status_code for reply in attempts] == [400, 400, 404, 201, 201, 201, 409]
+
+        names = ("gateway", "orders", "stock", "payments", "mailer")
+        gateway, orders, stock, payments, mailer = (clone.url(f"{name}.api") for name in names)
+        charge = {"json": {"order": "x", "cents": 1}, "headers": {"Idempotency-Key": "x"}}
+        replies = {
+            "gateway": [placed, *attempts, *(http.get(f"{gateway}/orders/{each}") for each in (order["id"], "x"))],
+            "orders": [http.get(f"{orders}/orders{rest}") for rest in ("", "/x", f"/{order['id']}")],
+            "stock": [http.get(f"{stock}/items"), http.post(f"{stock}/reservations", json={"order": "x", "sku": "C3"})],
+            "payments": [*(http.post(f"{payments}/charges", **charge) for _ in "12"), http.get(f"{payments}/charges")],
+            "mailer": [receipt, http.get(f"{mailer}/receipts/x")],
+        }
+    for name, answers in replies.items():
+        side = Side(shop / f"contracts/schemas/{name}.openapi.yaml")
+        for answer in answers:
+            request = HttpRequest((), b"", answer.request.method, answer.request.url.path)
+            reply = HttpReply(tuple(answer.headers.items()), answer.content, answer.status_code)
+            assert operation_of(side, request.method, request.target)
+            assert reply_problems(side, request, reply, partial=False) == []
 
 
 def replace_once(path, old, new):
