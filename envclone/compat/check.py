@@ -5,7 +5,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any, Protocol, cast
 
-from envclone.compat.detect import detect_format
+from envclone.compat.detect import detect_format, may_be_avro
 from envclone.compat.limits import Undecided
 from envclone.compat.result import Compatibility
 from envclone.compat.side import Side
@@ -137,9 +137,11 @@ def _detected(side: Side) -> str:
 
 
 def _same_format(one: Side, other: Side) -> str:
-    if (named := format_of(one)) != (others := format_of(other)):
-        raise Undecided(f"{one.name} is {named} and {other.name} is {others}; write both sides in one format")
-    return named
+    if (named := format_of(one)) == (others := format_of(other)):
+        return named
+    if {named, others} == {"avro", "json-schema"} and may_be_avro(other if named == "avro" else one):
+        return "avro"
+    raise Undecided(f"{one.name} is {named} and {other.name} is {others}; write both sides in one format")
 
 
 def _decided(decide: Callable[[], Compatibility]) -> Compatibility:

@@ -130,3 +130,8 @@ def test_a_folder_without_schemas_is_bad_input(tmp_path):
 def test_the_libraries_are_imported_on_use():
     script = "import sys, envclone.compat.check; print(sorted({'jsonschema_rs', 'greenery'} & sys.modules.keys()))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+def test_what_is_both_avro_and_json_schema_takes_the_format_of_the_other_side():
+    assert check_compat({"type": "string"}, ["null", "string"]).verdict == "compatible"
+    assert check_compat(["null", "string"], {"type": "string"}).verdict == "incompatible"

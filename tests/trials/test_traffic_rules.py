@@ -208,6 +208,22 @@ def test_messages_in_the_query_protocol_and_for_subscribers(bench):
     )
 
 
+@pytest.mark.parametrize(("schema", "verdict"), [("written.avsc", "held"), (None, "inconclusive")])
+def test_binary_avro_is_read_with_its_writers_schema(bench, schema, verdict):
+    fields = [{"name": "id", "type": "int"}, {"name": "note", "type": "string", "default": ""}]
+    for name, kept in (("written", fields[:1]), ("read", fields)):
+        bench.project.write(f"{name}.avsc", json.dumps({"type": "record", "name": "Job", "fields": kept}))
+    bench.project.contract("stock", provides={"jobs": {"aws": "sqs:queue", "schema": schema}})
+    bench.project.service("orders", consumes={"stock.jobs": {"expects": "read.avsc"}})
+    bench.start()
+    form = b"Action=SendMessage&QueueUrl=/0/stock-jobs&MessageBody=Ag%3D%3D"
+    head = b"POST / HTTP/1.1\r\nHost: a\r\nContent-Type: application/x-www-form-urlencoded\r\n"
+    caller = bench.rig.connect(bench.rig.route("aws", [(server := bench.rig.server()).getsockname()], AWS_EDGE))
+    caller.sendall(sent := head + b"Content-Length: %d\r\n\r\n%s" % (len(form), form))
+    assert read(bench.rig.own(server.accept()[0]), len(sent)) == sent
+    assert bench.findings().judge(NONE).verdict == verdict
+
+
 WITH_GAPS = {
     "== 2": "inconclusive",
     "== 5": "inconclusive",

@@ -102,12 +102,18 @@ class Auditor:
         for product in products_named(call, self._resources)[:1]:
             edge = (record.edge[0], product)
             is_owner = edge[0].strip('"') == product.rpartition(".")[0]
+            duties = self._duties.on(edge)
+            writers = next((duty for key in ("sends", "schema") for duty in duties if duty.key == key), None)
             for message in messages_in(call):
                 case = _Case()
-                for duty in self._duties.on(edge):
+                for duty in duties:
                     with case.doubting():
                         sending = duty.key == "sends" or (duty.key == "schema" and is_owner)
-                        case.note("message", self._check(duty, sending=sending, is_http=False).message(message))
+                        check = self._check(duty, sending=sending, is_http=False)
+                        if duty is writers or not check.needs_writer(message):
+                            case.note("message", check.message(message))
+                        elif writers is None:
+                            raise Undecided("Avro's binary can be read only with its writer's schema, and it has none")
                 self._close(case, edge, record.count, "message", str(call.operation))
 
     def _check(self, duty: Duty, *, sending: bool, is_http: bool) -> Check:

@@ -49,6 +49,16 @@ class Check:
         is_described = 200 <= reply.status < 300 and reply.status != PARTIAL_CONTENT and request.method != "OPTIONS"
         return self._body(reply.body) if is_described and self._duty.key != "sends" and not is_ready_path else None
 
+    def needs_writer(self, body: str) -> bool:
+        """Avro's binary names no fields, so only the schema that it was written with can be held against it."""
+        if self._format != "avro":
+            return False
+        try:
+            json.loads(body)
+        except (ValueError, RecursionError):
+            return True
+        return False
+
     def message(self, body: str) -> list[str]:
         if self._format == "json-schema":
             problems = self._json(body)
