@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from envclone.graph.observed import Observation
 from envclone.graph.plan import NOT_HTTP, TLS_PORTS
@@ -15,11 +16,19 @@ HEADING = "# Adds to the service of this name in {file}, which still says how it
 
 def starter_contracts(system: System, seen: Sequence[Observation]) -> dict[str, str]:
     """By file name, for each service that has no contract yet."""
+    seen = [replace(one, product=product_name(system, one.producer, one.product)) for one in seen]
     return {
         f"contracts/{name}.yaml": "\n".join(_lines(contract, system, seen)) + "\n"
         for name, contract in system.contracts.items()
         if not contract.is_written and re.fullmatch(r"(?=.{1,63}$)\w[\w-]*(\.[\w-]+)*", name, re.ASCII)
     }
+
+
+def product_name(system: System, producer: str, product: str) -> str:
+    """A clone knows a port by its number if a contract has named it only since."""
+    contract = system.contracts.get(producer)
+    provides = contract.provides if contract and contract.compose else {}
+    return next((name for name, each in provides.items() if str(each.port) == product), product)
 
 
 def front_door(system: System) -> str | None:

@@ -41,11 +41,14 @@ expect: [errors < 5%, p95 < 2s]
 
 
 def start_project(folder: Path, *, example: bool, seen: "Sequence[Observation] | None" = None) -> list[str]:
-    """Write the files and return their names. Nothing is written if one of them is already there."""
-    files = None if example else _from_compose(folder, seen or ())
+    """Write the files and return their names. Nothing is written if one of them is already there.
+
+    With what a clone has `seen`, the project exists, and may lack no file.
+    """
+    files = None if example else _from_compose(folder, seen)
     if files is None:
         if seen is not None:
-            raise InputError(f"--from writes contracts for Compose services, and {folder} has no Compose file")
+            return []
         if existing := layout.contract_files(folder) or layout.compose_files(folder):
             raise InputError(f"there is already a project here: it has {layout.shown_path(existing[0], folder)}")
         files = _shop() if example else _first_service(folder)
@@ -64,7 +67,7 @@ def start_project(folder: Path, *, example: bool, seen: "Sequence[Observation] |
     return sorted(files)
 
 
-def _from_compose(folder: Path, seen: "Sequence[Observation]") -> Mapping[str, bytes] | None:
+def _from_compose(folder: Path, seen: "Sequence[Observation] | None") -> Mapping[str, bytes] | None:
     """None if the folder has no Compose services."""
     if not layout.may_use_compose(folder) and not layout.settings_files(folder):
         return None
@@ -78,8 +81,10 @@ def _from_compose(folder: Path, seen: "Sequence[Observation]") -> Mapping[str, b
         raise InputError(*problems)
     if not any(contract.compose for contract in system.contracts.values()):
         return None
-    if not (files := starter_contracts(system.constellation(), seen)):
-        raise InputError("every service already has a contract; `envclone graph --observed CLONE` shows what to add")
+    if not (files := starter_contracts(system.constellation(), seen or ())):
+        if seen is not None:
+            return {}
+        raise InputError("every service already has a contract; `envclone init --from CLONE` adds what a clone saw")
     if (door := front_door(system.constellation())) and not layout.experiment_files(folder):
         edge = f"workload -> {edge_name(door.rpartition('.')[0])}"
         # Once every service has a contract, a trial would hold only what its target is known to need.

@@ -18,22 +18,31 @@ from envclone.cli.common import (
 
 @click.command(epilog=example("init --example", "init --from mine"))
 @click.option("--example", "is_example", is_flag=True, help="Write the shop: five services and two experiments.")
-@click.option("--from", "clone", metavar="CLONE", help="Also write the edges that this running clone has seen.")
+@click.option("--from", "clone", metavar="CLONE", help="Also write the edges and calls that this running clone saw.")
 @json_option
 def init(is_example: bool, clone: str | None, as_json: bool) -> None:
     """Write the first files of a project in this folder: for a Compose file, a contract for each service."""
     from envclone.api.starter import start_project
-    from envclone.graph.observed import observations
 
     if is_example and clone:
         raise click.UsageError("--example cannot go with --from.")
-    seen = observations(running_clone(clone).calls()) if clone else None
-    files = start_project(Path.cwd(), example=is_example, seen=seen)
-    if as_json:
-        print_json({"files": files})
+    edited: list[str] = []
+    notes: list[str] = []
+    if clone:
+        from envclone.api.learning import learn
+
+        live = running_clone(clone)
+        files, edited, notes = learn(project_root(), live.calls(), live.operations())
+        notes = list(map(live.redact, notes))
     else:
-        has_experiment = any(name.startswith("experiments/") for name in files)
-        print_lines([*(f"wrote {name}" for name in files), f"Next: envclone {'trial' if has_experiment else 'up'}"])
+        files = start_project(Path.cwd(), example=is_example)
+    if as_json:
+        print_json({"files": files, "edited": edited, "notes": notes})
+        return
+    has_experiment = any(name.startswith("experiments/") for name in files)
+    next_command = "check" if clone else "trial" if has_experiment else "up"
+    print_lines([*(f"wrote {name}" for name in files), *(f"edited {name}" for name in edited), *notes])
+    print_lines([f"Next: envclone {next_command}" if files or edited else "Nothing was changed."])
 
 
 @click.command(epilog=example("config", "config --schema contract > contract.schema.json"))

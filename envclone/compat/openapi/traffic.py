@@ -33,15 +33,14 @@ class _Document:
         return next((each for each in self.at(path) if each.operation.method == method.upper()), None)
 
 
-def called_operation(side: Side, method: str, target: str) -> Operation | None:
-    route = side.loaded(_Document).route(method, _path_of(target))
-    return route.operation if route else None
+def route_of(side: Side, method: str, target: str) -> Route | None:
+    return side.loaded(_Document).route(method, _path_of(target))
 
 
 def operation_of(side: Side, method: str, target: str) -> str | None:
     """Such as `GET /orders/{id}`."""
-    operation = called_operation(side, method, target)
-    return operation.label if operation else None
+    route = route_of(side, method, target)
+    return route.operation.label if route else None
 
 
 def request_problems(side: Side, request: HttpRequest) -> list[str]:
