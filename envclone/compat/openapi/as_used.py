@@ -76,7 +76,7 @@ class _Subset:
         node = operation.node
         rest = {key: value for key, value in node.value.items() if key not in ("parameters", "security")}
         copy: dict[str, Any] = self._contents(node.holding(rest), "")
-        front = {key: copy.pop(key) for key in ("summary", "operationId") if key in copy}
+        front: dict[str, Any] = {key: copy.pop(key) for key in ("summary", "operationId") if key in copy}
         if parameters := [self._copy(each, "parameters") for each in self._parameters(operation, called)]:
             front["parameters"] = parameters
         if any(alternatives := operation.security.alternatives):
