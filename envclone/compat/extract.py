@@ -38,9 +38,17 @@ class Dialect:
         schema = dict(node.value)
         if "$ref" in schema and len(schema) > 1 and self._ref_stands_alone(node):
             return {"$ref": schema["$ref"]}
+        if schema.get("$recursiveRef") == "#" and "$ref" not in schema:
+            # The root of the file is no schema, so generators mean the enclosing one that has the anchor.
+            anchored = [each for each in node.ancestors() if each.value.get("$recursiveAnchor") is True]
+            if len(anchored) == 1 and anchored[0].keys:
+                schema["$ref"] = anchored[0]
+                del schema["$recursiveRef"]
         for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
             if isinstance(schema.get(exclusive), bool) and schema.pop(exclusive) and bound in schema:
                 schema[exclusive] = schema.pop(bound)
+        if isinstance(required := schema.get("required"), list) and all(isinstance(name, str) for name in required):
+            schema["required"] = list(dict.fromkeys(required))  # Generators repeat names, which does no harm.
         if isinstance(schema.get("items"), list):
             del schema["items"]
             if prefix := node.get("items").elements():
@@ -133,6 +141,8 @@ class Extractor:
                     schema[keyword] = self._subschemas(keyword, stated.get(keyword), part)
                 elif keyword in ("$dynamicRef", "$recursiveRef"):
                     raise Undecided(f"{node.place} has a {keyword}, which is not followed inside a larger document")
+                elif keyword == "id" and isinstance(value, dict):
+                    schema[keyword] = value  # a misplaced property, which the checker will point out
                 elif keyword not in WITHOUT_EFFECT and not str(keyword).startswith("x-"):
                     schema[str(keyword)] = value
         except Undecided as undecided:

@@ -16,6 +16,7 @@ from envclone.compat.openapi.replies import compare_replies
 from envclone.compat.openapi.requests import compare_path_values, compare_request
 from envclone.compat.openapi.routing import Route, Routes
 from envclone.compat.openapi.schemas import flows_of
+from envclone.compat.openapi.shortcut import Shortcut
 from envclone.compat.openapi.witness import request_witness
 from envclone.compat.result import Compatibility
 from envclone.compat.side import Side
@@ -28,8 +29,9 @@ class Calls:
         self._called, self._served, self._routes = api_of(client), served, routes
         self._findings, prover = Findings(), Prover(strict)
         ours, theirs = flows_of(client), flows_of(server)
-        self._out = Leg(End("the client", ours.to_api), End("the server", theirs.to_api), prover, self._findings)
-        self._back = Leg(End("the server", theirs.from_api), End("the client", ours.from_api), prover, self._findings)
+        out = End("the client", ours.to_api), End("the server", theirs.to_api)
+        back = End("the server", theirs.from_api), End("the client", ours.from_api)
+        self._out, self._back = (Leg(*ends, prover, self._findings, Shortcut(prover)) for ends in (out, back))
 
     def compare(self, called: Api) -> Compatibility:
         self._findings.doubts |= dict.fromkeys(called.doubts)
@@ -39,6 +41,7 @@ class Calls:
                     with self._out.about(operation.label).doubting():
                         self._route(operation, base + operation.path)
         self._compare_handlers("webhook", called.webhooks, self._served.webhooks)
+        self._out.prover.restart_clock()  # A witness is whole even if the search ran out of time.
         return self._findings.result()
 
     def _route(self, caller: Operation, path: str) -> None:

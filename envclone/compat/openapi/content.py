@@ -13,6 +13,8 @@ from envclone.compat.openapi.model import Media, Parameter
 from envclone.compat.openapi.outline import core, is_record
 from envclone.compat.openapi.parameters import Key, compare_values, fields_of
 from envclone.compat.openapi.values import TEXT, Value, fits_as_fields
+from envclone.compat.references import Node
+from envclone.compat.result import Compatibility
 
 FORM_STYLE = ("form", True)
 
@@ -26,9 +28,29 @@ def compare_media(leg: Leg, media_type: str, sent: Media, read: Media) -> None:
         if essence in media_types.FORMS:
             _compare_forms(leg, media_type, sent, read)
         elif media_types.is_json(essence) or essence == "*/*" or leg.accepted(read.schema).schema != TEXT:
-            leg.report(leg.fits(sent.schema, read.schema), carrying)
+            if not leg.is_alike(sent.schema, read.schema):
+                leg.report(_fits(leg, sent.schema, read.schema), carrying)
             if essence.endswith("xml"):
                 _compare_xml_names(leg, leg.sent(sent.schema), leg.accepted(read.schema))
+
+
+def _fits(leg: Leg, sent: Node, accepted: Node) -> Compatibility:
+    """By the letter, a message that matches two branches of a `oneOf` is never sent. A proof must not rest on that."""
+    prover, ours, theirs = leg.prover, leg.sent(sent), leg.accepted(accepted)
+    result = prover.fits(ours, theirs)
+    if result.verdict == "incompatible" or prover.strict or '"oneOf": [' not in json.dumps(ours.data):
+        return result
+    loosely = leg.sender.flow.loose(sent, sending=True), leg.receiver.flow.loose(accepted, sending=False)
+    loose = prover.fits(*loosely)
+    if loose.verdict == "unknown" or (loose.verdict == "compatible" and prover.has_message(ours)):
+        return loose if result.verdict == "compatible" else result
+    # Only properties that it does not declare can set the branches apart.
+    formal = prover.fits_strictly(ours, theirs)
+    if formal.verdict == "incompatible":
+        return replace(formal, reasons=(*loose.reasons, *formal.reasons))
+    if loose.verdict == "compatible":
+        return formal
+    return Compatibility("unknown", reasons=(f"{loose.reasons[0]}, if the branches of its oneOf may overlap",))
 
 
 def _compare_forms(leg: Leg, media_type: str, sent: Media, read: Media) -> None:

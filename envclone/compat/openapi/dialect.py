@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from envclone.compat.extract import Dialect
+from envclone.compat.extract import WITHOUT_EFFECT, Dialect
+from envclone.compat.json_schema.keywords import CONSTRAINING
 from envclone.compat.json_schema.translate import RANGE_BY_FORMAT
+from envclone.compat.limits import Undecided
 from envclone.compat.openapi.discriminators import UNIONS, Discriminators, conjuncts
 from envclone.compat.references import Node
 
 NULLABLE = ("nullable", "x-nullable")
 UNCHECKABLE_FORMATS = ("double", "password", "binary")
+NOTES = ("nullable", "summary", "name", "collectionFormat", "contentMediaType", "contentEncoding")
 COMBINING = ("allOf", "anyOf", "oneOf")
 
 
@@ -32,6 +35,7 @@ class OpenApiDialect(Dialect):
         if tagged := self._discriminators.rewrite(node):
             return tagged
         schema = super().rewrite(node)
+        _refuse_stray(node, schema)
         if schema.get("nullable") is False:
             del schema["nullable"]
         schema.pop("collectionFormat", None)
@@ -82,8 +86,33 @@ class OpenApiDialect(Dialect):
         return node.holding({**node.value, **changes}) if changes else node
 
 
+class LooseDialect(OpenApiDialect):
+    """With `oneOf` as most authors mean it, who let its branches overlap."""
+
+    def rewrite(self, node: Node) -> dict[str, Any]:
+        schema = super().rewrite(node)
+        if isinstance(schema.get("oneOf"), list):
+            stated = node.holding(schema)
+            choice = node.holding({"anyOf": stated.get("oneOf").elements()})
+            schema["allOf"] = [*stated.get("allOf").elements(), choice]
+            del schema["oneOf"]
+        return schema
+
+
 def _properties(node: Node) -> Iterator[tuple[str, Node]]:
     return node.get("properties").members()
+
+
+def _refuse_stray(node: Node, schema: dict[str, Any]) -> None:
+    """A sample message, a list of properties or a whole response would, as a schema, accept everything."""
+    if CONSTRAINING.isdisjoint(schema):
+        for key, value in schema.items():
+            is_text_note = key in ("id", "title", "description")
+            is_known = key in WITHOUT_EFFECT or key in NOTES or str(key).startswith(("x-", "$"))
+            if isinstance(value, dict) if is_text_note else not is_known:
+                raise Undecided(
+                    f"{node.get(key).place} says {key!r}, which a schema ignores; is it under `properties`?"
+                )
 
 
 def _or_null(node: Node) -> dict[str, Any]:

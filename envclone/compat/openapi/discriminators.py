@@ -123,11 +123,13 @@ def _tagged(branch: Node, target: Node, tag: str, mapped: list[tuple[str, Node]]
 
 
 def _own_values(target: Node, tag: str) -> list[Any] | None:
-    stated = (each.value for part in conjuncts(target) for each in conjuncts(part.get("properties").get(tag)))
+    """None if a name may be put for the tag. One that the schema refuses would take the branch out of the proof."""
+    stated = [each.value for part in conjuncts(target) for each in conjuncts(part.get("properties").get(tag))]
     lists = [[each["const"]] if "const" in each else each["enum"] for each in stated if {"const", "enum"} & each.keys()]
     lists = [each for each in lists if isinstance(each, list)]
     if not lists:
-        return None
+        is_any_text = all("string" in str(each.get("type", "string")) and "pattern" not in each for each in stated)
+        return None if is_any_text else []
     common = [value for value in lists[0] if all(value in each for each in lists)]
     # A parent often lists the names of all its heirs, which says nothing of this one.
     return None if len(common) > 1 and _name(target) in common else common

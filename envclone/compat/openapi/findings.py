@@ -8,7 +8,7 @@ from typing import Any
 from envclone.compat.extract import Extract
 from envclone.compat.limits import Undecided
 from envclone.compat.openapi.model import Parameter
-from envclone.compat.openapi.prover import COMPATIBLE, Prover
+from envclone.compat.openapi.prover import Prover
 from envclone.compat.openapi.schemas import Flow
 from envclone.compat.openapi.shortcut import Shortcut
 from envclone.compat.references import Node
@@ -58,7 +58,7 @@ class Leg:
     receiver: End
     prover: Prover
     findings: Findings
-    shortcut: Shortcut = field(default_factory=Shortcut)
+    shortcut: Shortcut
     subject: str = ""
     witness: Callable[[Message], Any] = repr
 
@@ -75,13 +75,9 @@ class Leg:
         """Whether the receiver plainly would send all of this itself."""
         return self.shortcut.proves(self.sent(sent), self.receiver.flow.sent(accepted))
 
-    def fits(self, sent: Node, accepted: Node) -> Compatibility:
-        return (
-            COMPATIBLE if self.is_alike(sent, accepted) else self.prover.fits(self.sent(sent), self.accepted(accepted))
-        )
-
     def breaks(self, reason: str, message: Message | None = None) -> None:
         self.findings.breaks[self._sentence(reason)] = None
+        self.prover.hurry()
         self.findings.make_witness = self.findings.make_witness or (lambda: self.witness(message or Message()))
 
     def doubt(self, reason: str) -> None:

@@ -26,8 +26,8 @@ def compare_parameters(
         {key: Value(each, extract(each.schema)) for key, each in parameters.items() if key not in alike}
         for parameters, extract in ((sent, leg.sent), (read, leg.accepted))
     )
-    whole = {key for key in ours.keys() & theirs.keys() if _is_spread(ours[key]) and _is_spread(theirs[key])}
-    ours = dict(_spread(leg, ours, whole, {}))
+    whole = {key for key in ours.keys() & theirs.keys() if _is_spread(ours[key]) or _is_spread(theirs[key])}
+    ours = dict(_spread(leg, ours, whole, None))
     compare_values(leg, ours, dict(_spread(leg, theirs, whole, ours)), at, there, _carrying)
 
 
@@ -93,15 +93,17 @@ def _is_spread(value: Value) -> bool:
     return is_exploded and kinds(value.schema) == {"object"}
 
 
-def _spread(leg: Leg, values: dict[Key, Value], whole: set[Key], sent: dict[Key, Value]) -> Iterator[tuple[Key, Value]]:
-    """One side may describe as an object what the other lists one by one."""
+def _spread(
+    leg: Leg, values: dict[Key, Value], whole: set[Key], sent: dict[Key, Value] | None
+) -> Iterator[tuple[Key, Value]]:
+    """One side may describe as an object what the other lists one by one. `sent` is given for the receiver."""
     for key, value in values.items():
         parameter = value.parameter
         if key in whole or not _is_spread(value):
             yield key, value
             continue
         if not is_record(core(value.schema)):
-            if sent.keys() - values.keys() or parameter.required:
+            if sent is None or sent.keys() - values.keys() or parameter.required:
                 leg.about(noun(parameter)).doubt(
                     f"{parameter.node.place} spreads an object over names that it does not list"
                 )
@@ -112,7 +114,7 @@ def _spread(leg: Leg, values: dict[Key, Value], whole: set[Key], sent: dict[Key,
                 f"{parameter.name}[{field.parameter.name}]" if parameter.style == "deepObject" else field.parameter.name
             )
             fields[parameter.location, name] = field
-        is_there = parameter.required or not sent.keys().isdisjoint(fields)
+        is_there = parameter.required or not fields.keys().isdisjoint(sent or ())
         for (location, name), field in fields.items():
             named = replace(field.parameter, name=name, required=field.parameter.required and is_there)
             yield (location, name), Value(named, field.schema)

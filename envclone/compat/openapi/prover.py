@@ -12,6 +12,7 @@ from envclone.compat.result import Compatibility
 from envclone.model.errors import InputError
 
 MOST_SECONDS = 30
+SECONDS_AFTER_A_BREAK = 3
 COMPATIBLE = Compatibility("compatible")
 
 
@@ -22,6 +23,13 @@ class Prover:
         self._answers: dict[tuple[bytes, bytes, bool], Compatibility] = {}
         self._validators: dict[bytes, jsonschema_rs.Validator] = {}
 
+    def hurry(self) -> None:
+        """The verdict is known, and only more reasons are to be had."""
+        self._deadline = min(self._deadline, monotonic() + SECONDS_AFTER_A_BREAK)
+
+    def restart_clock(self) -> None:
+        self._deadline = monotonic() + MOST_SECONDS
+
     def fits(self, sent: Extract, accepted: Extract) -> Compatibility:
         key = sent.digest, accepted.digest, self.strict
         if key[0] == key[1] or self._answers.get(key) == COMPATIBLE:
@@ -29,6 +37,12 @@ class Prover:
         # Any other answer names places, and those differ between equal schemas.
         self._answers[key] = self._compare(sent, accepted, strict=self.strict)
         return self._answers[key]
+
+    def fits_strictly(self, sent: Extract, accepted: Extract) -> Compatibility:
+        return self._compare(sent, accepted, strict=True)
+
+    def has_message(self, schema: Extract) -> bool:
+        return self.fits(schema, schema.with_schema(False)).verdict == "incompatible"
 
     def sample(self, schema: Extract) -> Compatibility:
         """Incompatible, with a value of the schema as the witness, or compatible if it has none."""

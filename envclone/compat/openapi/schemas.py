@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from envclone.compat.extract import Extract, Extractor
-from envclone.compat.openapi.dialect import OpenApiDialect
+from envclone.compat.openapi.dialect import LooseDialect, OpenApiDialect
 from envclone.compat.openapi.model import Api, Operation
 from envclone.compat.openapi.reader import api_of
 from envclone.compat.references import Node
@@ -17,6 +17,9 @@ class Flow:
         self._dialect = OpenApiDialect(api.root, api.version, hidden, sending=True)
         self._sending = Extractor(self._dialect)
         self._receiving = Extractor(OpenApiDialect(api.root, api.version, hidden, sending=False))
+        self._loose = {
+            each: Extractor(LooseDialect(api.root, api.version, hidden, sending=each)) for each in (True, False)
+        }
         self._sent: dict[Node, Extract] = {}
         self._accepted: dict[Node, Extract] = {}
 
@@ -31,6 +34,10 @@ class Flow:
             sent = self.sent(schema)
             self._accepted[schema] = self._receiving.extract(schema) if self._dialect.has_hidden else sent
         return self._accepted[schema]
+
+    def loose(self, schema: Node, *, sending: bool) -> Extract:
+        """With each `oneOf` as an `anyOf`."""
+        return self._loose[sending].extract(schema)
 
 
 class Flows:
