@@ -65,8 +65,8 @@ def learn(root: Path, calls: Mapping[Edge, int], operations: Mapping[Edge, SeenO
             pair = _Pair(one.consumer, one.producer, product_name(system, one.producer, one.product))
             learner.learn(pair, operations.get(edge), is_declared=one not in lacking)
     edited, notes = add_to_contracts(root, learner.additions)
-    if not observations(calls):
-        notes.append("No service has called another yet. Use the clone, or run your tests against it, first.")
+    if not observations({edge: len(seen.operations) for edge, seen in operations.items()}):
+        notes.append("No HTTP call between services has been seen yet. Use the clone, or run your tests against it.")
     return Learnt(sorted([*started, *learner.files]), sorted(set(edited) - set(started)), [*learner.notes, *notes])
 
 

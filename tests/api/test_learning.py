@@ -192,3 +192,9 @@ def test_swagger_2_stays_swagger_2(pair):
     pair.write(SCHEMA, {"swagger": "2.0", "basePath": "/v1", "paths": paths, **parts})
     seen(pair, "POST /v1/orders")
     assert (list(read(pair, LEARNT)["definitions"]), verdicts(pair)) == (["Order"], ["compatible"])
+
+
+def test_a_clone_that_was_not_used_says_so(pair):
+    files, edited, (note,) = learn(pair.root, {}, {})
+    assert (files, edited) == ([], [])
+    assert "No HTTP call" in note
