@@ -80,11 +80,11 @@ def _alter_whole(cursor: Cursor, table: Relation, catalog: Catalog) -> bool:
     elif cursor.take("SET SCHEMA"):
         catalog.move(table, (cursor.name(), table.name), cursor.place)
     elif cursor.take("ATTACH PARTITION"):
-        existing(catalog, cursor.path()).parents = [table]
+        existing(catalog, cursor.path()).inherit(table)
     elif cursor.take("DETACH PARTITION"):
         existing(catalog, cursor.path()).parents = []
     elif cursor.take("INHERIT"):
-        table.parents.append(existing(catalog, cursor.path()))
+        table.inherit(existing(catalog, cursor.path()))
     elif cursor.take("NO INHERIT"):
         parent = existing(catalog, cursor.path())
         table.parents = [one for one in table.parents if one is not parent]

@@ -27,9 +27,11 @@ class Analysis(Findings):
     catalog: Catalog
     check_tree: Callable[["Analysis", exp.Expr, Scope], Source]
     check_view: Callable[[Relation], Findings]
+    resolved: set[int] = field(default_factory=set)
+    """The ids of the names that were looked up."""
 
-    def spend(self) -> None:
-        self.catalog.budget.spend()
+    def spend(self, steps: int = 1) -> None:
+        self.catalog.budget.spend(steps)
 
     @property
     def dialect(self) -> Dialect:
@@ -45,9 +47,11 @@ class Analysis(Findings):
 
     def column_key(self, node: exp.Expr) -> str:
         name = node.this if isinstance(node, exp.Column | exp.ColumnDef) else node
+        self.resolved.add(id(name))
         return self.dialect.column_key(node.name, not isinstance(name, exp.Identifier) or name.quoted)
 
     def table_key(self, node: exp.Expr | None) -> str:
+        self.resolved.add(id(node))
         return self.dialect.table_key(node.name, bool(node.args.get("quoted"))) if isinstance(node, exp.Expr) else ""
 
     def not_modelled(self, node: exp.Expr) -> Source:

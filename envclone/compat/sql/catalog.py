@@ -61,6 +61,7 @@ class Relation:
     """The place of each one that runs before a write, or instead of it."""
     doubts: list[str] = field(default_factory=list)
     parents: list["Relation"] = field(default_factory=list)
+    has_heirs: bool = False
     hidden: tuple[str, ...] = ()
     """The engine's own columns, which `*` leaves out."""
     strict: bool = False
@@ -74,6 +75,10 @@ class Relation:
     @property
     def place(self) -> str:
         return self.statement.place
+
+    def inherit(self, parent: "Relation") -> None:
+        self.parents.append(parent)
+        parent.has_heirs = True
 
     @property
     def primary_key(self) -> list[Column]:
@@ -165,17 +170,21 @@ class Catalog:
         """It, and the partitions and heirs that follow its changes."""
         found = [relation]
         for member in found:
-            found += [one for one in self.relations.values() if member in one.parents and one not in found]
+            if member.has_heirs:
+                found += [one for one in self.relations.values() if member in one.parents and one not in found]
         return found
 
     def doubt(self, names: Iterable[str], reason: str) -> None:
         """An unread statement may have changed whatever has one of these names."""
         named = {name.lower() for name in names}
         self.maybe = dict.fromkeys(sorted(named), reason) | self.maybe
-        for relation in self.relations.values():
-            if "*" in named or relation.name.lower() in named:
-                for member in [relation] if "*" in named else self.family(relation):
-                    member.doubts.append(reason)
+        reached = {one for one in self.relations.values() if "*" in named or one.name.lower() in named}
+        while more := {
+            one for one in self.relations.values() if one not in reached and reached & {*one.uses, *one.parents}
+        }:
+            reached |= more
+        for relation in reached:
+            relation.doubts.append(reason)
         for (_, name), column in self.types.items():
             if name.lower() in named and column.type and column.type.enumeration:
                 column.type.enumeration.doubts.append(reason)

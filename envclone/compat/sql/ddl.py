@@ -82,6 +82,8 @@ def _apply(cursor: Cursor, catalog: Catalog) -> None:
     elif first.key == "USE":
         catalog.home = cursor.path()[1]
         catalog.search_path = catalog.client_path = [catalog.home]
+    elif first.key in SESSION_VERBS | UPKEEP_VERBS and _runs_on(cursor):
+        raise Unreadable("a semicolon is missing")
     elif first.key == "SET" and (path := _search_path(cursor, catalog)) is not None:
         catalog.search_path = path
     elif first.key == "DO" and (inner := guarded_statement(statement)):
@@ -94,8 +96,6 @@ def _apply(cursor: Cursor, catalog: Catalog) -> None:
         catalog.doubt(["*"], f"{statement} runs SQL that is not read")
     elif first.key == "ROLLBACK":
         catalog.doubt(["*"], f"{statement} may undo what came before it")
-    elif first.key == "BEGIN" and not DDL_VERBS.isdisjoint(token.key for token in cursor.rest):
-        raise Unreadable("a semicolon is missing")
     elif first.kind != "meta" and first.key not in SESSION_VERBS | UPKEEP_VERBS | {"EXECUTE"}:
         raise Unreadable
 
@@ -117,8 +117,14 @@ def _apply_ddl(verb: str, cursor: Cursor, catalog: Catalog) -> None:
         cursor.next()
         if kind == "DATABASE":
             catalog.client_path = _search_path(cursor, catalog) or catalog.client_path
-    elif kind not in HARMLESS_KINDS or cursor.holds("CREATE TABLE") or cursor.holds("ALTER TABLE"):
+    elif kind not in HARMLESS_KINDS:
         raise Unreadable
+    elif _runs_on(cursor):
+        raise Unreadable("a semicolon is missing")
+
+
+def _runs_on(cursor: Cursor) -> bool:
+    return any(cursor.holds(f"{verb} TABLE") for verb in DDL_VERBS)
 
 
 def _drop(kind: str, cursor: Cursor, catalog: Catalog) -> None:

@@ -49,7 +49,7 @@ SIGNS = {
     r"`|[\w\"] (?:datetime|blob|tinyint)\b|\breplace into\b": "mysql sqlite",
     r"(?<!select)(?<!by)[\w\"`] serial\b|\bdefault now\(\)": "postgres mysql",
     r"\bon conflict\b|\breturning\b|\$\d|\btable (?:if not exists )?\"|\btext (?:primary key|(?:not null )?unique)"
-    r"|\bindex if not exists\b": "postgres sqlite",
+    r"|\bindex if not exists\b|(?:select|from|into|update|join|where) \"\w|\.\"": "postgres sqlite",
 }
 OTHER_ENGINES = {
     "SQL Server": r"\bidentity ?\(\d+ ?, ?\d+\)|\bn?varchar ?\(max\)|\[dbo\]",

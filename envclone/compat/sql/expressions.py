@@ -19,6 +19,7 @@ RESULTS: dict[type[exp.Expr], SqlType] = {
     **dict.fromkeys((exp.Count, exp.Length, exp.RowNumber, exp.Rank, exp.DenseRank), INTEGER),
     **dict.fromkeys((exp.Concat, exp.JSONExtractScalar, exp.JSONBExtractScalar, exp.MD5, exp.TimeToStr), TEXT),
     exp.CurrentTimestamp: SqlType("timestamptz", "timestamp"),
+    exp.Date: SqlType("date", "date"),
     exp.CurrentDate: SqlType("date", "date"),
     exp.Interval: SqlType("interval", "interval"),
     exp.Uuid: SqlType("uuid", "uuid"),
@@ -40,10 +41,12 @@ def evaluate(analysis: Analysis, node: exp.Expr, scope: Scope) -> Value:
     if (value := constant_of(node)) is not None:
         return value
     if isinstance(node, exp.And | exp.Or):
-        for part in node.flatten(unnest=False):  # type: ignore[no-untyped-call]
+        for part in node.flatten(unnest=False):
             condition(analysis, part, scope, node.key.upper())
         return Value(BOOLEAN)
-    if isinstance(node, exp.Table):
+    if isinstance(node, exp.Case):
+        return _case(analysis, node, scope)
+    if isinstance(node, exp.Table | exp.Lambda):
         analysis.not_modelled(node)
         return Value()
     values = {id(child): evaluate(analysis, child, scope) for child in node.iter_expressions()}
@@ -54,6 +57,17 @@ def condition(analysis: Analysis, node: exp.Expr | None, scope: Scope, clause: s
     if isinstance(node, exp.Expr):
         value = evaluate(analysis, node.this if isinstance(node, exp.Where | exp.Having) else node, scope)
         operators.require(analysis, value, ("boolean",), clause)
+
+
+def _case(analysis: Analysis, node: exp.Case, scope: Scope) -> Value:
+    subject = evaluate(analysis, node.this, scope) if node.this else None
+    for branch in node.args["ifs"]:
+        if subject and branch.this:
+            operators.compare(analysis, subject, evaluate(analysis, branch.this, scope))
+        else:
+            condition(analysis, branch.this, scope, "WHEN")
+    results = [*(branch.args.get("true") for branch in node.args["ifs"]), node.args.get("default")]
+    return common(analysis, [evaluate(analysis, result, scope) for result in results if result], "CASE")
 
 
 def constant_of(node: exp.Expr) -> Value | None:
@@ -103,6 +117,9 @@ def _combined(analysis: Analysis, node: exp.Expr, values: dict[int, Value]) -> V
     if families := operators.FAMILIES_BY_OPERATION.get(type(node)):
         name = node.sql_name() if isinstance(node, exp.Func) else node.key.upper()
         operators.require(analysis, this, families, name)
+    called = node.name.lower() if isinstance(node, exp.Anonymous) and listed else ""
+    if called not in analysis.catalog.routines and (families := operators.FAMILIES_BY_FUNCTION.get(called)):
+        operators.require(analysis, listed[0], families, f"{called}()")
     if isinstance(node, COMPARISONS):
         operators.compare(analysis, this, operand("expression"))
     elif isinstance(node, exp.In | exp.Between):
@@ -114,16 +131,16 @@ def _combined(analysis: Analysis, node: exp.Expr, values: dict[int, Value]) -> V
         return _element(analysis, node, this)
     elif symbol := operators.SYMBOLS.get(type(node)):
         return Value(operators.arithmetic(analysis, symbol, this, operand("expression")))
+    elif isinstance(node, exp.DPipe):
+        return Value(operators.concatenated(analysis, this, operand("expression")))
+    elif isinstance(node, exp.Array) and listed and listed[0].type:
+        return Value(array_of(listed[0].type))
+    elif isinstance(node, exp.Distinct):
+        operators.require_equality(analysis, listed)
     elif isinstance(node, exp.Cast):
         return _cast(analysis, this, node.to)
     elif isinstance(node, exp.Coalesce | exp.Greatest | exp.Least | exp.Nullif):
         return common(analysis, [this, *listed, operand("expression")], node.key.upper())
-    elif isinstance(node, exp.If) and isinstance(node.parent, exp.Case):
-        if node.parent.this is None:
-            operators.require(analysis, this, ("boolean",), "WHEN")
-        return operand("true")
-    elif isinstance(node, exp.Case):
-        return common(analysis, [*(values[id(one)] for one in node.args["ifs"]), operand("default")], "CASE")
     elif isinstance(node, exp.Extract):
         operators.require(analysis, operand("expression"), operators.TIMES, "EXTRACT")
     elif isinstance(node, exp.Anonymous) and (place := analysis.catalog.gone_routines.get(node.name.lower())):
@@ -154,6 +171,8 @@ def _cast(analysis: Analysis, given: Value, to: exp.DataType) -> Value:
     kind = _named_type(analysis, to) if analysis.is_postgres else None
     if isinstance(given.constant, str) and kind:
         operators.check_constant(analysis, given, Value(kind), stored=False)
+    elif kind:
+        operators.require_cast(analysis, given, kind)
     keeps = isinstance(given.constant, str) and kind and kind.family == "text" and not to.expressions
     return Value(kind, given.constant if keeps else None, given.is_null)
 

@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 from envclone.compat.side import Side
 from envclone.model.errors import InputError, Location, Problem
 
-UNDO_FILE = re.compile(r"(?:^|[._-])(?i:down|undo|rollback)\.(?i:sql)$|^U\d[\d._]*__")
-UNDO_FOLDERS = {"down", "revert", "verify", "rollback", "undo"}
+UNDO_FILE = re.compile(r"(?i:(?:^|\.)down|\.undo|\.rollback)\.(?i:sql)$|^U\d[\d._]*__")
+UNDO_FOLDERS = {"down": "up", "revert": "deploy", "verify": "deploy"}
 FLYWAY = re.compile(r"([VB])(\d+(?:[._]\d+)*)(?:__|\.sql$)")
 # goose, sql-migrate, dbmate, node-pg-migrate, Play, MyBatis and tern.
 SECTION = re.compile(
@@ -61,9 +61,8 @@ def _script(shown: str, text: str, relative: str) -> Script:
 
 def _in_order(names: list[str]) -> list[str]:
     paths = {name: PurePosixPath(name) for name in names}
-    kept = [
-        name for name, path in paths.items() if not UNDO_FILE.search(path.name) and UNDO_FOLDERS.isdisjoint(path.parts)
-    ]
+    known = {str(part) for path in paths.values() for part in (path, *path.parents)}
+    kept = [name for name, path in paths.items() if not _undoes(path, known)]
     versions = {name: _numbers(found[2]) for name in kept if (found := FLYWAY.match(paths[name].name))}
     # On an empty database, Flyway starts from its newest baseline.
     if baselines := [name for name in versions if paths[name].name.startswith("B")]:
@@ -79,6 +78,14 @@ def _in_order(names: list[str]) -> list[str]:
         return paths[name].name.startswith(("R__", "afterMigrate")), versions.get(name, ()), natural, name
 
     return sorted(kept, key=rank)
+
+
+def _undoes(path: PurePosixPath, known: set[str]) -> bool:
+    """`3_scale_down.sql` and `verify/` may be ordinary, so they count only beside their counterparts."""
+    others = [one.with_name(UNDO_FOLDERS[one.name]) for one in path.parents if one.name in UNDO_FOLDERS]
+    if path.name.endswith(("_down.sql", "-down.sql")):
+        others.append(path.with_name(path.name.removesuffix("down.sql") + "up.sql"))
+    return bool(UNDO_FILE.search(path.name)) or any(str(other) in known for other in others)
 
 
 def _numbers(version: str) -> tuple[int, ...]:

@@ -29,7 +29,7 @@ def read_from(
     analysis: Analysis, first: exp.Expr, joins: list[exp.Join], outer: Scope, lateral: Scope | None = None
 ) -> tuple[Scope, list[exp.Expr]]:
     """Also returns SQLite's ON conditions, which may name later tables and the select list's aliases."""
-    earlier, postponed = Scope(lateral or outer), []
+    earlier, postponed = Scope(lateral or outer), list[exp.Expr]()
     group = _item(analysis, first, outer, earlier)
     for join in [*(first.args.get("joins") or []), *joins] if not isinstance(first, exp.Select) else joins:
         visible = Scope(earlier.parent, [*earlier.sources, *group.sources], [*earlier.fields, *group.fields])

@@ -140,3 +140,6 @@ def create_routine(cursor: Cursor, catalog: Catalog) -> None:
 def drop_routine(name: Name, catalog: Catalog, place: str) -> None:
     if catalog.routines.pop(name[1].lower(), None):
         catalog.gone_routines[name[1].lower()] = place
+        for view in catalog.relations.values():
+            if view.body and any(token.content.lower() == name[1].lower() for token in view.body.tokens):
+                view.doubts.append(f"it may have gone with the function {name[1]!r}, dropped at {place}")

@@ -1,5 +1,7 @@
 """The operators and functions that PostgreSQL refuses for a type. MySQL and SQLite convert instead."""
 
+from collections.abc import Iterable
+
 from sqlglot import exp
 
 from envclone.compat.sql.analysis import Analysis
@@ -10,7 +12,14 @@ from envclone.compat.sql.types import NUMBERS, SqlType, comparable
 TIMES = ("date", "timestamp", "time", "interval")
 # The families that the first operand may have.
 OPERANDS: dict[tuple[type[exp.Expr], ...], tuple[str, ...]] = {
-    (exp.Like, exp.Length, exp.Substring, exp.Trim, exp.MD5): ("text", "bytes"),
+    (exp.Like, exp.Length, exp.Substring, exp.MD5, exp.StrPosition, exp.GroupConcat): ("text", "bytes"),
+    (exp.Trim, exp.Replace, exp.RegexpReplace, exp.Left, exp.Right, exp.SplitPart, exp.StartsWith): ("text",),
+    (exp.Collate,): ("text", "array"),
+    (exp.TimeToStr,): (*NUMBERS, *TIMES),
+    (exp.AtTimeZone,): ("date", "timestamp", "time"),
+    (exp.Date,): ("date", "timestamp", "text"),
+    (exp.BitwiseAnd, exp.BitwiseOr): ("integer",),
+    (exp.Bracket,): ("array", "jsonb"),
     (exp.ILike, exp.RegexpLike, exp.RegexpILike, exp.SimilarTo, exp.Lower, exp.Upper): ("text",),
     (exp.Sum, exp.Avg, exp.Neg): (*NUMBERS, "interval", "time"),
     (exp.Abs, exp.Round, exp.Floor, exp.Ceil): NUMBERS,
@@ -18,19 +27,38 @@ OPERANDS: dict[tuple[type[exp.Expr], ...], tuple[str, ...]] = {
     (exp.JSONExtract, exp.JSONExtractScalar, exp.JSONBExtract, exp.JSONBExtractScalar): ("json", "jsonb"),
     (exp.JSONBContainsTopKey,): ("jsonb",),
     (exp.ArrayContainsAll, exp.ArrayContainedBy): ("array", "jsonb"),
-    (exp.ArrayOverlaps, exp.ArraySize, exp.Explode): ("array",),
+    (exp.ArrayOverlaps, exp.ArraySize, exp.Explode, exp.ArrayToString, exp.ArrayAppend): ("array",),
     (exp.TimestampTrunc,): TIMES,
     (exp.LogicalAnd, exp.LogicalOr): ("boolean",),
 }
 FAMILIES_BY_OPERATION = {kind: families for kinds, families in OPERANDS.items() for kind in kinds}
+FAMILIES_BY_FUNCTION = {
+    **{
+        f"{family}_{name}": (family,)
+        for family in ("json", "jsonb")
+        for name in ("typeof", "array_length", "array_elements", "array_elements_text", "each", "each_text", "set")
+    },
+    "age": ("date", "timestamp"),
+    "cardinality": ("array",),
+}
+# Besides these, everything casts to and from text.
+CASTS = (
+    {*NUMBERS, "jsonb"},
+    {"boolean", "integer", "jsonb"},
+    {"json", "jsonb"},
+    {"date", "timestamp"},
+    {"timestamp", "time"},
+    {"time", "interval"},
+)
 SYMBOLS: dict[type[exp.Expr], str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%"}
 TIME_ARITHMETIC = {
     *("date + integer", "integer + date", "date - integer", "date - date", "date - timestamp", "timestamp - date"),
     *("timestamp - timestamp", "time - time", "date + time", "time + date", "timestamp + time", "timestamp - time"),
     *(f"{moment} {symbol} interval" for moment in TIMES for symbol in "+-"),
+    *("date - time", "time + timestamp", "interval - time"),
     *(f"interval + {moment}" for moment in TIMES),
-    *(f"interval {symbol} {number}" for number in NUMBERS for symbol in "*/"),
-    *(f"{number} * interval" for number in NUMBERS),
+    *(f"{span} {symbol} {number}" for span in ("interval", "time") for number in NUMBERS for symbol in "*/"),
+    *(f"{number} * {span}" for span in ("interval", "time") for number in NUMBERS),
 }
 
 
@@ -53,6 +81,28 @@ def compare(analysis: Analysis, one: Value, other: Value, user: str = "") -> Non
                 check_constant(analysis, text, typed, stored=False)
 
 
+def require_equality(analysis: Analysis, values: Iterable[Value]) -> None:
+    for value in values:
+        if analysis.is_postgres and value.type and value.type.family == "json":
+            analysis.breaks.append(f"{value} cannot be sorted, grouped or made distinct: json has no such operator")
+
+
+def require_cast(analysis: Analysis, given: Value, to: SqlType) -> None:
+    families = {to.family, given.type.family if given.type else "other"}
+    if len(families) > 1 and families.isdisjoint(("text", "other")) and not any(families <= kin for kin in CASTS):
+        analysis.breaks.append(f"{given} cannot be cast to {to.name}")
+
+
+def concatenated(analysis: Analysis, one: Value, other: Value) -> SqlType | None:
+    if not analysis.is_postgres:
+        return None
+    left, right = (side.type.family if side.type else "other" for side in (one, other))
+    if {left, right}.isdisjoint(("text", "other", "array", "jsonb", "bytes")):
+        analysis.breaks.append(f"there is no operator || for {one} and {other}")
+    is_text = [family == "text" or isinstance(side.constant, str) for family, side in ((left, one), (right, other))]
+    return SqlType("text", "text") if all(is_text) and "text" in (left, right) else None
+
+
 def check_constant(analysis: Analysis, given: Value, target: Value, *, stored: bool) -> None:
     if given.constant is None or target.type is None:
         return
@@ -70,6 +120,7 @@ def arithmetic(analysis: Analysis, symbol: str, one: Value, other: Value) -> Sql
         return None
     left, right = (side.type.family if side.type else "other" for side in (one, other))
     if (left, symbol) == ("jsonb", "-"):
+        require(analysis, other, ("text", "integer", "array"), "the operator - of jsonb")
         return one.type
     if "other" in (left, right):
         if not (one.type and other.type):

@@ -21,6 +21,9 @@ BEFORE_VALUE = words(
     "ZONE TO ESCAPE FIRST NEXT DISTINCT RETURNING IS FOR ROWS RANGE"
 )
 BEFORE_VERB = words("EXPLAIN ANALYZE VERBOSE QUERY PLAN")
+TAKE_UNIT = words("DATE_TRUNC DATE_PART")
+# Other engines' keywords, which PostgreSQL takes as names.
+NOT_RESERVED = words("LOCK GLOB QUALIFY REGEXP RLIKE XOR ROLLBACK REVOKE")
 MYSQL_MODIFIERS = words("LOW_PRIORITY HIGH_PRIORITY DELAYED QUICK")
 
 
@@ -71,10 +74,22 @@ def _rewritten(tokens: list[Token], dialect: Dialect) -> Iterator[str]:
                 yield f"({PLACEHOLDER})" if before and before.key == "IN" else PLACEHOLDER
         elif token.text == "?" and before and before.text == "?":
             continue  # JDBC doubles the operator.
+        elif token.key == "-" and keys[index + 1 : index + 2] == [">"] and keys[index + 2 : index + 3] != [">"]:
+            # In a call, sqlglot would read `doc -> 'key'` as a lambda, and lose the column.
+            resume = index + 2
+            yield " #> " if dialect is Dialect.POSTGRES else " ->> "
+        elif token.key in TAKE_UNIT and keys[index + 1 : index + 2] == ["("] and _is_name(tokens[index + 2 :][:1]):
+            yield f"{token.text}_of_column"  # Or sqlglot would read the column as a unit.
+        elif dialect is Dialect.POSTGRES and token.key in NOT_RESERVED:
+            yield f'"{token.text.lower()}"'
         elif token.key == "REPLACE" and not index:
             yield "INSERT OR REPLACE" if dialect is Dialect.SQLITE else "INSERT"
         elif not (dialect is Dialect.MYSQL and index == 1 and token.key in MYSQL_MODIFIERS):
             yield "%" if token.key == "%%" else token.text
+
+
+def _is_name(tokens: list[Token]) -> bool:
+    return any(token.kind in ("word", "quoted") for token in tokens)
 
 
 def _is_operator(before: Token | None, dialect: Dialect) -> bool:

@@ -44,7 +44,7 @@ def guarded_statement(block: Statement) -> Statement | None:
 def doubt_code(tokens: list[Token], statement: Statement, catalog: Catalog) -> None:
     """Doubt whatever the DDL within this code names, and within the routines that it calls."""
     reason = f"{statement} runs code that may change it"
-    pending, seen = [tokens], set()
+    pending, seen = [tokens], set[str]()
     while pending:
         code = re.sub(r"--[^\n]*", "", " ".join(token.text for token in pending.pop()))
         if OPAQUE_EXECUTE.search(code):

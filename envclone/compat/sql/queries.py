@@ -14,6 +14,7 @@ from envclone.compat.sql.inserts import check_insert
 from envclone.compat.sql.parsing import parse
 from envclone.compat.sql.scope import Scope, Source
 from envclone.compat.sql.statements import Statement
+from envclone.compat.sql.storing import is_default
 
 CHECKERS: dict[type[exp.Expr], Callable[[Analysis, Any, Scope], Source]] = {
     exp.Select: reads.check_select,
@@ -53,9 +54,13 @@ def analyse(
             check_tree=_check_tree,
             check_view=check_view,
         )
-        return analysis, analysis.query(parsed.tree, Scope())
+        output = analysis.query(parsed.tree, Scope())
+        _doubt_unresolved(analysis)
+        return analysis, output
     except Unreadable as why:
         return Findings(doubts=[str(why)]), Source(unlisted="")
+    except (AttributeError, KeyError):  # sqlglot accepts some malformed clauses, and leaves holes in their trees.
+        return Findings(doubts=[f"it does not parse as {catalog.dialect.engine}"]), Source(unlisted="")
     except RecursionError:
         return Findings(doubts=["it is nested too deeply"]), Source(unlisted="")
 
@@ -65,6 +70,15 @@ def _check_tree(analysis: Analysis, node: exp.Expr, outer: Scope) -> Source:
     if checker := CHECKERS.get(type(node)):
         return checker(analysis, node, reads.with_ctes(analysis, node, outer))
     return analysis.not_modelled(node)
+
+
+def _doubt_unresolved(analysis: Analysis) -> None:
+    """A name in a clause that nothing looked at must not pass as checked."""
+    for node in analysis.parsed.tree.find_all(exp.Column, exp.Table):
+        is_reference = isinstance(node.parent, exp.Lock) or node.arg_key in ("tables", "indexed")
+        is_unseen = isinstance(node.this, exp.Identifier) and id(node.this) not in analysis.resolved
+        if is_unseen and not (is_reference or is_default(node) or analysis.doubts):
+            analysis.doubts.append(f"the clause that holds {node.name!r} is not modelled")
 
 
 def _settle_changed(view: Relation, output: Source, found: Findings, catalog: Catalog) -> None:

@@ -10,8 +10,10 @@ from envclone.compat.sql.expressions import common, condition, evaluate, origins
 from envclone.compat.sql.grouping import check_grouping
 from envclone.compat.sql.joins import aliased, derived, read_from
 from envclone.compat.sql.names import find_source
+from envclone.compat.sql.operators import require_equality
 from envclone.compat.sql.scope import Field, Scope, Source, scope_of
 
+STEPS_PER_FIELD = 5
 HANDLED = {"with_", "from_", "joins", "expressions", "where", "group", "having", "order", "distinct", "locks", "hint"}
 
 
@@ -49,6 +51,8 @@ def check_select(analysis: Analysis, node: exp.Select, outer: Scope) -> Source:
         "HAVING",
     )
     distinct = node.args.get("distinct")
+    if distinct and not distinct.args.get("on"):
+        require_equality(analysis, (one.value for one in output.fields))
     for term in distinct.args["on"].expressions if distinct and distinct.args.get("on") else ():
         _sort_term(analysis, term, output, late, prefers_output=True)
     _order(analysis, node, output, late)
@@ -70,7 +74,11 @@ def select_list(analysis: Analysis, items: list[exp.Expr], scope: Scope) -> Sour
             sources = [find_source(analysis, item, scope)] if isinstance(item, exp.Column) else scope.sources
             fields = (sources[0] if isinstance(item, exp.Column) else Source(scope.fields)).starred
             analysis.used.update(one.value.column for one in fields if one.value.column)
+            analysis.spend(len(fields) * STEPS_PER_FIELD)
             output.fields += [replace(one) for one in fields]
+            if item.parent is analysis.parsed.tree:
+                lost = [part for one in sources if one.relation for part in one.relation.gone.items()]
+                analysis.warnings += [f"* no longer gives column {name!r}: {story}" for name, story in lost[-1:]]
             output.unlisted = next((one.unlisted for one in sources if one.unlisted is not None), output.unlisted)
         else:
             output.fields.append(Field(_output_name(analysis, item), evaluate(analysis, item, scope)))
@@ -123,10 +131,9 @@ def _sort_term(analysis: Analysis, term: exp.Expr, output: Source, scope: Scope,
             if len({id(one.value) for one in found}) > 1 and analysis.dialect is not Dialect.SQLITE:
                 places = " and ".join(one.value.column.place for one in found if one.value.column)
                 analysis.breaks.append(f"column {name!r} is ambiguous: the select list has it twice ({places})")
+            require_equality(analysis, [found[0].value])
             return
-    value = evaluate(analysis, term, scope)
-    if analysis.is_postgres and value.type and value.type.family == "json":
-        analysis.breaks.append(f"{value} cannot be sorted or grouped: json has no such operator")
+    require_equality(analysis, [evaluate(analysis, term, scope)])
 
 
 def _is_label(analysis: Analysis, term: exp.Expr, name: str) -> bool:
@@ -147,6 +154,8 @@ def check_set_operation(analysis: Analysis, node: exp.SetOperation, outer: Scope
         first = first.this
     outputs = [analysis.query(part, outer) for part in (first, *reversed(parts))]
     output = _stacked(analysis, outputs, node.key.upper())
+    if node.args.get("distinct"):
+        require_equality(analysis, (one.value for one in output.fields))
     # SQLite looks for an ORDER BY name in every part.
     others = [one for part in outputs for one in part.fields] if analysis.dialect is Dialect.SQLITE else []
     others += [Field(one.value.column.name) for one in others if one.value.column]
@@ -199,7 +208,7 @@ def _stacked(analysis: Analysis, parts: list[Source], user: str) -> Source:
     first = parts[0]
     if any(part.unlisted is not None for part in parts):
         analysis.doubts += filter(None, (part.unlisted for part in parts))
-        return derived(first)
+        return replace(derived(first), unlisted="")
     if odd := next((part for part in parts if len(part.fields) != len(first.fields)), None):
         widths = " and ".join(f"{len(part.fields)} columns{origins(part.fields)}" for part in (first, odd))
         analysis.breaks.append(f"the parts of {user} have {widths}")

@@ -62,15 +62,21 @@ def read_statements(script: Script, dialect: Dialect) -> Iterator[Statement]:
         if tokens[0].kind != "meta" and tokens[0].key not in VERBS:
             choices = suggest(tokens[0].text, (QUERY_VERBS | DDL_VERBS) - {"("})
             raise script.error(f"no SQL statement starts with {tokens[0].text[:40]!r}; {choices}", line)
-        keys = [token.key for token in tokens]
-        if (opened := keys.count("(")) != (closed := keys.count(")")):
-            raise script.error(f"this statement has {opened} of '(' and {closed} of ')'", line)
+        if not _is_balanced(tokens):
+            raise script.error("the brackets of this statement do not match", line)
         yield Statement(script, line, tokens)
 
 
 def split(script: Script, dialect: Dialect) -> Iterator[list[Token]]:
     tokens: list[Token] = []
+    is_labelled = False
     for token in tokenize(script, dialect):
+        # A named query needs no semicolon before it. Within a statement, `-- name:` is a comment like any other.
+        if is_labelled and tokens and token.key in VERBS and _is_balanced(tokens) and not _is_inside_body(tokens):
+            yield tokens
+            tokens = []
+        if is_labelled := token.kind == "label":
+            continue
         if token.kind == "meta" and not tokens:
             yield [token]
         elif token.kind != "end" or (token.text == ";" and _is_inside_body(tokens)):
@@ -78,8 +84,14 @@ def split(script: Script, dialect: Dialect) -> Iterator[list[Token]]:
         elif tokens:
             yield tokens
             tokens = []
+    if _is_inside_body(tokens):
+        raise script.error("this statement's body is never closed", script.text.count("\n", 0, tokens[0].start) + 1)
     if tokens:
         yield tokens
+
+
+def _is_balanced(tokens: list[Token]) -> bool:
+    return sum((token.key == "(") - (token.key == ")") for token in tokens) == 0
 
 
 def _is_inside_body(tokens: list[Token]) -> bool:
@@ -88,7 +100,7 @@ def _is_inside_body(tokens: list[Token]) -> bool:
         return False
     keys = [token.key for token in tokens]
     if "RULE" in keys[1:4] and "TABLE" not in keys[1:4]:
-        return keys.count("(") > keys.count(")")
+        return not _is_balanced(tokens)
     if "BEGIN" not in keys or next((key for key in keys if key in {*ROUTINES, "TABLE", "VIEW"}), "") not in ROUTINES:
         return False
     depth = 0

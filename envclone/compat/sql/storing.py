@@ -1,5 +1,6 @@
 """Whether a column takes what a statement writes into it."""
 
+from dataclasses import replace
 from decimal import Decimal
 
 from sqlglot import exp
@@ -23,6 +24,16 @@ def is_default(node: exp.Expr) -> bool:
 
 
 def store(analysis: Analysis, table: Relation, row: Row, statement: exp.Expr) -> None:
+    if analysis.dialect is Dialect.MYSQL and statement.args.get("ignore"):
+        lenient = replace(analysis, breaks=[])
+        _store(lenient, table, row, statement)
+        analysis.breaks += [reason for reason in lenient.breaks if reason.endswith("is generated")]
+        analysis.warnings += [f"{reason}; with IGNORE, MySQL changes or skips the row" for reason in lenient.breaks]
+    else:
+        _store(analysis, table, row, statement)
+
+
+def _store(analysis: Analysis, table: Relation, row: Row, statement: exp.Expr) -> None:
     inserting = isinstance(statement, exp.Insert)
     replacing = str(statement.args.get("alternative")).upper() == "REPLACE"
     for column in table.columns.values() if inserting else row:

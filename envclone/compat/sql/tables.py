@@ -54,7 +54,7 @@ def _define_table(cursor: Cursor, catalog: Catalog, table: Relation) -> None:
     if cursor.take("PARTITION OF"):
         parent = existing(catalog, cursor.path())
         _copy(parent, table, defaults=True, keys=True)
-        table.parents.append(parent)
+        table.inherit(parent)
         return
     items = cursor.group().items() if cursor.peek() == "(" else None
     if cursor.peek() == "LIKE":
@@ -66,8 +66,8 @@ def _define_table(cursor: Cursor, catalog: Catalog, table: Relation) -> None:
         _define_by_query(cursor, catalog, table)
         return
     if cursor.take("INHERITS"):
-        table.parents = [existing(catalog, item.path()) for item in cursor.group().items()]
-        for parent in table.parents:
+        for parent in [existing(catalog, item.path()) for item in cursor.group().items()]:
+            table.inherit(parent)
             _copy(parent, table, defaults=True, keys=False)
     if cursor.holds("CREATE") or cursor.holds("ALTER"):
         raise Unreadable("a semicolon is missing")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from envclone.compat.sql.dialects import Dialect
 from envclone.compat.sql.files import Script
 
-COPY_DATA = re.compile(r"(?is)copy\s[^;]*?\bfrom\s+stdin\b[^;]*;.*?(?:\n\\\.|\Z)")
+COPY_DATA = re.compile(r"(?is)copy\s[^;]*?\bfrom\s+stdin\b[^;]*;.*?\n\\\.")
 DELIMITER = re.compile(r"(?i)delimiter[ \t]+(\S+)")
 COMMENT_MARK = re.compile(r"/\*|\*/")
 PLAIN, ESCAPED = r"'(?:[^']|'')*+'", r"'(?:[^'\\]|\\.|'')*+'"
@@ -30,7 +30,7 @@ QUOTED_NAMES = {
 
 class Token(NamedTuple):
     kind: str
-    """word, quoted, string, number, placeholder, symbol, meta (a client's command), or end (of a statement)."""
+    """word, quoted, string, number, placeholder, symbol, meta (a client's command), label (`-- name:`) or end."""
     text: str
     start: int
     key: str
@@ -57,7 +57,7 @@ def _pattern(dialect: Dialect) -> re.Pattern[str]:
     skipped = r"|\#(?!\{)[^\n]*|/\*!\d*(?!\d|\\-)|\*/" if dialect is Dialect.MYSQL else ""
     unclosed = r"|\$(?:[^\W\d]\w*)?\$" if dialect is Dialect.POSTGRES else ""
     return re.compile(
-        rf"\s*+(?:(?P<end>--[ \t]*name[ \t]*:[^\n]*)|(?P<skipped>--[^\n]*|\Z{skipped})|(?P<comment>/\*)"
+        rf"\s*+(?:(?P<label>--[ \t]*name[ \t]*:[^\n]*)|(?P<skipped>--[^\n]*|\Z{skipped})|(?P<comment>/\*)"
         rf"|(?P<string>{STRINGS[dialect]})|(?P<quoted>{QUOTED_NAMES[dialect]})|(?P<unclosed>['\"]{unclosed})"
         r"|(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?(?!\w))|(?P<word>\w+(?:\$\w+)*)"
         r"|(?P<placeholder>\?\d*|\$\w+|%(?:\(\w+\))?[sdbt]\b|[$\#]\{[^}\n]*\}|(?<![\w\]):]):\w+(?:\.\w+)*"
@@ -82,11 +82,11 @@ def tokenize(script: Script, dialect: Dialect) -> Iterator[Token]:
             position = data.end()
         elif is_first and (chosen := DELIMITER.match(text, start)):
             position, delimiter = chosen.end(), chosen[1]
-        elif kind == "end" or text.startswith(delimiter, start):
-            position, is_first = position if kind == "end" else start + len(delimiter), True
+        elif kind != "label" and text.startswith(delimiter, start):
+            position, is_first = start + len(delimiter), True
             yield Token("end", text[start:position], start, "")
         else:
-            is_first = is_first and kind == "meta"
+            is_first = is_first and kind in ("meta", "label")
             yield Token(kind, written, start, written.upper() if kind in ("word", "symbol") else "")
 
 

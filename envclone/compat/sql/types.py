@@ -68,6 +68,8 @@ def builtin_type(name: str, sizes: list[int], dialect: Dialect, unsigned: bool =
         name, unsigned = ("bigint", True) if name == "serial" else ("tinyint", False)
     if bits := INTEGER_BITS.get(name):
         return SqlType(shown, "integer", (0, 2**bits - 1) if unsigned else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1))
+    if is_mysql and name in ("bit", "year"):
+        return SqlType(shown, "integer", (0, 2155 if name == "year" else 2 ** min(sizes[0] if sizes else 1, 64) - 1))
     family = FAMILY_BY_NAME.get(name, "other")
     if family == "text":
         usual = 1 if name in ("char", "character", "nchar") else MYSQL_LENGTHS.get(name) if is_mysql else None

@@ -83,6 +83,7 @@ def check_update_or_delete(analysis: Analysis, node: exp.Update | exp.Delete, ou
     if not isinstance(node.this, exp.Expr):
         return analysis.not_modelled(node)
     if analysis.dialect is Dialect.MYSQL and (others or node.args.get("tables") or node.this.args.get("joins")):
+        analysis.resolved.add(id(node.this.this))  # DELETE FROM t USING ...: an alias.
         targets, others = whole_from(analysis, (others or [node.this])[0], outer), others[1:]
         for source in targets.sources:
             if source.relation and source.relation.body:

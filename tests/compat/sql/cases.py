@@ -69,6 +69,7 @@ EVERY_ENGINE = {
     "in a window": Case(DROP_QTY, "SELECT sum(id) OVER (PARTITION BY qty) FROM orders", "dropped"),
     "in a named window": Case(DROP_QTY, "SELECT sum(id) OVER w FROM orders WINDOW w AS (ORDER BY qty)", "dropped"),
     "in HAVING": Case(DROP_QTY, "SELECT id FROM orders GROUP BY id HAVING max(qty) > 1", "dropped"),
+    "an arrow in a call": Case("", "SELECT coalesce(doc -> '$.a', NULL) FROM orders", "'doc'"),
     "in CASE": Case(DROP_QTY, "SELECT CASE WHEN id > 1 THEN qty END FROM orders", "dropped"),
     "an alias orders and groups": Case("", "SELECT qty AS q, count(*) AS n FROM orders GROUP BY q ORDER BY n"),
     "a position past the end": Case("", "SELECT * FROM orders ORDER BY 5", "position 5"),
@@ -150,7 +151,9 @@ LOOSE = {
 POSTGRES = {
     "quotes keep case": Case('CREATE TABLE "T" ("Ab" int)', 'SELECT Ab FROM "T"', "did you mean 'Ab'"),
     "bare names fold": Case("CREATE TABLE T (Ab int)", 'SELECT "ab", xmin, user FROM public.t'),
-    "another schema": Case("CREATE SCHEMA s; ALTER TABLE users SET SCHEMA s", "SELECT 1 FROM users", "'s.users'"),
+    "another schema": Case(
+        "CREATE SCHEMA s; ALTER TABLE users SET SCHEMA s", "SELECT 1 FROM public.users", "'s.users'"
+    ),
     "a renamed schema": Case("CREATE SCHEMA s; CREATE TABLE s.t (a int); ALTER SCHEMA s RENAME TO z", "TABLE z.t"),
     "several actions": Case(
         "ALTER TABLE ONLY orders ADD a int, DROP qty, ALTER total SET STATISTICS 5", "SELECT a FROM orders"
@@ -197,7 +200,8 @@ POSTGRES = {
     ),
     "a dropped type takes its columns": Case("DROP TYPE mood CASCADE", "SELECT mood FROM users", "dropped"),
     "a guarded type": Case(
-        "DO $$ BEGIN CREATE TYPE e AS ENUM ('a'); EXCEPTION WHEN duplicate_object THEN null; END $$; CREATE TABLE t (e e)",
+        "DO $$ BEGIN CREATE TYPE e AS ENUM ('a'); EXCEPTION WHEN duplicate_object THEN null; END $$;"
+        "CREATE TABLE t (e e)",
         "INSERT INTO t VALUES ('b')",
         "lacks it",
     ),
@@ -237,11 +241,15 @@ POSTGRES = {
     ),
     "functions in FROM": Case(
         "",
-        "SELECT t, n, g, e.key FROM users, unnest(tags) WITH ORDINALITY x(t, n), generate_series(1, 2) g, jsonb_each(doc) e",
+        "SELECT t, n, g, e.key FROM users, unnest(tags) WITH ORDINALITY x(t, n), "
+        "generate_series(1, 2) g, jsonb_each(doc) e",
     ),
     "a function's table": Case(
         "CREATE FUNCTION f() RETURNS TABLE (a int) LANGUAGE sql AS $$ SELECT 1; $$", "SELECT b FROM users, f()", "'b'"
     ),
+    "a column as a unit": Case("", "SELECT date_trunc(unit, born) FROM users", "'unit'"),
+    "no such cast": Case("", "SELECT id::uuid FROM users", "cannot be cast"),
+    "a column named lock": Case("CREATE TABLE t (lock int)", "SELECT DISTINCT lock FROM t"),
     "a whole row": Case("", "SELECT DISTINCT ON (name) to_json(u) FROM users u"),
     "a write in WITH": Case(
         "", "WITH d AS (DELETE FROM orders USING users u RETURNING qty) SELECT total FROM d", "'total'"
@@ -254,7 +262,8 @@ POSTGRES = {
     ),
     "what changes no table": Case(
         "COMMENT ON TABLE users IS 'a; b'; GRANT SELECT ON users TO PUBLIC; SET lock_timeout = 0; CREATE SEQUENCE s;"
-        "CREATE INDEX ON users (name); ALTER TABLE users ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON users USING (true);"
+        "CREATE INDEX ON users (name); ALTER TABLE users ENABLE ROW LEVEL SECURITY;"
+        "CREATE POLICY p ON users USING (true);"
         "CREATE FUNCTION f() RETURNS void LANGUAGE plpgsql AS $f$ BEGIN DROP TABLE users; END $f$",
         "SELECT name FROM users",
     ),
@@ -269,6 +278,7 @@ MYSQL = {
     "RENAME TABLE": Case("RENAME TABLE users TO t, orders TO users", "SELECT qty FROM users"),
     "unsigned": Case("", "UPDATE orders SET qty = -1", "outside"),
     "a label in another case": Case("", "UPDATE users SET mood = 'OK' WHERE mood <> 'glad'"),
+    "IGNORE lets it pass": Case("", "INSERT IGNORE INTO users (email) VALUES ('a')"),
     "an empty row": Case("", "INSERT INTO orders VALUES ()"),
     "ON DUPLICATE KEY": Case(
         "", "INSERT INTO users (name) VALUES ('a') ON DUPLICATE KEY UPDATE name = VALUES(nick)", "'nick'"
@@ -297,12 +307,14 @@ SQLITE = {
     "a view's star follows": Case("CREATE VIEW v AS SELECT * FROM orders; ALTER TABLE orders ADD c", "SELECT c FROM v"),
     "a view is read-only": Case(NAMES, "DELETE FROM names", "cannot be written"),
     "a rebuilt table": Case(
-        "CREATE TABLE new (id); INSERT INTO new SELECT id FROM orders; DROP TABLE orders; ALTER TABLE new RENAME TO orders",
+        "CREATE TABLE new (id); INSERT INTO new SELECT id FROM orders; DROP TABLE orders;"
+        "ALTER TABLE new RENAME TO orders",
         "SELECT qty FROM orders",
         "'qty'",
     ),
     "a trigger's body": Case(
-        "CREATE TRIGGER g AFTER DELETE ON users BEGIN SELECT CASE WHEN 1 THEN 2 END; DELETE FROM orders; END; CREATE TABLE t (a)",
+        "CREATE TRIGGER g AFTER DELETE ON users BEGIN SELECT CASE WHEN 1 THEN 2 END; DELETE FROM orders; END;"
+        "CREATE TABLE t (a)",
         "SELECT a, value FROM t, json_each(a)",
     ),
 }

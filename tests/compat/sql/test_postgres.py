@@ -13,7 +13,8 @@ pytestmark = pytest.mark.soak
 
 SERVER = """
 export PGUSER=postgres PGHOST=/tmp PGDATA=/tmp/data
-initdb --no-sync --auth trust >/dev/null && pg_ctl start --wait -o "-k /tmp -c fsync=off -c listen_addresses=" >/dev/null
+initdb --no-sync --auth trust >/dev/null
+pg_ctl start --wait -o "-k /tmp -c fsync=off -c listen_addresses=" >/dev/null
 """
 CASE = """
 echo '=== case'

@@ -38,7 +38,7 @@ QUERIES = [
     "INSERT INTO {t} ({c}, {d}) VALUES (1, 2)",
     "INSERT INTO {t} VALUES (1, NULL, 2)",
     "INSERT INTO {t} ({c}, {d}) VALUES (1, 2) ON CONFLICT ({e}) DO UPDATE SET {c} = excluded.{d}",
-    "UPDATE {t} SET {c} = {d} RETURNING {e}",
+    "UPDATE x SET {c} = {d} RETURNING {e}",
     "UPDATE {t} AS p SET {c} = 1 FROM {u} q WHERE {d} = q.{e}",
     "DELETE FROM {t} WHERE {c} = (SELECT {d} FROM {u})",
 ]
