@@ -14,7 +14,9 @@ from envclone.compat.limits import MOST_VALUES, Undecided
 from envclone.compat.references import Keys, Node
 from envclone.compat.side import Side
 from envclone.model.errors import InputError
+from envclone.model.suggest import suggest
 
+TYPES = ("array", "boolean", "integer", "null", "number", "object", "string")
 DEFINITIONS = "#/$defs/"
 REFERENCE = re.compile(r'"\$ref": "#/\$defs/([^"]+)"')
 # Left out, so that two schemas which ask the same are equal. Definitions come back if a reference reaches them.
@@ -118,7 +120,10 @@ class Extractor:
             jsonschema_rs.meta.validate(part.schema)
         except jsonschema_rs.ValidationError as error:
             at = _origin(node, part.schema, tuple(error.instance_path), self._origins)
-            raise at.error(f"this is not a valid schema: {error.message[:200]}") from None
+            problem = error.message[:200]
+            if error.instance_path[-1:] == ["type"] and not isinstance(error.instance, dict | list):
+                problem = f"{json.dumps(error.instance)} is not a type; {suggest(str(error.instance), TYPES)}"
+            raise at.error(f"this is not a valid schema: {problem}") from None
         except (TypeError, ValueError):
             raise node.error("this schema holds a value that JSON does not have") from None
         return part

@@ -90,7 +90,7 @@ SLIPS = {
     "required": (call(parameters=[parameter(STRING, requierd=True)]), "did you mean 'required'"),
     "required as text": (call(parameters=[parameter(STRING, required="yes")]), "must be true or false"),
     "a location": (call(parameters=[parameter(STRING, location="qeury")]), "did you mean 'query'"),
-    "a type": (gives({"type": "int"}), "schema/type: this is not a valid schema"),
+    "a type": (gives({"type": "int"}), 'schema/type: .*"int" is not a type.* integer'),
     "a reference": (gives({"$ref": "#/components/schemas/Ordr"}, schemas={"Order": {}}), "did you mean 'Order'"),
     "a loop": (api({"/a": {"$ref": "#/paths/~1a"}}), "leads back to itself"),
     "a security scheme": (call(security=[{"key": []}]), "security schemes"),

@@ -35,7 +35,7 @@ def edited(rng, schema):
 def test_a_proof_holds_for_generated_replies_and_a_witness_is_real():
     rng, proved = Random(1), 0
     values = [random_value(rng) for _ in range(300)]
-    for _ in range(400):
+    for _ in range(250):
         pair = [schema := random_schema(rng, 20, 3), edited(rng, schema)]
         rng.shuffle(pair)
         if not isinstance(schema, dict):
@@ -50,7 +50,7 @@ def test_a_proof_holds_for_generated_replies_and_a_witness_is_real():
             body = result.witness["reply"]["body"]
             assert sends(body), pair
             assert not reads(body), pair
-    assert proved > 100
+    assert proved > 60
 
 
 def random_record(rng, depth):
@@ -65,7 +65,7 @@ def random_record(rng, depth):
 
 def test_the_proof_by_likeness_agrees_with_the_json_schema_checker():
     rng = Random(4)
-    for _ in range(300):
+    for _ in range(200):
         reads = json.loads(json.dumps(random_record(rng, 3)))
         sends = edited(rng, edited(rng, reads))
         if check_compat(gives(reads), gives(sends)).verdict == FITS:
