@@ -26,7 +26,7 @@ PROTOBUF_START = re.compile(
 )
 SQL_START = re.compile(
     r"\(*\s*(create|alter|drop|select|insert|update|delete|merge|replace|with|truncate|begin|start|set|use|pragma"
-    r"|grant|comment|do)([\s;*(])(?!\s*:)|\\[a-z]",
+    r"|grant|comment|do|table|values|explain)([\s;*(])(?!\s*:(\s|$))|\\[a-z]",
     re.IGNORECASE,
 )
 

@@ -2,10 +2,10 @@
 
 import json
 import os
+from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-import envclone
 from envclone.model.errors import Problem
 from envclone.report.checks import CheckReport
 from envclone.report.inert import printable
@@ -27,7 +27,7 @@ def sarif_text(report: CheckReport) -> str:
     project_file = paths.of_project()
     rules = [_rule(code) for code in sorted({problem.code for _, problem in found})]
     run = {
-        "tool": {"driver": {"name": "envclone", "version": envclone.__version__, "rules": rules}},
+        "tool": {"driver": {"name": "envclone", "version": version("envclone"), "rules": rules}},
         "invocations": [{"executionSuccessful": not report.is_bad_input}],
         "results": [_result(level, problem, paths.of(problem.file), project_file) for level, problem in found],
     }

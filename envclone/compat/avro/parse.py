@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from reprlib import repr as _brief
+from reprlib import repr as brief
 
 from envclone.compat.avro.logical import logical_type
 from envclone.compat.avro.model import NAMED, PART_KEYS, PRIMITIVES, Field, Type, Written, qualified
@@ -32,7 +32,7 @@ class Parser:
         kind = value.get("type") if isinstance(value, dict) else value
         if not isinstance(kind, str):
             # In YAML, which can hold Avro, a bare null is not the name of the type.
-            found = 'null; the null type is written "null"' if value is None else _brief(value)
+            found = 'null; the null type is written "null"' if value is None else brief(value)
             raise written.error(f"a type is a name, a list, or an object whose type is one of {KINDS}; found {found}")
         if kind in PRIMITIVES:
             return Type(kind, written, logical=logical_type(value, kind))
@@ -64,7 +64,7 @@ class Parser:
         if not defined.short_name or name in PRIMITIVES:
             raise written.error(f"{value['name']!r} cannot be the name of a type", "name")
         if not isinstance(value.get("namespace"), str | None):
-            raise written.error(f"a namespace is a string; found {_brief(value['namespace'])}", "namespace")
+            raise written.error(f"a namespace is a string; found {brief(value['namespace'])}", "namespace")
         defined.aliases = tuple(qualified(alias, name.rpartition(".")[0]) for alias in _strings(written, "aliases"))
         if kind == "record":
             self._records.append(defined)
@@ -81,7 +81,7 @@ class Parser:
         _required(record.written, "fields", list)
         for written in record.written.at("fields", record.name.rpartition(".")[0]).items():
             if not isinstance(written.value, dict):
-                raise written.error(f"a field is an object with a name and a type; found {_brief(written.value)}")
+                raise written.error(f"a field is an object with a name and a type; found {brief(written.value)}")
             name = _required(written, "name", str).value
             if name in record.fields:
                 raise written.error(f"{record.name} has the field {name!r} twice")
@@ -96,23 +96,23 @@ def _add_symbols(enum: Type) -> None:
     _refuse_repeats(listed, enum.symbols, "symbol")
     enum.default_symbol = written.value.get("default")
     if enum.default_symbol not in (None, *enum.symbols):
-        given = _brief(enum.default_symbol)
+        given = brief(enum.default_symbol)
         raise written.error(f"the default {given} is not a symbol; choose from: {', '.join(enum.symbols)}", "default")
 
 
 def _required(written: Written, key: str, kind: type) -> Written:
     if key not in written.value:
-        raise written.error(f"{key!r} is missing from {_brief(written.value)}")
+        raise written.error(f"{key!r} is missing from {brief(written.value)}")
     value = written.value[key]
     if not isinstance(value, kind) or (kind is int and isinstance(value, bool)):
-        raise written.error(f"{key!r} must be {CALLED[kind]}; found {_brief(value)}", key)
+        raise written.error(f"{key!r} must be {CALLED[kind]}; found {brief(value)}", key)
     return written.at(key)
 
 
 def _strings(written: Written, key: str) -> tuple[str, ...]:
     value = written.value.get(key)
     if value is not None and not (isinstance(value, list) and all(isinstance(item, str) for item in value)):
-        raise written.error(f"{key!r} must be a list of strings; found {_brief(value)}", key)
+        raise written.error(f"{key!r} must be a list of strings; found {brief(value)}", key)
     return tuple(value or ())
 
 

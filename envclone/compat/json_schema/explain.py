@@ -40,14 +40,14 @@ def _reason(error: ValidationError, sender: Bundle, receiver: Bundle) -> str:
     place, stated = refusing_place(error, receiver)
     if "BacktrackLimit" in type(error.kind).__name__:
         raise Undecided(f"{json_path(path)}: the receiver's pattern takes too long to run")
-    sends, refuses = f"may send {_shown(error.instance)}", "allows nothing there"
+    sends, refuses = f"may send {shown(error.instance)}", "allows nothing there"
     if keyword == "required":
         path, sends, refuses = [*path, error.kind.as_dict()["property"]], "may leave it out", "requires it"
     elif keyword in ("additionalProperties", "unevaluatedProperties"):
         path = [*path, error.kind.as_dict()["unexpected"][0]]
         sends, refuses = "may send it", "does not allow that property"
     elif keyword != "falseSchema":
-        refuses = f"says {stated}: {_shown(place.get(stated))}" if place and place.says(stated) else f"fails {keyword}"
+        refuses = f"says {stated}: {shown(place.get(stated))}" if place and place.says(stated) else f"fails {keyword}"
     sent_at = _declaration(sender.root, path)
     refused_at = place.where(stated) if place and place.says(stated) else (place or receiver.root).where()
     return f"{json_path(path)}: the sender {sends} ({sent_at.where()}), but the receiver {refuses} ({refused_at})"
@@ -87,7 +87,7 @@ def _declaration(root: Place, path: Sequence[str | int]) -> Place:
     return places[0]
 
 
-def _shown(value: Any) -> str:
+def shown(value: Any) -> str:
     text = json.dumps(value, ensure_ascii=False, default=str)
     if len(text) <= MOST_SHOWN:
         return text

@@ -7,7 +7,7 @@ from jsonschema_rs import ReferencingError, ValidationError
 
 from envclone.compat.json_path import json_path
 from envclone.compat.json_schema.decision import load_bundle
-from envclone.compat.json_schema.explain import _shown, refusing_place, telling_errors
+from envclone.compat.json_schema.explain import refusing_place, shown, telling_errors
 from envclone.compat.json_schema.keywords import CONSTRAINING, DEFINITIONS, HOLD_SUBSCHEMAS
 from envclone.compat.json_schema.library import require_bearable, validator_for
 from envclone.compat.limits import Undecided
@@ -70,7 +70,7 @@ class _Rules:
         if keyword == "falseSchema":
             return f"{path} has what the schema does not allow{at}"
         is_plain = place is not None and place.says(stated) and stated not in HOLD_SUBSCHEMAS
-        rule = f"{stated}: {_shown(place.get(stated))}" if place and is_plain else keyword
+        rule = f"{stated}: {shown(place.get(stated))}" if place and is_plain else keyword
         if keyword == "type":
             return f"{path} is {TYPE_NAMES.get(type(error.instance), 'another type')}, but the schema says {rule}{at}"
         return f"{path} breaks the rule {rule}{at}"

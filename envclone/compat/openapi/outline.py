@@ -14,7 +14,7 @@ MOST_UNWRAPPED = 100
 def kinds(schema: Extract) -> frozenset[str]:
     """The JSON types that it has in mind, without null. One that names none is taken for a scalar."""
     found: set[str] = set()
-    for part in _in_place(schema):
+    for part in in_place(schema):
         stated = part.get("type", [])
         found.update([stated] if isinstance(stated, str) else stated)
         if not stated:
@@ -25,7 +25,7 @@ def kinds(schema: Extract) -> frozenset[str]:
 
 def literals(schema: Extract) -> list[Any]:
     """The scalars that it lists anywhere for the value itself."""
-    return [value for part in _in_place(schema) for value in _listed(part) if isinstance(value, str | int | float)]
+    return [value for part in in_place(schema) for value in _listed(part) if isinstance(value, str | int | float)]
 
 
 def core(schema: Extract) -> dict[str, Any]:
@@ -56,7 +56,7 @@ def _listed(part: dict[str, Any]) -> list[Any]:
     return [part["const"]] if "const" in part else list(part.get("enum", ()))
 
 
-def _in_place(schema: Extract) -> Iterator[dict[str, Any]]:
+def in_place(schema: Extract) -> Iterator[dict[str, Any]]:
     seen = set()
     for part in (parts := [schema.schema]):
         if isinstance(part, dict) and id(part) not in seen:

@@ -14,7 +14,7 @@ from envclone.compat.json_schema.traffic import value_problems
 from envclone.compat.limits import Undecided
 from envclone.compat.openapi import media_types, wire
 from envclone.compat.openapi.model import Parameter
-from envclone.compat.openapi.outline import _in_place, kinds
+from envclone.compat.openapi.outline import in_place, kinds
 from envclone.compat.references import Node
 
 Texts = Mapping[str, list[str]]
@@ -57,18 +57,18 @@ class Rule:
     @cached_property
     def properties(self) -> dict[str, "Rule"]:
         stated = defaultdict(list)
-        for part in _in_place(self.schema):
+        for part in in_place(self.schema):
             for name, member in part.get("properties", {}).items():
                 stated[name].append(member)
         return {name: self._any_of(members) for name, members in stated.items()}
 
     @cached_property
     def items(self) -> "Rule":
-        return self._any_of([part["items"] for part in _in_place(self.schema) if "items" in part])
+        return self._any_of([part["items"] for part in in_place(self.schema) if "items" in part])
 
     @cached_property
     def _others(self) -> "Rule":
-        parts = list(_in_place(self.schema))
+        parts = list(in_place(self.schema))
         patterned = [each for part in parts for each in part.get("patternProperties", {}).values()]
         return self._any_of([*patterned, *filter(None, (part.get("additionalProperties") for part in parts))])
 
