@@ -119,3 +119,9 @@ def test_a_witness_has_the_senders_formats():
 def test_each_example_has_its_format(name, known):
     assert format_rule(name).check(known.example)
     assert pattern_rule(known.outline).test(known.example)
+
+
+def test_branches_that_overlap_are_not_taken_to_send_nothing():
+    sender = record(x={"oneOf": [A, B]})
+    assert check_compat(sender, record(x=STRING)).verdict == "unknown"
+    assert check_compat(sender, record(x=AB)).verdict == "compatible"

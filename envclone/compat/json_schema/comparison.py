@@ -10,7 +10,7 @@ from jsonschema_rs import Validator
 
 from envclone.compat.json_schema.bundle import Bundle
 from envclone.compat.json_schema.declared import DeclaredOnly
-from envclone.compat.json_schema.explain import MOST_REASONS, explain, telling_errors
+from envclone.compat.json_schema.explain import MOST_REASONS, explain, shown, telling_errors
 from envclone.compat.json_schema.library import require_bearable, validator_for
 from envclone.compat.json_schema.mending import mended
 from envclone.compat.json_schema.translate import Translator
@@ -43,6 +43,8 @@ class Comparison:
         if not self._strict and (not self._declared.accepts(found.value, self._budget) if found else search.doubts):
             search = Search(self._budget)
             found = search.solve(self._sent, ~self._accepted, self._declared)
+            if not found and not search.doubts:
+                self._refuse_overlap()
         if found:
             return self._incompatible(found.value)
         if search.doubts:
@@ -52,10 +54,24 @@ class Comparison:
 
     @cached_property
     def _declared(self) -> Formula:
-        if self._strict:
-            return ANYTHING
+        return ANYTHING if self._strict else self._declared_by(self._translator)
+
+    def _declared_by(self, translator: Translator) -> Formula:
         tells_floats = any(place.draft == 4 for place in self._receiver.places)
-        return DeclaredOnly(self._sender, self._translator, self._budget, plain_integers=tells_floats).formula
+        return DeclaredOnly(self._sender, translator, self._budget, plain_integers=tells_floats).formula
+
+    def _refuse_overlap(self) -> None:
+        """Branches that only undeclared properties set apart allow nothing by the letter, yet they are sent."""
+        union = next((place for place in self._sender.places if place.says("oneOf")), None)
+        if union is None or self._sender.unfollowed or self._receiver.unfollowed:
+            return
+        loose = Translator(self._asserts_formats, self._twins, may_overlap=True)
+        sent, accepted = (loose.formula(bundle.root) for bundle in (self._sender, self._receiver))
+        if found := Search(self._budget).solve(sent, ~accepted, self._declared_by(loose)):
+            raise Undecided(
+                f"the receiver refuses {shown(found.value)}, which the sender rules out only because it matches two "
+                f"branches of a oneOf (the first is at {union.where('oneOf')}); set them apart, or write anyOf"
+            )
 
     def _says_the_same(self) -> bool:
         if self._sender.unfollowed is None:

@@ -44,8 +44,9 @@ RANGE_BY_FORMAT: dict[str, tuple[float, float]] = {
 class Translator:
     """Both sides share one, so that a subschema which they have in common is one formula, and cancels at once."""
 
-    def __init__(self, asserts_formats: bool, twins: Mapping[Place, Place]) -> None:
-        self.asserts_formats = asserts_formats
+    def __init__(self, asserts_formats: bool, twins: Mapping[Place, Place], *, may_overlap: bool = False) -> None:
+        """With `may_overlap`, `oneOf` is read as `anyOf`."""
+        self.asserts_formats, self._may_overlap = asserts_formats, may_overlap
         self._by_place: dict[Place, Formula] = {}
         self._twins = twins
 
@@ -69,7 +70,7 @@ class Translator:
         if branches := self._under(place, "anyOf"):
             yield AnyOf(*branches)
         if branches := self._under(place, "oneOf"):
-            yield _exactly_one(branches)
+            yield AnyOf(*branches) if self._may_overlap else _exactly_one(branches)
         for condition in self._under(place, "if"):
             yield from (AnyOf(~condition, then) for then in self._under(place, "then"))
             yield from (AnyOf(condition, otherwise) for otherwise in self._under(place, "else"))

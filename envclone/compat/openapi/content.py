@@ -37,7 +37,7 @@ def compare_media(leg: Leg, media_type: str, sent: Media, read: Media) -> None:
 def _fits(leg: Leg, sent: Node, accepted: Node) -> Compatibility:
     """By the letter, a message that matches two branches of a `oneOf` is never sent. A proof must not rest on that."""
     prover, ours, theirs = leg.prover, leg.sent(sent), leg.accepted(accepted)
-    result = prover.fits(ours, theirs)
+    result = _doubting_names(leg, prover.fits(ours, theirs), ours, theirs)
     if result.verdict == "incompatible" or prover.strict or '"oneOf": [' not in json.dumps(ours.data):
         return result
     loosely = leg.sender.flow.loose(sent, sending=True), leg.receiver.flow.loose(accepted, sending=False)
@@ -51,6 +51,16 @@ def _fits(leg: Leg, sent: Node, accepted: Node) -> Compatibility:
     if loose.verdict == "compatible":
         return formal
     return Compatibility("unknown", reasons=(f"{loose.reasons[0]}, if the branches of its oneOf may overlap",))
+
+
+def _doubting_names(leg: Leg, result: Compatibility, ours: Extract, theirs: Extract) -> Compatibility:
+    """`propertyNames` marks a map. Both documents describe one body, so the sender may well fill it unlisted."""
+    if result.verdict != "compatible" or leg.prover.strict or '"propertyNames": ' not in json.dumps(theirs.data):
+        return result
+    if '"propertyNames": ' in json.dumps(ours.data) or leg.prover.fits_strictly(ours, theirs).verdict == "compatible":
+        return result
+    reason = contrast("is silent on unlisted properties", ours.node, "has a rule for their names", theirs.node)
+    return Compatibility("unknown", reasons=(f"{reason}; say `additionalProperties: false` if it sends none",))
 
 
 def _compare_forms(leg: Leg, media_type: str, sent: Media, read: Media) -> None:
