@@ -31,7 +31,12 @@ FIELDS: tuple[dict[str, Any], ...] = (
 PEER = """
 import json, pathlib, yaml, jsonschema_rs
 contracts = [yaml.load(path.read_text(), yaml.CSafeLoader) for path in pathlib.Path("contracts").glob("*.yaml")]
-read = lambda name: jsonschema_rs.canonicalize(json.loads(pathlib.Path(name).read_text()), offline=True)
+def read(name):
+    text = pathlib.Path(name).read_text()
+    schema = json.loads(text) if name.endswith(".json") else yaml.load(text, yaml.CSafeLoader)
+    if "paths" in schema:
+        schema = schema["paths"]["/"]["get"]["responses"]["200"]["content"]["application/json"]["schema"]
+    return jsonschema_rs.canonicalize(schema, offline=True)
 provided = {f"{each['service']}.api": read(each["provides"]["api"]["schema"]) for each in contracts}
 for each in contracts:
     for product, use in each["consumes"].items():
@@ -39,15 +44,20 @@ for each in contracts:
 """
 
 
-def write_project(root: Path, services: int) -> None:
+def write_project(root: Path, services: int, spelling: str) -> None:
     """Every service has a schema of 12 fields, and reads 6 fields of each of 3 others. No two files are alike."""
     rng = Random(0)
     (root / "contracts/schemas").mkdir(parents=True)
 
     def schema(name: str, fields: dict[str, Any]) -> str:
         document = {"type": "object", "properties": fields, "required": list(fields)}
-        (root / f"contracts/schemas/{name}.json").write_text(json.dumps(document, indent=2))
-        return f"contracts/schemas/{name}.json"
+        if spelling == "OpenAPI":
+            reply = {"description": "", "content": {"application/json": {"schema": document}}}
+            document = {"openapi": "3.1.0", "paths": {"/": {"get": {"responses": {"200": reply}}}}}
+        text = json.dumps(document, indent=2)
+        path = f"contracts/schemas/{name}.{'json' if spelling == 'JSON' else 'yaml'}"
+        (root / path).write_text(text if spelling == "JSON" else yaml.dump(json.loads(text), Dumper=yaml.CSafeDumper))
+        return path
 
     fields = [{f"field{n}_{index}": rng.choice(FIELDS) for index in range(12)} for n in range(services)]
     for n in range(services):
@@ -72,23 +82,25 @@ def run(command: list[str], root: Path) -> tuple[float, float]:
     return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
-def measure(services: int) -> tuple[float, float]:
+def measure(services: int, spelling: str = "JSON") -> tuple[float, float]:
     commands = ([sys.executable, "-m", "envclone", "check", "--require-proof"], [sys.executable, "-c", PEER])
     with TemporaryDirectory() as folder:
-        write_project(Path(folder), services)
+        write_project(Path(folder), services, spelling)
         rounds = [[run(command, Path(folder)) for command in commands] for _ in range(ROUNDS)]
     ours, peer = (median(taken[index][0] for taken in rounds) for index in (0, 1))
     megabytes = max(taken[0][1] for taken in rounds)
     print(
-        f"{services:,} services, {services * USES:,} edges: check {ours:.2f} s and {megabytes:.0f} MB, "
+        f"{services:,} services, {services * USES:,} edges in {spelling}: check {ours:.2f} s and {megabytes:.0f} MB, "
         f"the script {peer:.2f} s: {ours / peer:.2f}x"
     )
     return ours, megabytes
 
 
 def main() -> None:
-    (small, _), (large, megabytes) = measure(SMALL), measure(LARGE)
-    print(f"goal: {SMALL:,} services in under {MOST_SECONDS} s: {outcome(small < MOST_SECONDS)}")
+    times = {spelling: measure(SMALL, spelling)[0] for spelling in ("JSON", "YAML", "OpenAPI")}
+    small, (large, megabytes) = times["JSON"], measure(LARGE)
+    for spelling, seconds in times.items():
+        print(f"goal: {SMALL:,} services in {spelling} in under {MOST_SECONDS} s: {outcome(seconds < MOST_SECONDS)}")
     print(
         f"goal: {LARGE:,} in at most {MOST_GROWTH}x that, {large / small:.1f}x: {outcome(large <= MOST_GROWTH * small)}"
     )

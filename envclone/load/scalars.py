@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from functools import lru_cache
 
 from envclone.model.origin import Spelled
 
@@ -16,6 +17,8 @@ PREFIXED_INTEGER = re.compile(r"0o[0-7]{1,1000}|0x[0-9a-fA-F]{1,1000}")
 DECIMAL = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 
 
+# Most scalars of a schema are the same few words.
+@lru_cache(4096)
 def plain_scalar(text: str) -> object:
     value: object
     if not text or WORDS.get(text, False) is None:
