@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -49,10 +49,12 @@ def check_project(
     """With services, only their constellation is checked, and no experiment. Raises InputError for bad files."""
     system, plans, problems = read_project(root, () if services else all_experiments(root))
     # Against a commit, the question is whom a change breaks.
-    part = system if problems else system.constellation(services, dependents=against is not None)
-    prover = Prover(Schemas(part if against is None else system), strict=strict)
+    part = proved = system if problems else system.constellation(services, dependents=against is not None)
+    if system.definition.settings.skip and not problems:
+        proved = _with_skipped(system).constellation(services, dependents=against is not None)
+    prover = Prover(Schemas(system), strict=strict)
     missing = any(problem.code == "missing-file" for problem in problems)
-    findings, unreadable = ([], []) if missing else examine(part, prover)
+    findings, unreadable = ([], []) if missing else examine(part, prover, proved)
     if problems or unreadable:
         raise InputError(*problems, *unreadable)
     warnings = [*cautions(part), *refusals(part), *_foreseen(plans)]
@@ -65,21 +67,33 @@ def check_project(
 
         with project_at(system, against) as earlier:
             rollout = Rollout(prover, earlier.schemas)
-            findings += rollout.prove(part.contracts if services else {*system.contracts, *earlier.services})
+            findings += rollout.prove(proved.contracts if services else {*system.contracts, *earlier.services})
             commit, affected = earlier.commit, blast_radius(prover.flows.schemas, earlier.schemas, findings)
+        warnings += earlier.behind if affected else ()
         warnings += [*rollout.warnings, *([] if require_proof else earlier.doubts), *earlier.notes]
         problems += earlier.doubts if require_proof else ()
     failing = ("incompatible", "unknown", "unchecked") if require_proof else ("incompatible",)
     problems += [edge_problem(found) for found in findings if found.edge.verdict in failing]
-    warnings += [Problem("lossy", f"{f.edge}: {text}", f.location) for f in findings for text in f.warnings]
+    warnings += [warning for found in findings for warning in _edge_warnings(found)]
     edges = tuple(found.edge for found in findings)
     return CheckResult(not problems, edges, in_file_order(problems), in_file_order(warnings), commit, affected)
 
 
-def examine(system: System, prover: Prover) -> tuple[list[Finding], list[Problem]]:
+def _with_skipped(system: System) -> System:
+    """No clone needs a skipped service, but a change can still break what its contract states."""
+    settings = system.definition.settings
+    links = tuple(link for link in system.links if not (link.from_compose and link.consumer in settings.skip))
+    return System(replace(system.definition, settings=settings.model_copy(update={"skip": ()})), links)
+
+
+def _edge_warnings(found: Finding) -> list[Problem]:
+    return [Problem("schema-warning", f"{found.edge}: {text}", found.location) for text in found.warnings]
+
+
+def examine(system: System, prover: Prover, proved: System | None = None) -> tuple[list[Finding], list[Problem]]:
     """The edges' verdicts, and the problems of the schemas and seeds that contracts name."""
     resources = list(plan_resources(system))
-    findings = prover.prove(system.links)
+    findings = prover.prove(proved or system)
     seeds = [problem for resource in resources for problem in seed_problems(resource, system.definition.root)]
     return findings, [*prover.problems, *resource_clashes(resources), *seeds]
 

@@ -1,5 +1,7 @@
 """A project as it was at a commit."""
 
+import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -9,8 +11,11 @@ from tempfile import TemporaryDirectory
 from envclone.api.reading import read_project
 from envclone.graph.schemas import Schemas
 from envclone.graph.system import System
-from envclone.load.commits import export, find_commit
+from envclone.load import layout
+from envclone.load.commits import export, find_commit, is_ahead
 from envclone.model.errors import InputError, Problem
+
+UNREAD_FILE = re.compile(r"(.+) cannot be read: No such file")
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,8 @@ class Earlier:
     doubts: tuple[Problem, ...]
     """What could not be read there, and so takes no part in the proof."""
     notes: tuple[Problem, ...] = ()
+    behind: tuple[Problem, ...] = ()
+    """Worth saying only if something differs from the commit."""
 
     @property
     def services(self) -> Iterable[str]:
@@ -33,14 +40,11 @@ def project_at(today: System, ref: str) -> Iterator[Earlier]:
     with TemporaryDirectory(prefix="envclone-") as scratch:
         # Under its own name, which is the project's by default.
         top = Path(scratch).resolve() / commit.repository.name
-        then = top / root.resolve().relative_to(commit.repository.resolve())
         try:
             export(commit, top)
-            then.mkdir(parents=True, exist_ok=True)
-            _lend_settings(today, then, top)
+            system, problems = _read(today, top / _former_place(root, commit.repository, top), top)
         except OSError as error:
             raise InputError(f"the files of {ref} cannot be written to {scratch}: {error.strerror}") from None
-        system, _, problems = read_project(then)
         schemas = Schemas(system, ref, root)
         if [problem.code for problem in problems] == ["no-contracts"]:
             note = Problem("no-earlier-project", f"there is no project in this folder at {ref}, so everything is new")
@@ -48,21 +52,60 @@ def project_at(today: System, ref: str) -> Iterator[Earlier]:
         else:
             # A missing schema shows on the edges that need it, and a missing source does not matter here.
             grave = [problem for problem in problems if problem.code != "missing-file" or not system.contracts]
-            yield Earlier(commit.hash, schemas, tuple(_doubt(problem, ref) for problem in grave))
+            behind = (_behind(ref),) if is_ahead(commit) else ()
+            yield Earlier(commit.hash, schemas, tuple(_doubt(problem, ref) for problem in grave), behind=behind)
 
 
-def _lend_settings(today: System, then: Path, top: Path) -> None:
-    """A Compose file may not load without the variables of a file that git ignores."""
-    for name in today.definition.settings.env_file or (".env",):
-        source, target = today.definition.root / name, then / name
-        if (
-            source.is_file()
-            and not target.is_symlink()
-            and not target.exists()
-            and target.resolve().is_relative_to(top)
-        ):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.symlink_to(source)
+def _former_place(root: Path, repository: Path, top: Path) -> Path:
+    """From the repository's top. A project that was moved is where most of its files were, and no longer are."""
+    place = root.resolve().relative_to(repository.resolve())
+    if _own_files(top / place):
+        return place
+    names = [path.relative_to(root) for path in _own_files(root)]
+    moved = {}
+    for folder, _, _ in os.walk(top):
+        other = Path(folder).relative_to(top)
+        then = (path.relative_to(top) for path in _own_files(top / other) if path.relative_to(folder) in names)
+        if count := sum(not os.path.lexists(repository / path) for path in then):
+            moved[other] = count
+    return max(sorted(moved), key=moved.__getitem__, default=place)
+
+
+def _own_files(folder: Path) -> list[Path]:
+    return [*layout.settings_files(folder), *layout.contract_files(folder), *layout.compose_files(folder)]
+
+
+def _read(today: System, then: Path, top: Path) -> tuple[System, list[Problem]]:
+    """A Compose file may not load without the variables of files that git ignores, so it is lent today's."""
+    then.mkdir(parents=True, exist_ok=True)
+    root, compose = today.definition.root, today.definition.compose
+    beside = [os.path.relpath(compose.folder / ".env", root)] if compose else []
+    for name in (*(today.definition.settings.env_file or (".env",)), *beside):
+        _lend(root / name, then / name, top)
+    while True:
+        system, _, problems = read_project(then)
+        # Only the reader knows which files the services name.
+        unread = (UNREAD_FILE.match(problem.message) for problem in problems if not system.contracts)
+        names = [os.path.relpath(then / found[1], then) for found in unread if found]
+        if not [name for name in names if _lend(root / name, then / name, top)]:
+            return system, problems
+
+
+def _lend(source: Path, target: Path, top: Path) -> bool:
+    is_document = source.suffix.lower() in layout.YAML_SUFFIXES
+    if is_document or not source.is_file() or os.path.lexists(target) or not target.resolve().is_relative_to(top):
+        return False
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.symlink_to(source)
+    return True
+
+
+def _behind(ref: str) -> Problem:
+    message = (
+        f"{ref} has commits that this branch lacks, and their changes count as undone here; "
+        f"merge it first, or check against the commit that `git merge-base HEAD {ref}` prints"
+    )
+    return Problem("behind-ref", message)
 
 
 def _doubt(problem: Problem, ref: str) -> Problem:

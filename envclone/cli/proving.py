@@ -123,7 +123,7 @@ def compat(left: str, right: str, named: str | None, strict: bool, as_json: bool
         print_json(compat_json(result, named))
     else:
         print_lines(compat_lines(result))
-        print_lines(diagnostic_lines((), [Problem("lossy", warning) for warning in result.warnings]), err=True)
+        print_lines(diagnostic_lines((), [Problem("schema-warning", text) for text in result.warnings]), err=True)
     return EXIT_CODES[result.verdict]
 
 

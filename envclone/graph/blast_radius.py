@@ -30,6 +30,8 @@ def blast_radius(new: Schemas, old: Schemas, findings: Iterable[Finding]) -> tup
         through["changed"].setdefault(service, set())
         if role != "expects":
             causes[subject].add(service)
+        if role == "sends" and (receiver := subject.rpartition(".")[0]) != service:
+            through["direct"][receiver].add(service)
     users: defaultdict[str, set[str]] = defaultdict(set)
     for version in (old.system, new.system):
         for link in version.links:
@@ -38,8 +40,9 @@ def blast_radius(new: Schemas, old: Schemas, findings: Iterable[Finding]) -> tup
                 through["direct"][link.consumer].add(cause)
     for found in findings:
         ends = {name.partition("@")[0] for name in (found.edge.consumer, found.edge.producer)}
+        callee = f"{found.edge.producer.partition('@')[0]}.{found.edge.product}"
         for victim in found.victims:
-            through["broken"][victim] |= (ends | causes[f"{found.edge.producer}.{found.edge.product}"]) - {victim}
+            through["broken"][victim] |= (ends | causes[callee]) - {victim}
     reached = list({*through["direct"], *through["broken"]})
     seen = set(reached)
     for service in reached:

@@ -10,7 +10,7 @@ from envclone.compat.python_model import qualified
 from envclone.compat.result import Compatibility
 from envclone.graph.flows import Flow, Flows
 from envclone.graph.schemas import Named, Schemas
-from envclone.graph.system import Link
+from envclone.graph.system import Link, System
 from envclone.model.errors import InputError, Location, Problem
 
 EdgeVerdict = Literal["incompatible", "unknown", "unchecked", "compatible"]
@@ -68,20 +68,20 @@ class Prover:
         """Schemas that cannot be read."""
         self._strict = strict
         self._decided: dict[object, tuple[Compatibility, bool]] = {}
-        self._sound: set[str] = set()
+        self._sound: set[object] = set()
 
-    def prove(self, links: Iterable[Link]) -> list[Finding]:
-        """One for each consumer and product, in the order of the links."""
-        edges = by_edge(links)
+    def prove(self, part: System) -> list[Finding]:
+        """One for each consumer and product, in the order of the links. Writers outside the part count too."""
+        edges = by_edge(part.links)
         schemas = self.flows.schemas
-        schemas.prepare(schemas)
+        schemas.prepare(schemas.named_in(part))
         findings = {}
         # One product after another, so that its schema is still at hand for all of its consumers.
         for key in sorted(edges, key=lambda key: key[1]):
             flows = ((link, flow) for link in edges[key] for flow in self.flows.meeting(link, schemas))
             outcomes = [self.decide(flow, enveloped=link.enveloped) for link, flow in flows]
             findings[key] = finding(edges[key][0], outcomes, schemas, schemas)
-        self._validate_the_rest()
+        self._validate_the_rest(part)
         return [findings[key] for key in edges]
 
     def decide(self, flow: Flow, *, enveloped: bool) -> Outcome:
@@ -97,7 +97,7 @@ class Prover:
             sides = f"{near} calls {far}" if is_calls else f"{flow.sender} sends, {flow.receiver} receives"
             return Outcome(flow, result.verdict, result.witness, (sides, *result.reasons), result.warnings, is_calls)
         if enveloped:
-            return Outcome(flow, "unknown", reasons=(ENVELOPED,))
+            return Outcome(flow, "unknown", reasons=(ENVELOPED,), warnings=result.warnings)
         return Outcome(flow, "compatible", warnings=result.warnings)
 
     def _compare(self, flow: Flow, near: Named, far: Named) -> tuple[Compatibility, bool]:
@@ -118,15 +118,16 @@ class Prover:
                 self.problems += error.problems
             return Compatibility("unknown", reasons=(f"a schema cannot be read: {error.problems[0]}",)), is_calls
         if result.verdict != "unknown":
-            self._sound.update(end.named.written for end in (flow.near, flow.far) if end.named and not end.schemas.ref)
+            self._sound.update((flow.near.schemas.key(near), flow.far.schemas.key(far)))
         return result, is_calls
 
-    def _validate_the_rest(self) -> None:
+    def _validate_the_rest(self, part: System) -> None:
         """A broken schema is bad input even while nothing is compared with it."""
-        for named in self.flows.schemas:
-            if named.written not in self._sound:
+        schemas = self.flows.schemas
+        for named in schemas.named_in(part):
+            if schemas.key(named) not in self._sound:
                 try:
-                    self.flows.schemas.validate(named)
+                    schemas.validate(named)
                 except InputError as error:
                     self.problems += error.problems
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from envclone.compat.check import validate_schema
+from envclone.compat.check import checker_for, format_of, validate_schema
 from envclone.compat.limits import Undecided
 from envclone.compat.python_model import ModelReader, ModelSource
 from envclone.compat.side import Side, split_fragment
@@ -55,9 +55,12 @@ class Schemas:
         return Named(link.consumer, link.sends, link.location) if link.sends else None
 
     def __iter__(self) -> Iterator[Named]:
-        for service, contract in self.system.contracts.items():
+        return self.named_in(self.system)
+
+    def named_in(self, part: System) -> Iterator[Named]:
+        for service, contract in part.contracts.items():
             yield from filter(None, (self.provided(service, product) for product in contract.provides))
-        for link in self.system.links:
+        for link in part.links:
             yield from filter(None, (self.expected(link), self.sent(link)))
 
     def prepare(self, wanted: Iterable[Named]) -> None:
@@ -78,11 +81,12 @@ class Schemas:
             validate_schema(self.side(named, sending=True))
 
     def fingerprint(self, named: Named) -> object:
-        """Equal for schemas with the same content, in this version or another."""
+        """Equal for schemas with the same content, in this version or another. One that cannot be read equals none."""
         if (key := self.key(named)) not in self._fingerprints:
             try:
                 sides = dict.fromkeys(self.side(named, sending=sending) for sending in (True, False))
                 for side in sides:
+                    checker_for(format_of(side))  # Without its extra nothing is read, and all would look alike.
                     validate_schema(side)
                 self._fingerprints[key] = tuple(side.fingerprint() for side in sides)
             except (InputError, Undecided):

@@ -43,6 +43,14 @@ def find_commit(folder: Path, ref: str) -> Commit:
     return Commit(Path(top), found)
 
 
+def is_ahead(commit: Commit) -> bool:
+    """Whether it has changes that the working tree's branch lacks. A shallow clone cannot tell."""
+    if _git(commit.repository, "rev-parse", "--is-shallow-repository") == "true":
+        return False
+    merged = ("--ignore-missing", "--max-count=1", commit.hash, "--not", "HEAD", "MERGE_HEAD", "--")
+    return bool(_git(commit.repository, "rev-list", *merged))
+
+
 def export(commit: Commit, folder: Path) -> None:
     """With the submodules that are at hand. Not `git archive`, since attributes make that skip and rewrite files."""
     entries = list(_entries(commit))

@@ -83,6 +83,14 @@ def test_each_writer_is_checked_against_each_reader(edge, project):
     project.contract("writer", consumes={"owner.q": {"sends": "num.json"}})
     verdicts = {found.consumer: found.verdict for found in edge(None, {"expects": "int.json"}).check().edges}
     assert verdicts == {"user": "incompatible", "writer": "unchecked"}
+    assert [found.verdict for found in project.load().check("user").edges] == ["incompatible"]
+
+
+def test_what_may_not_be_meant_is_a_warning_on_its_edge(edge, project):
+    project.write("rounded.avsc", SCHEMAS["record.avsc"].replace('"int"', '"float"'))
+    result = edge("record.avsc", {"expects": "rounded.avsc"}).check()
+    (warning,) = result.warnings
+    assert (result.ok, warning.code, warning.file) == (True, "schema-warning", "contracts/user.yaml")
 
 
 def test_a_subscribed_queue_must_accept_its_topic(edge, project):

@@ -1,11 +1,13 @@
 """`check --against`, on real git repositories."""
 
+import json
 import os
 import shutil
 
 import pytest
 
 import envclone
+from envclone.compat.check import CHECKERS, EXTRA_BY_LIBRARY
 from tests.support.projects import ProjectFolder
 
 
@@ -185,6 +187,111 @@ def test_nothing_is_touched_or_left_even_inside_a_hook(shop, tmp_path):
     shop.run("check", "--against", "HEAD", code=1, env=os.environ | hook)
     assert (shop.git("status", "--porcelain"), (shop.root / ".git/index").read_bytes()) == before
     assert not list(scratch.iterdir())
+
+
+def test_a_port_that_gains_a_protocol_is_still_compared(shop):
+    shop.contract("audit")
+    shop.contract("stock", provides={"api": {"protocol": "tcp", "schema": "stock.json"}})
+    commit(shop)
+    shop.contract("stock", provides={"api": {"protocol": "http", "schema": "stock.json"}})
+    assert against(shop).ok
+    state(shop, "c", "c")
+    assert broken(against(shop)) == [OLD_CONSUMER, OLD_PRODUCER]
+
+
+def test_a_skipped_service_can_be_broken(shop):
+    shop.contract("gateway")
+    shop.write("envclone.yaml", "skip: [orders]")
+    state(shop, "b", "a")
+    assert broken(shop.load().check()) == broken(against(shop, "stock")) == ["orders -> stock.api"]
+    state(shop, "b", "b")
+    assert broken(against(shop)) == [OLD_CONSUMER]
+
+
+def test_a_break_of_the_commit_excuses_no_other(shop):
+    state(shop, "a", "ab")
+    commit(shop)
+    state(shop, "ac", "ac")
+    assert broken(against(shop)) == [OLD_PRODUCER]
+    shop.write("as-used.json", "\n" * 2 + json.dumps(having("a", "b") | {"title": "Mended"}, indent=1))
+    shop.write("stock.json", having("a", "b"))
+    result = against(shop)
+    assert (result.ok, [warning.code for warning in result.warnings]) == (True, ["was-incompatible"])
+
+
+def test_a_queue_that_only_its_owner_uses(project):
+    queue = {"run": {"command": "true"}, "provides": {"q": {"aws": "sqs:queue", "schema": "stock.json"}}}
+    project.contract("worker", **queue)
+    state(project, "a", "a")
+    commit(project)
+    assert against(project).edges == ()
+    state(project, "ab", "ab")
+    verdicts = {str(edge): edge.verdict for edge in against(project).edges}
+    assert verdicts == {"worker@main -> worker.q": "compatible", "worker -> worker@main.q": "unknown"}
+    project.contract("worker", **queue, consumes={"worker.q": {"sends": "stock.json", "expects": "as-used.json"}})
+    assert broken(against(project)) == ["worker -> worker@main.q"]
+
+
+def test_three_services_that_each_must_go_first_have_no_safe_order(project):
+    for name, other in ("ab", "bc", "ca"):
+        provides = {"api": {"protocol": "http", "schema": "stock.json"}}
+        project.contract(name, provides=provides, consumes={f"{other}.api": {"expects": "as-used.json"}})
+    state(project, "a", "a")
+    commit(project)
+    state(project, "ab", "ab")
+    assert ["no order of deployment" in problem.message for problem in against(project).problems] == [True] * 3
+
+
+def test_a_writer_that_changes_reaches_the_owner_of_its_queue(project):
+    project.contract("inbox", provides={"q": {"aws": "sqs:queue", "schema": "as-used.json"}})
+    project.contract("writer", consumes={"inbox.q": {"sends": "stock.json"}})
+    state(project, "a", "a")
+    commit(project)
+    state(project, "ab", "a")
+    assert effects(against(project)) == {"writer": "changed", "inbox": "direct"}
+
+
+def test_a_moved_project_is_found_at_its_old_place(project):
+    write_shop(ProjectFolder(project.root / "before"))
+    write_shop(ProjectFolder(project.root / "another"))
+    commit(project)
+    project.git("mv", "before", "after")
+    moved = ProjectFolder(project.root / "after")
+    assert against(moved).blast_radius == ()
+    state(moved, "b", "b")
+    assert broken(against(moved)) == [OLD_CONSUMER]
+
+
+def test_a_compose_service_is_lent_the_variables_that_git_ignores(shop):
+    shop.write("compose.yaml", {"services": {"db": {"image": "db", "env_file": ["local/db.env", "empty.env"]}}})
+    for name, text in {".gitignore": "*.env", "local/db.env": "A=1", "empty.env": ""}.items():
+        shop.write(name, text)
+    commit(shop)
+    state(shop, "b", "b")
+    assert broken(against(shop)) == [OLD_CONSUMER]
+
+
+def test_a_branch_that_is_behind_is_told_so(shop, tmp_path):
+    shop.git("worktree", "add", "--detach", str(tmp_path / "branch"))
+    branch = ProjectFolder(tmp_path / "branch")
+    commit(shop)
+    assert against(branch).warnings == ()
+    state(shop, "abc", "c")
+    commit(shop)
+    assert [warning.code for warning in against(branch).warnings] == ["behind-ref"]
+    branch.git("merge", "--no-commit", "--no-ff", "main")
+    state(branch, "abcd", "c")
+    assert against(branch).warnings == ()
+
+
+def test_without_its_extra_a_schema_is_not_taken_to_be_unchanged(project, monkeypatch):
+    project.contract("bus", provides={"q": {"aws": "sqs:queue", "schema": "q.avsc"}})
+    project.write("q.avsc", '"int"')
+    commit(project)
+    project.write("q.avsc", '"string"')
+    monkeypatch.setitem(CHECKERS, "avro", "not_installed")
+    monkeypatch.setitem(EXTRA_BY_LIBRARY, "not_installed", "avro")
+    assert effects(against(project)) == {"bus": "changed"}
 
 
 @pytest.mark.parametrize("ref", ["mian", "--all", "", "main:stock.json", "^main", "main..main"])

@@ -38,7 +38,7 @@ def report(project, monkeypatch):
     monkeypatch.setenv("GITHUB_WORKSPACE", str(project.root))
     project.write(FILE, "")
     problems = [Problem("incompatible", AWKWARD, Location(FILE, 3))]
-    return CheckReport(project.root, EDGES, problems, [Problem("lossy", "gone", Location("main:old.yaml", 2))])
+    return CheckReport(project.root, EDGES, problems, [Problem("schema-warning", "gone", Location("main:old.yaml", 2))])
 
 
 def shown(report):
@@ -60,7 +60,7 @@ def test_annotations_are_escaped(report):
     error, warning = annotations(report)
     assert error.startswith("::error file=contracts/a%2C b%3A é%25.yaml,line=3,title=envclone incompatible::100%25%0A")
     assert error.isprintable()
-    assert warning == "::warning title=envclone lossy::main:old.yaml:2: gone"
+    assert warning == "::warning title=envclone schema-warning::main:old.yaml:2: gone"
 
 
 @pytest.mark.parametrize(("repositories", "workspace", "name"), ROOTS.values(), ids=ROOTS)
