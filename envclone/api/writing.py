@@ -20,7 +20,7 @@ class _Dumper(yaml.SafeDumper):
 
     def represent_data(self, data: Any) -> yaml.Node:
         # PyYAML quotes what YAML 1.1 would misread. In 1.2, `1e3` is a number too.
-        if isinstance(data, str) and plain_scalar(data) is not data:
+        if isinstance(data, str) and type(plain_scalar(data)) is not str:
             return self.represent_scalar("tag:yaml.org,2002:str", data, style="'")
         return super().represent_data(data)
 

@@ -62,6 +62,7 @@ def test_a_real_clone_teaches_which_operations_matter(project):
     assert report["notes"] == [f"front -> back.api: {SCHEMA} has no operation for GET /unlisted/{{id}}"]
     assert files_in(project.root) == written
     assert b"s3cr3t" not in written[project.root / LEARNT]
+    assert b"'type'" not in written[project.root / LEARNT]
     assert verdicts(project) == ["compatible"]
     serve(project, {"/orders/{id}": {"parameters": IN_PATH, "get": OK}})
     assert verdicts(project) == ["compatible"]

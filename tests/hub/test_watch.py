@@ -1,13 +1,14 @@
 """What the hub remembers: the operations of every edge, and the exchanges of recorded ones."""
 
 import json
+import uuid
 
 import pytest
 
 from envclone.faults.error import Error
 from envclone.hub.watch import operations, recorder, tap
-from envclone.hub.watch.operations import Operations, SeenOperation, read_operations
-from envclone.hub.watch.records import ANYONE, MOST_MESSAGE_BYTES, Gap, read_recording
+from envclone.hub.watch.operations import Operations, SeenOperation, path_shape, read_operations
+from envclone.hub.watch.records import ANYONE, MOST_MESSAGE_BYTES, Fate, Gap, read_recording
 from tests.hub.rig import EDGE, eventually, passes, read, send_reset
 
 GET = b"GET / HTTP/1.1\r\nHost: a\r\n\r\n"
@@ -28,6 +29,17 @@ def test_ids_do_not_crowd_out_a_rare_operation_or_status():
     assert (len(seen.operations), seen.truncated) == (operations.MOST_EXAMPLES + 1, False)
     assert seen.operations[0] == SeenOperation("GET", "/orders/0", ("page[size]",), (200, 404))
     assert seen.operations[-1] == SeenOperation("POST", "/orders/7/refund", (), (201,))
+
+
+@pytest.mark.parametrize("rare", ["top10", "2fa", "oauth2callback", "17:cancel", "17.pdf", "s3-buckets"])
+def test_a_name_with_digits_is_not_lost_among_ids(rare):
+    ids = [*range(9), *(uuid.uuid5(uuid.NAMESPACE_DNS, str(number)) for number in range(500))]
+    seen = noted(*(("GET", f"/orders/{each}", "", 200) for each in (*ids, rare)))
+    assert (f"/orders/{rare}" in [each.path for each in seen.operations], seen.truncated) == (True, False)
+
+
+def test_a_token_of_only_letters_is_not_shown():
+    assert path_shape("/v1/resetPassword/aBcDeFgHiJKLmnoPQrs") == "/v1/resetPassword/{id}"
 
 
 def test_nor_do_ids_that_look_like_words():
@@ -87,7 +99,7 @@ def test_a_request_outlives_a_reply_that_broke_off(rig, wire):
     send_reset(callee)
     assert eventually(lambda: not rig.open_links())
     (record,) = taken(rig).records
-    assert (record.request_is_whole, record.reply_head) == (True, None)
+    assert (record.request_fate, record.reply_fate, record.reply_body) == (Fate.WHOLE, Fate.BROKEN_OFF, None)
     assert rig.hub._recorder.bytes_under_way == 0
 
 

@@ -19,7 +19,7 @@ from envclone.model.expectation import parse_expectation
 from envclone.trials.traffic.collection import Collection
 from envclone.trials.traffic.duties import Duties
 from envclone.trials.traffic.findings import Findings
-from tests.hub.rig import EDGE, Rig, eventually, read, read_to_end
+from tests.hub.rig import EDGE, Rig, eventually, passes, read, read_to_end
 
 NONE = parse_expectation("contract_violations == 0")
 AWS_EDGE = ("orders", "aws")
@@ -105,6 +105,10 @@ EXCHANGES = {
     "nor of errors": (PLAIN, request(), reply(BAD, 404), "inconclusive"),
     "nor of the ready path": (PLAIN, request(line=b"GET /health"), reply(BAD), "inconclusive"),
     "a schema that is only sent to is of requests": (PLAIN | {"sends": "item.json"}, request(GOOD), reply(BAD), "held"),
+    "an empty reply to a GET": (PLAIN, request(), reply(b""), "refuted"),
+    "but a POST may have none": (PLAIN, request(line=b"POST /items"), reply(b""), "inconclusive"),
+    "the head of a reply that breaks off": (OPENAPI, request(), reply(GOOD, 202)[:-1], "refuted"),
+    "the body of one": (OPENAPI, request(), reply(BAD)[:-1], "inconclusive"),
     "not JSON": (PLAIN, request(), reply(b"s3cret"), "refuted"),
     "NaN is not JSON": (PLAIN, request(), reply(b'{"id": 1, "a": NaN}'), "refuted"),
     "chunks": (PLAIN, request(), chunked(GOOD), "held"),
@@ -144,6 +148,47 @@ def test_what_the_hub_cannot_read_undoes_held(bench, sent, answer):
     assert "1 connection on orders -> stock.api went unjudged" in result.reason
 
 
+STREAMS = {b"text/event-stream": "refuted", b"application/json": "held"}
+
+
+@pytest.mark.parametrize(("media_type", "verdict"), STREAMS.items())
+def test_of_a_reply_that_never_ends_the_head_is_judged(bench, media_type, verdict):
+    bench.ports(**OPENAPI)
+    caller, callee = bench.rig.wire("http").open(request())
+    assert passes(callee, caller, b"HTTP/1.1 200 OK\r\nContent-Type: %s\r\n\r\n{" % media_type)
+    found = bench.findings()
+    assert (found.judge(NONE).verdict, len(found.out_of_scope)) == (verdict, verdict == "held")
+
+
+def test_a_reply_that_stops_because_its_caller_gave_up_does_not_count(bench):
+    bench.ports(**PLAIN)
+    caller, callee = bench.rig.wire("http").open(request())
+    assert passes(callee, caller, UNTIL_CLOSE + GOOD[:4])
+    caller.close()
+    read_to_end(callee)
+    callee.close()
+    assert eventually(lambda: not bench.rig.open_links())
+    assert bench.findings().violating == 0
+
+
+@pytest.mark.parametrize(("body", "verdict"), [(GOOD, "held"), (BAD, "inconclusive")])
+def test_a_ready_path_that_is_no_health_check_is_not_passed_over(bench, body, verdict):
+    bench.project.service("stock", provides={"api": {"protocol": "http", "ready": "/", **PLAIN}})
+    bench.project.service("orders", consumes=["stock.api"])
+    bench.start()
+    for sent, answer in [(request(), reply(GOOD)), (request(line=b"GET /"), reply(body))]:
+        read_to_end(bench.exchange(sent, answer))
+    assert bench.findings().judge(NONE).verdict == verdict
+
+
+@pytest.mark.parametrize(("key", "shown"), [("unitPrice", "$.unitPrice"), ("s3cret@corp.test", "$[*]")])
+def test_a_property_that_is_not_allowed_is_named_only_if_it_is_no_data(bench, key, shown):
+    bench.project.write("item.json", {"type": "object", "additionalProperties": False})
+    bench.ports(**PLAIN)
+    read_to_end(bench.exchange(request(), reply(json.dumps({key: 1}).encode())))
+    assert bench.findings().violations[0].problem.startswith(f"{shown} is a property")
+
+
 def test_a_violation_names_the_template_the_path_and_the_line(bench):
     bench.ports(**OPENAPI)
     read_to_end(bench.exchange(request(), reply(BAD)))
@@ -178,10 +223,12 @@ def test_the_answer_of_a_fault_does_not_count(bench):
     assert bench.findings().judge(NONE).verdict == "held"
 
 
-def test_a_reply_that_a_kill_may_have_cut_does_not_count(bench):
+@pytest.mark.parametrize("cut", [UNTIL_CLOSE + GOOD[:4], reply(GOOD)[:-1]], ids=["until the close", "framed"])
+def test_a_reply_that_a_kill_may_have_cut_does_not_count(bench, cut):
     bench.ports(**PLAIN)
-    read_to_end(bench.exchange(request(), UNTIL_CLOSE + GOOD[:4]))
-    assert bench.findings([SimpleNamespace(fault=None, instances=[("stock", 1)])]).violating == 0
+    for answer in (reply(GOOD), cut):
+        read_to_end(bench.exchange(request(), answer))
+    assert bench.findings([SimpleNamespace(fault=None, instances=[("stock", 1)])]).judge(NONE).verdict == "held"
 
 
 def test_messages_in_the_query_protocol_and_for_subscribers(bench):

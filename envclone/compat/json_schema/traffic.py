@@ -1,5 +1,6 @@
 """Holding a real value against a JSON Schema. It may be a secret, so nothing here repeats it."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,8 @@ from envclone.compat.limits import Undecided
 from envclone.compat.side import Side
 
 LONGEST_NAME = 60
+# As a programmer names a field. Any other key may be an id, an address or a token.
+FIELD_NAME = re.compile(r"[_$@]*[A-Za-z][a-z]{0,19}(?:[_-][a-z]{1,19}|[A-Z][a-z]{2,19})*(?:Id|ID|At|By|URL)?\d?")
 TYPE_NAMES = {
     type(None): "null",
     bool: "a boolean",
@@ -65,8 +68,9 @@ class _Rules:
         if keyword == "required":
             return f"{path}{_step(error.kind.as_dict()['property'])} is missing, but the schema requires it{at}"
         if keyword in ("additionalProperties", "unevaluatedProperties"):
-            name = error.kind.as_dict()["unexpected"][0][:LONGEST_NAME]
-            return f"{path}{_step(name)} is a property that the schema does not allow{at}"
+            name = error.kind.as_dict()["unexpected"][0]
+            is_field = name in self._declared or (len(name) <= LONGEST_NAME and FIELD_NAME.fullmatch(name))
+            return f"{path}{_step(name) if is_field else '[*]'} is a property that the schema does not allow{at}"
         if keyword == "falseSchema":
             return f"{path} has what the schema does not allow{at}"
         is_plain = place is not None and place.says(stated) and stated not in HOLD_SUBSCHEMAS

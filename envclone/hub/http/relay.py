@@ -64,8 +64,13 @@ class HttpRelay:
             self._advance()
 
     def callee_ended(self, ending: Ending) -> None:
-        if ending is Ending.FIN and self._unanswered and isinstance(self._replies.body, BodyUntilClose):
-            self._copy_reply(self._unanswered[0], b"", is_last=True)
+        # A callee may stop at any point once its caller has gone.
+        if self._unanswered and self._replies.body is not None and not self._link.caller.has_ended:
+            call = self._unanswered[0]
+            if ending is Ending.FIN and isinstance(self._replies.body, BodyUntilClose):
+                self._copy_reply(call, b"", is_last=True)
+            elif call.copy:
+                call.copy.break_off_reply()
         self._leave_http(rules=())  # No request can succeed here any more, so no fault can claim one.
         self._link.caller.end(ending)
 

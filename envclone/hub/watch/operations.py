@@ -16,6 +16,10 @@ MOST_BYTES = 4 << 20  # for all edges
 ENTRY_BYTES = 64
 WORD = re.compile(r"[A-Za-z_.:$-]{0,40}|v\d{1,2}(?:[a-z.]{1,6}\d{0,2})?|[A-Za-z]{1,12}\d")
 ID = "{id}"
+LETTERS_AND_DIGITS = re.compile(r"[A-Za-z0-9]+")
+# Unlike a random token, a name has no capitals in a row, and few digits. A run of hexadecimal digits is not one.
+NAME = re.compile(r"(?![0-9a-f]{4,}$)\d?[A-Za-z][a-z]{1,19}(?:[A-Z][a-z]{1,15})*(?:\d{1,2}(?:[a-z]{3,15})?)?")
+RANDOM_LETTERS = re.compile(r"[a-z][A-Z]{2}|[A-Z]{2}[a-z]|[A-Z][a-z][A-Z]|[a-z]{21}|[A-Z]{13}")
 
 
 @dataclass(frozen=True, order=True)
@@ -38,8 +42,15 @@ class SeenOperations:
 
 
 def path_shape(path: str) -> str:
-    """`/orders/17` as `/orders/{id}`."""
-    return "/".join(segment if WORD.fullmatch(segment) else ID for segment in path.split("/"))
+    """`/orders/17` as `/orders/{id}`, to be shown."""
+    return "/".join(x if WORD.fullmatch(x) and not RANDOM_LETTERS.search(x) else ID for x in path.split("/"))
+
+
+def _wording(segment: str) -> str:
+    """What may tell an operation from another: `top10`, or the `cancel` of `17:cancel`. Empty for a mere id."""
+    if WORD.fullmatch(segment):
+        return segment
+    return "".join(f"~{run}" for run in LETTERS_AND_DIGITS.findall(segment) if NAME.fullmatch(run))
 
 
 @dataclass(slots=True)
@@ -104,11 +115,12 @@ class EdgeOperations:
     def _shape(self, path: str) -> str | None:
         """Ids that look like words, such as users' names, give themselves away by their number."""
         shape = ""
-        for segment in path.split("/"):
+        for written in path.split("/"):
             words = self._branches.get(shape, set())
+            segment = written if written in words else _wording(written)
             if segment in words:
                 shape += f"{segment}/"
-            elif not WORD.fullmatch(segment):
+            elif written and not segment:
                 shape += f"{ID}/"
             elif len(words) >= MOST_BRANCHES:
                 self.truncated = True

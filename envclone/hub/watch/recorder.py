@@ -4,7 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterable
 from typing import Any
 
-from envclone.hub.watch.records import ANYONE, Gap, Page, Parts
+from envclone.hub.watch.records import ANYONE, Fate, Gap, Page, Parts
 
 MOST_BYTES = 128 << 20
 BACKLOG_BYTES = MOST_BYTES // 2
@@ -27,13 +27,13 @@ class Recorder:
     def watches(self, caller: str, callee: str) -> bool:
         return (caller, callee) in self._edges or (ANYONE, callee) in self._edges
 
-    def keep(self, edge: tuple[str, str], request_is_whole: bool, parts: Parts) -> None:
+    def keep(self, edge: tuple[str, str], fates: tuple[Fate, Fate], parts: Parts) -> None:
         if self._size >= MOST_BYTES:
             self.miss(edge, Gap.DROPPED)
             return
         if not self._pages or not self._pages[-1].has_room_for(parts):
             self._pages.append(Page())
-        self._size += self._pages[-1].add(edge, request_is_whole, parts)
+        self._size += self._pages[-1].add(edge, fates, parts)
 
     def miss(self, edge: tuple[str, str], gap: Gap) -> None:
         self._gaps[edge, gap] += 1

@@ -24,18 +24,28 @@ class Gap(Enum):
     UPGRADED = "upgraded"
 
 
+class Fate(Enum):
+    """How far a message got."""
+
+    WHOLE = "whole"
+    BROKEN_OFF = "broken off"
+    """The callee hung up in the middle of it, while the caller still waited."""
+    UNFINISHED = "unfinished"
+    """A fault, the caller or the end of the recording came first."""
+
+
 @dataclass(frozen=True, repr=False)
 class Record:
-    """`count` equal exchanges, as they were sent: chunked and compressed. A body that was too large is None."""
+    """`count` equal exchanges, as they were sent: chunked and compressed. A body too large or not whole is None."""
 
     edge: tuple[str, str]
     count: int
-    request_is_whole: bool
-    """False if the caller never finished it."""
+    request_fate: Fate
+    reply_fate: Fate
     request_head: bytes
     request_body: bytes | None
     reply_head: bytes | None
-    """None unless the callee's own reply reached the caller whole."""
+    """None if no reply began, or a fault kept it from the caller."""
     reply_body: bytes | None
 
 
@@ -63,10 +73,10 @@ class Page:
         largest = max(self._largest, *(len(part or b"") for part in parts))
         return self.size + self.cost(parts) - largest <= PAGE_BYTES
 
-    def add(self, edge: tuple[str, str], request_is_whole: bool, parts: Parts) -> int:
+    def add(self, edge: tuple[str, str], fates: tuple[Fate, Fate], parts: Parts) -> int:
         """Return how much it grew."""
         cost, numbers = self.cost(parts), self._numbers
-        key = (*edge, request_is_whole, *(numbers.setdefault(part, len(numbers)) for part in parts))
+        key = (*edge, fates[0].value, fates[1].value, *(numbers.setdefault(part, len(numbers)) for part in parts))
         self._counts[key] += 1
         if self._counts[key] > 1:
             return 0
@@ -82,7 +92,7 @@ class Page:
 def read_recording(packed: Any) -> Recording:
     parts: dict[int, Any] = dict(enumerate([None, *map(b64decode, packed["parts"])]))
     records = tuple(
-        Record((str(caller), str(callee)), int(count), bool(whole), bytes(parts[head]), *(parts[n] for n in rest))
-        for count, caller, callee, whole, head, *rest in packed["records"]
+        Record((str(a), str(b)), int(count), Fate(request), Fate(reply), bytes(parts[head]), *(parts[n] for n in rest))
+        for count, a, b, request, reply, head, *rest in packed["records"]
     )
     return Recording(records, {((str(a), str(b)), Gap(gap)): int(count) for a, b, gap, count in packed["gaps"]})

@@ -3,7 +3,7 @@
 from envclone.hub.aws.calls import AwsCall, Dialect
 from envclone.hub.route import Route
 from envclone.hub.watch.recorder import Recorder
-from envclone.hub.watch.records import MOST_MESSAGE_BYTES, Gap
+from envclone.hub.watch.records import MOST_MESSAGE_BYTES, Fate, Gap
 
 WRITES = ("SendMessage", "SendMessageBatch", "Publish", "PublishBatch")
 MOST_BYTES_UNDER_WAY = 64 << 20
@@ -25,7 +25,7 @@ class Tap:
         self.recorder.miss(self.edge, gap)
 
     def flush(self) -> None:
-        """Keep the requests that will get no reply."""
+        """Keep the exchanges that will not end, as far as they got."""
         for copy in list(self.open):
             copy.finish()
 
@@ -40,13 +40,17 @@ class Tap:
 class _Message:
     def __init__(self) -> None:
         self.head = b""
-        self.pieces: list[bytes] | None = []
+        self.received: bytearray | None = bytearray()
         self.size = 0
-        self.is_whole = False
+        self.fate = Fate.UNFINISHED
+
+    @property
+    def is_whole(self) -> bool:
+        return self.fate is Fate.WHOLE
 
     @property
     def body(self) -> bytes | None:
-        return None if self.pieces is None else b"".join(self.pieces)
+        return bytes(self.received) if self.is_whole and self.received is not None else None
 
 
 class Copy:
@@ -68,6 +72,10 @@ class Copy:
         """A fault decides what the caller gets."""
         self._wants_reply = False
 
+    def break_off_reply(self) -> None:
+        self._reply.fate = Fate.BROKEN_OFF
+        self.finish()
+
     def finish(self) -> None:
         tap, request, reply = self._tap, self._request, self._reply
         if self not in tap.open:
@@ -77,9 +85,9 @@ class Copy:
         self._request, self._reply = _Message(), _Message()
         if self._is_dropped:
             tap.miss(Gap.DROPPED)
-        elif request.is_whole or reply.is_whole:
-            reply_head, reply_body = (reply.head, reply.body) if reply.is_whole else (None, None)
-            tap.recorder.keep(tap.edge, request.is_whole, (request.head, request.body, reply_head, reply_body))
+        elif request.head:
+            parts = (request.head, request.body, reply.head or None, reply.body)
+            tap.recorder.keep(tap.edge, (request.fate, reply.fate), parts)
 
     def _add(self, message: _Message, data: bytes, head_size: int, is_last: bool) -> None:
         if self not in self._tap.open:
@@ -87,12 +95,12 @@ class Copy:
         recorder, size = self._tap.recorder, message.size
         if head_size:
             message.head = data[:head_size]
-        if message.pieces is not None and size + len(data) <= MOST_MESSAGE_BYTES:
-            message.pieces.append(data[head_size:])
+        if message.received is not None and size + len(data) <= MOST_MESSAGE_BYTES:
+            message.received += data[head_size:]
             message.size += len(data)
         else:
-            message.pieces, message.size = None, len(message.head)
-        message.is_whole = is_last
+            message.received, message.size = None, len(message.head)
+        message.fate = Fate.WHOLE if is_last else Fate.UNFINISHED
         recorder.bytes_under_way += message.size - size
         self._is_dropped = recorder.bytes_under_way > MOST_BYTES_UNDER_WAY
         if self._is_dropped or (self._request.is_whole and (self._reply.is_whole or not self._wants_reply)):

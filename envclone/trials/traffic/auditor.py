@@ -1,12 +1,13 @@
 """Each recorded exchange against all the schemas that bind it."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from envclone.compat.exchange import HttpReply, HttpRequest
+from envclone.compat.exchange import HttpReply
 from envclone.compat.limits import Undecided
 from envclone.graph.plan import AWS, WORKLOAD, Edge
 from envclone.graph.planning import plan_resources
@@ -15,7 +16,7 @@ from envclone.hub.aws.resources import products_named
 from envclone.hub.http.heads import parse_request
 from envclone.hub.tunnel.remote import printable
 from envclone.hub.watch.operations import path_shape
-from envclone.hub.watch.records import Record
+from envclone.hub.watch.records import Fate, Record
 from envclone.model.errors import InputError
 from envclone.trials.result import Violation
 from envclone.trials.traffic.checks import Check
@@ -34,10 +35,23 @@ class _Case:
     is_validated: bool = False
     problems: dict[tuple[str, str], None] = field(default_factory=dict)
     doubt: str | None = None
+    lacks_body: bool = False
 
     def note(self, part: str, problems: list[str] | None) -> None:
         self.is_validated |= problems is not None
         self.problems |= {(part, problem): None for problem in problems or ()}
+
+    @contextmanager
+    def allowing_for(self, fate: Fate) -> Iterator[None]:
+        """Of a message that is not whole, only the head can be judged."""
+        try:
+            yield
+        except Undecided:
+            if fate is Fate.WHOLE:
+                raise
+            if fate is Fate.BROKEN_OFF:
+                raise Undecided("the callee hung up in the middle of a body that a schema describes") from None
+            self.lacks_body = True
 
     @contextmanager
     def doubting(self) -> Iterator[None]:
@@ -54,6 +68,8 @@ class Auditor:
     def __init__(self, duties: Duties, redact: Callable[[str], str], ended_by_faults: frozenset[str]) -> None:
         """`ended_by_faults` are the services that a fault may end in the middle of a reply."""
         self.findings = Findings()
+        self.unfinished: Counter[Edge] = Counter()
+        """Exchanges with a body that a schema describes, and that a fault or the caller did not let end."""
         self._duties, self._ended_by_faults = duties, ended_by_faults
         self._safe = lru_cache(1024)(lambda text: printable(redact(text)))
         self._resources = {(each.kind, each.name): each.product for each in plan_resources(duties.schemas.system)}
@@ -71,28 +87,36 @@ class Auditor:
         path = request.target.partition("?")[0]
         is_ready_path = path == (self._duties.ready_paths.get(callee) or "").partition("?")[0]
         operation = None
+        reply_fate = Fate.UNFINISHED if reply and self._may_be_cut_short(record, reply) else record.reply_fate
+        if reply and reply_fate is not Fate.WHOLE:
+            reply = replace(reply, body=None)
         for duty in self._duties.on(record.edge):
             with case.doubting():
                 check = self._check(duty, sending=duty.key != "expects", is_http=True)
                 operation = operation or check.operation(request)
                 # The workload may send bad requests on purpose.
-                if caller != WORKLOAD and record.request_is_whole:
-                    with case.doubting():
+                if caller != WORKLOAD:
+                    with case.doubting(), case.allowing_for(record.request_fate):
                         case.note("request", check.request(request, is_ready_path=is_ready_path))
-                if reply and not self._may_be_cut_short(callee, request, reply):
-                    case.note(f"reply {reply.status}", check.reply(request, reply, is_ready_path=is_ready_path))
+                if reply:
+                    with case.allowing_for(reply_fate):
+                        case.note(f"reply {reply.status}", check.reply(request, reply, is_ready_path=is_ready_path))
+        if case.lacks_body:
+            self.unfinished[record.edge] += record.count
         self._close(case, record.edge, record.count, "exchange", operation or f"{request.method} {path_shape(path)}")
 
-    def _may_be_cut_short(self, callee: str, request: HttpRequest, reply: HttpReply) -> bool:
+    def _may_be_cut_short(self, record: Record, reply: HttpReply) -> bool:
         """A body that runs until the connection closes looks whole even when a fault ended its sender."""
-        if callee.rpartition(".")[0].strip('"') not in self._ended_by_faults or reply.body is None:
+        if record.edge[1].rpartition(".")[0].strip('"') not in self._ended_by_faults:
             return False
+        if reply.body is None:
+            return record.reply_fate is Fate.BROKEN_OFF
         is_framed = any(name in ("content-length", "transfer-encoding") for name, _ in reply.headers)
-        has_body = request.method != "HEAD" and reply.status not in (204, 304)
+        has_body = not record.request_head.startswith(b"HEAD ") and reply.status not in (204, 304)
         return has_body and not is_framed and _is_unfinished_json(reply.body)
 
     def _audit_messages(self, record: Record) -> None:
-        if not record.request_is_whole:
+        if record.request_fate is not Fate.WHOLE:
             return
         if (body := request_of(record).body) is None:
             raise Undecided(NO_BODY)

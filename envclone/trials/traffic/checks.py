@@ -4,6 +4,7 @@ Each check returns what is wrong, or None if the schema says nothing of it, and 
 """
 
 import json
+import re
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -17,6 +18,7 @@ from envclone.trials.traffic.decoding import NO_BODY
 from envclone.trials.traffic.duties import Duty
 
 PARTIAL_CONTENT = 206
+HEALTH_CHECK = re.compile(r"health|/_*(ready|readiness|live|liveness|alive|ping|status|up)z?\b", re.IGNORECASE)
 
 
 class Check:
@@ -47,7 +49,19 @@ class Check:
                 return None
             return list(self._traffic.reply_problems(self._side, request, reply, partial=self._duty.key != "schema"))
         is_described = 200 <= reply.status < 300 and reply.status != PARTIAL_CONTENT and request.method != "OPTIONS"
-        return self._body(reply.body) if is_described and self._duty.key != "sends" and not is_ready_path else None
+        is_health_check = is_ready_path and HEALTH_CHECK.search(request.target.partition("?")[0])
+        if not is_described or self._duty.key == "sends" or is_health_check:
+            return None
+        if reply.body == b"" and (request.method, reply.status) == ("GET", 200):
+            problems: list[str] | None = [f"the body is empty, but the schema describes one ({self._side.name})"]
+        else:
+            problems = self._body(reply.body)
+        if problems and is_ready_path:
+            raise Undecided(
+                f"the schema may not be meant for the `ready` path, where {problems[0]}; "
+                "give the product a `ready` path of its own, such as /health"
+            )
+        return problems
 
     def needs_writer(self, body: str) -> bool:
         """Avro's binary names no fields, so only the schema that it was written with can be held against it."""

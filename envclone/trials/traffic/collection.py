@@ -63,6 +63,10 @@ class Collection:
             if any(edge[1] == callee and caller in (ANYONE, edge[0]) for edge in calls):
                 findings.out_of_scope.append(f"{VIOLATIONS} leaves out {callee} ({what}); {WHAT_COUNTS}")
         findings.out_of_scope += [f"{VIOLATIONS} leaves out the WebSockets on {a} -> {b}" for a, b in self._upgraded]
+        findings.out_of_scope += [
+            f"{VIOLATIONS} leaves out the bodies that never ended, in {count} of the exchanges on {a} -> {b}"
+            for (a, b), count in self._auditor.unfinished.items()
+        ]
         findings.out_of_scope = sorted(set(findings.out_of_scope))
         return findings
 

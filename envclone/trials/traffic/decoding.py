@@ -1,7 +1,6 @@
 """A record's bytes as the messages that its two ends read."""
 
 import zlib
-from dataclasses import replace
 
 import h11
 
@@ -21,8 +20,8 @@ Headers = tuple[tuple[str, str], ...]
 
 def request_of(record: Record) -> HttpRequest:
     head, headers = parse_request(record.request_head), _headers(record.request_head)
-    request = HttpRequest(headers, None, head.method, f"{head.path}?{head.query}" if head.query else head.path)
-    return replace(request, body=_decoded(record.request_body, headers)) if record.request_is_whole else request
+    target = f"{head.path}?{head.query}" if head.query else head.path
+    return HttpRequest(headers, _decoded(record.request_body, headers), head.method, target)
 
 
 def reply_of(record: Record) -> HttpReply | None:
