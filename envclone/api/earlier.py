@@ -37,7 +37,7 @@ class Earlier:
 def project_at(today: System, ref: str) -> Iterator[Earlier]:
     root = today.definition.root
     commit = find_commit(root, ref)
-    with TemporaryDirectory(prefix="envclone-") as scratch:
+    with _scratch_folder() as scratch:
         # Under its own name, which is the project's by default.
         top = Path(scratch).resolve() / commit.repository.name
         try:
@@ -54,6 +54,16 @@ def project_at(today: System, ref: str) -> Iterator[Earlier]:
             grave = [problem for problem in problems if problem.code != "missing-file" or not system.contracts]
             behind = (_behind(ref),) if is_ahead(commit) else ()
             yield Earlier(commit.hash, schemas, tuple(_doubt(problem, ref) for problem in grave), behind=behind)
+
+
+@contextmanager
+def _scratch_folder() -> Iterator[str]:
+    folder = TemporaryDirectory(prefix="envclone-")
+    try:
+        with folder as name:
+            yield name
+    finally:
+        folder.cleanup()  # Again, since removing a large tree takes long enough for Ctrl-C to cut it short.
 
 
 def _former_place(root: Path, repository: Path, top: Path) -> Path:

@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, NamedTuple, cast
 
 from envclone.load.documents import MOST_MEGABYTES
@@ -30,6 +31,10 @@ class _Entry(NamedTuple):
     size: int
     path: Path
 
+    @property
+    def is_read(self) -> bool:
+        return self.mode != SUBMODULE and self.size <= MOST_MEGABYTES * MEGABYTE
+
 
 def find_commit(folder: Path, ref: str) -> Commit:
     if (top := _git(folder, "rev-parse", "--show-toplevel")) is None:
@@ -53,24 +58,32 @@ def is_ahead(commit: Commit) -> bool:
 
 def export(commit: Commit, folder: Path) -> None:
     """With the submodules that are at hand. Not `git archive`, since attributes make that skip and rewrite files."""
-    entries = list(_entries(commit))
-    with _started(commit.repository, "cat-file", "--batch") as git:
-        # Links come last, so that nothing is written through one.
-        for entry in sorted(entries, key=lambda entry: entry.mode == LINK):
-            target = folder / entry.path
-            if entry.mode == LINK and any((folder / parent).is_symlink() for parent in entry.path.parents[:-1]):
-                continue
-            target.parent.mkdir(parents=True, exist_ok=True)
-            if entry.mode == SUBMODULE:
-                target.mkdir(exist_ok=True)
-                _export_submodule(Commit(commit.repository / entry.path, entry.object), target)
-            elif entry.mode == LINK:
-                target.symlink_to(os.fsdecode(_blob(git, entry)))
-            elif entry.size <= MOST_MEGABYTES * MEGABYTE:
-                target.write_bytes(_blob(git, entry))
-            else:
-                with target.open("wb") as file:
-                    file.truncate(entry.size)  # No reader takes a file of this size, so only its size matters.
+    # Links come last, so that nothing is written through one.
+    entries = sorted(_entries(commit), key=lambda entry: entry.mode == LINK)
+    for parent in {entry.path.parent for entry in entries}:
+        (folder / parent).mkdir(parents=True, exist_ok=True)
+    with TemporaryFile() as wanted:
+        # All at once, since waiting for git's answer to each takes longer than writing the file.
+        wanted.write("".join(f"{entry.object}\n" for entry in entries if entry.is_read).encode())
+        wanted.seek(0)
+        with _started(commit.repository, "cat-file", "--batch", "--buffer", stdin=wanted) as git:
+            for entry in entries:
+                _write(commit, entry, _blob(git, entry) if entry.is_read else b"", folder / entry.path)
+
+
+def _write(commit: Commit, entry: _Entry, content: bytes, target: Path) -> None:
+    """Every folder has been made, so no link can take the place of one."""
+    if entry.mode == SUBMODULE:
+        target.mkdir(exist_ok=True)
+        _export_submodule(Commit(commit.repository / entry.path, entry.object), target)
+    elif entry.mode == LINK:
+        if not os.path.lexists(target):  # Where case is ignored, another entry may have its name.
+            target.symlink_to(os.fsdecode(content))
+    else:
+        with target.open("wb") as file:
+            file.write(content)
+            if not entry.is_read:
+                file.truncate(entry.size)  # No reader takes a file of this size, so only its size matters.
 
 
 def _export_submodule(commit: Commit, folder: Path) -> None:
@@ -90,9 +103,7 @@ def _entries(commit: Commit) -> Iterator[_Entry]:
 
 
 def _blob(git: "subprocess.Popen[bytes]", entry: _Entry) -> bytes:
-    questions, answers = cast(IO[bytes], git.stdin), cast(IO[bytes], git.stdout)
-    questions.write(f"{entry.object}\n".encode())
-    questions.flush()
+    answers = cast(IO[bytes], git.stdout)
     size = answers.readline().rstrip().rpartition(b" ")[2]
     if not size.isdigit():
         raise _refusal(f"git does not have the content of {entry.path} at that commit; fetch it first")
@@ -106,12 +117,12 @@ def _git(folder: Path, *arguments: str) -> str | None:
     return None if git.returncode else os.fsdecode(output).removesuffix("\n")
 
 
-def _started(folder: Path, *arguments: str) -> "subprocess.Popen[bytes]":
+def _started(folder: Path, *arguments: str, stdin: IO[bytes] | int = subprocess.DEVNULL) -> "subprocess.Popen[bytes]":
     environment = {name: value for name, value in os.environ.items() if name not in HOOK_VARIABLES}
     pipe = subprocess.PIPE
     try:
         return subprocess.Popen(
-            ["git", *arguments], cwd=folder, env=environment, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+            ["git", *arguments], cwd=folder, env=environment, stdin=stdin, stdout=pipe, stderr=subprocess.DEVNULL
         )
     except FileNotFoundError:
         raise _refusal("reading a commit needs git, which is not installed") from None

@@ -294,6 +294,20 @@ def test_without_its_extra_a_schema_is_not_taken_to_be_unchanged(project, monkey
     assert effects(against(project)) == {"bus": "changed"}
 
 
+def test_nothing_is_left_if_ctrl_c_comes_while_cleaning_up(shop, tmp_path, monkeypatch):
+    def interrupted(*arguments, **options):
+        monkeypatch.setattr(shutil, "rmtree", remove)
+        raise KeyboardInterrupt
+
+    remove = shutil.rmtree
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    monkeypatch.setattr(shutil, "rmtree", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        against(shop)
+    assert not list(scratch.iterdir())
+
+
 @pytest.mark.parametrize("ref", ["mian", "--all", "", "main:stock.json", "^main", "main..main"])
 def test_what_is_no_commit_is_bad_input(shop, ref):
     with pytest.raises(envclone.InputError, match=r"is not a commit here.*main"):
