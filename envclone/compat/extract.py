@@ -9,70 +9,19 @@ from typing import Any
 
 import jsonschema_rs
 
-from envclone.compat.json_schema.keywords import APPLICATORS, DRAFT_URIS, HOLD_BY_NAME, LATEST, draft_named
+from envclone.compat.dialect import WITHOUT_EFFECT, Dialect
+from envclone.compat.json_schema.keywords import APPLICATORS, DRAFT_URIS, HOLD_BY_NAME, LATEST
 from envclone.compat.limits import MOST_VALUES, Undecided
 from envclone.compat.references import Keys, Node
 from envclone.compat.side import Side
 from envclone.model.errors import InputError
 from envclone.model.suggest import suggest
 
+__all__ = ["Dialect", "Extract", "Extractor"]
+
 TYPES = ("array", "boolean", "integer", "null", "number", "object", "string")
 DEFINITIONS = "#/$defs/"
 REFERENCE = re.compile(r'"\$ref": "#/\$defs/([^"]+)"')
-# Left out, so that two schemas which ask the same are equal. Definitions come back if a reference reaches them.
-WITHOUT_EFFECT = frozenset(
-    (
-        "title", "description", "default", "example", "examples", "deprecated", "readOnly", "writeOnly", "xml",
-        "externalDocs", "discriminator", "contentSchema", "$comment", "$schema", "$id", "id", "$anchor",
-        "$dynamicAnchor", "$recursiveAnchor", "$vocabulary", "$defs", "definitions",
-    )
-)  # fmt: skip
-
-
-class Dialect:
-    """How a document's schemas differ from 2020-12. The spellings of older drafts are understood in every dialect."""
-
-    def __init__(self, *, ignores_ref_siblings: bool = False) -> None:
-        self.ignores_ref_siblings = ignores_ref_siblings
-
-    def rewrite(self, node: Node) -> dict[str, Any]:
-        """One mapping's keywords in 2020-12. Its subschemas are rewritten later, and may be given as nodes."""
-        schema = dict(node.value)
-        if "$ref" in schema and len(schema) > 1 and self._ref_stands_alone(node):
-            return {"$ref": schema["$ref"]}
-        if schema.get("$recursiveRef") == "#" and "$ref" not in schema:
-            # The root of the file is no schema, so generators mean the enclosing one that has the anchor.
-            anchored = [each for each in node.ancestors() if each.value.get("$recursiveAnchor") is True]
-            if len(anchored) == 1 and anchored[0].keys:
-                schema["$ref"] = anchored[0]
-                del schema["$recursiveRef"]
-        for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
-            if isinstance(schema.get(exclusive), bool) and schema.pop(exclusive) and bound in schema:
-                schema[exclusive] = schema.pop(bound)
-        if isinstance(required := schema.get("required"), list) and all(isinstance(name, str) for name in required):
-            schema["required"] = list(dict.fromkeys(required))  # Generators repeat names, which does no harm.
-        if isinstance(schema.get("items"), list):
-            del schema["items"]
-            if prefix := node.get("items").elements():
-                schema["prefixItems"] = prefix
-            if "additionalItems" in schema:
-                schema["items"] = node.get("additionalItems")
-        schema.pop("additionalItems", None)
-        if schema.pop("dependencies", None) is not None:
-            for name, needs in node.get("dependencies").members():
-                keyword = "dependentRequired" if isinstance(needs.value, list) else "dependentSchemas"
-                stated = node.holding(schema).get(keyword).expect(dict, {})
-                schema[keyword] = {**stated, name: needs.value if isinstance(needs.value, list) else needs}
-        return schema
-
-    def _ref_stands_alone(self, node: Node) -> bool:
-        for holder in (node, *node.ancestors()):
-            if isinstance(uri := holder.value.get("$schema"), str) and (draft := draft_named(uri)):
-                return draft <= 7
-        return self.ignores_ref_siblings
-
-
-DRAFT_7 = Dialect(ignores_ref_siblings=True)
 
 
 @dataclass(eq=False)
@@ -205,11 +154,16 @@ class Extract(Side):
         """The definition that a `$ref` in this extract names."""
         return self._known[reference.removeprefix(DEFINITIONS)].schema
 
+    def origin(self, schema: Any) -> Node:
+        """A part of this one as it was written, with the keywords that were left out."""
+        return self._origins[id(schema)][1] if id(schema) in self._origins else self.node
+
     def with_schema(self, schema: Any) -> "Extract":
         """A part of this one, or a schema that is built of its parts."""
-        node = self._origins[id(schema)][1] if id(schema) in self._origins else self.node
         names = (name for name in REFERENCE.findall(json.dumps(schema)) if name in self._known)
-        return Extract(node, _Part(schema, _digest(schema), dict.fromkeys(names)), self._known, self._origins)
+        return Extract(
+            self.origin(schema), _Part(schema, _digest(schema), dict.fromkeys(names)), self._known, self._origins
+        )
 
     @cached_property
     def name(self) -> str:

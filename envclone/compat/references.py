@@ -94,9 +94,8 @@ class Node:
             if anchored := self._files.named(starts[-1].file_root).get(f"#{fragment}"):
                 return anchored
             raise self.error(f"{reference!r} leads to nothing; a pointer starts with '#/'", "bad-reference")
-        tokens = [token.replace("~1", "/").replace("~0", "~") for token in unquote(fragment).split("/")[1:]]
         for start in starts:
-            node, missing = start._descend(tokens)
+            node, missing = start._descend(tokens_of(fragment))
             if missing is None:
                 return node
         choices = suggest(str(missing), map(str, node.value) if isinstance(node.value, dict) else ())
@@ -123,6 +122,8 @@ class Node:
         """As far as the tokens lead, and the first that leads nowhere."""
         node = self
         for token in tokens:
+            if isinstance(node.get("$ref").value, str) and token not in node.value:
+                node = self._files.passed(node)
             value, number = node.value, int(token) if token.isdecimal() and len(token) < 10 else None
             if isinstance(value, dict) and token in value:
                 node = node.child(token, value[token])
@@ -158,6 +159,17 @@ class _Files:
         self._first = first
         self._sides = {Path(os.path.normpath(first.path)): first} if first.path else {}
         self._named: dict[Side, dict[str, Node]] = {}
+        self._passing: set[object] = set()
+
+    def passed(self, node: Node) -> Node:
+        """What a `$ref` in the middle of a pointer names. Bundlers follow those, so split documents rely on it."""
+        if node.identity in self._passing:
+            raise node.error("this $ref leads back to itself", "bad-reference")
+        self._passing.add(node.identity)
+        try:
+            return node.resolved()
+        finally:
+            self._passing.remove(node.identity)
 
     def root(self, path: Path) -> Node:
         if path not in self._sides:
@@ -178,6 +190,10 @@ class _Files:
                         named.setdefault(mark + name.removesuffix("#"), node)
                 nodes += node.elements() if isinstance(node.value, list) else (part for _, part in node.members())
         return self._named[root.side]
+
+
+def tokens_of(pointer: str) -> list[str]:
+    return [token.replace("~1", "/").replace("~0", "~") for token in unquote(pointer).split("/")[1:]]
 
 
 def root_of(side: Side) -> Node:

@@ -1,6 +1,7 @@
 """Finding a channel by its address, whatever its parameters are called."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 from envclone.compat.asyncapi.delivery import Delivery
@@ -10,6 +11,13 @@ from envclone.compat.limits import Undecided
 
 PARAMETER = re.compile(r"\{([^{}]*)\}")
 SEPARATOR = re.compile(r"([/.:])")
+# What says, beside the address, where a broker takes a message.
+ROUTING_BINDINGS = (
+    ("amqp", "exchange", "name"),
+    ("amqp", "exchange", "vhost"),
+    ("sns", "name"),
+    ("pulsar", "namespace"),
+)
 
 
 class Addresses:
@@ -67,6 +75,20 @@ def arguments(case: Channel, template: Channel) -> dict[str, str] | None:
             found[pieces[1]] = part[len(pieces[0]) : len(part) - len(pieces[2])]
         elif part != pattern:
             return None
+    return found
+
+
+def routing_findings(one: Channel, other: Channel) -> Findings:
+    """A broker can join two exchanges or topics, so a difference is only a doubt."""
+    found = Findings()
+    for keys in ROUTING_BINDINGS:
+        nodes = [one.node, other.node]
+        with suppress(Undecided):
+            for key in ("bindings", *keys):
+                nodes = [node.resolved().get(key) for node in nodes]
+            if all(isinstance(node.value, str) for node in nodes) and nodes[0].value != nodes[1].value:
+                both = " and ".join(f"{node.value!r} ({node.place})" for node in nodes)
+                found.doubts.append(f"the two sides differ on {'.'.join(keys)}: {both}")
     return found
 
 

@@ -1,6 +1,6 @@
 """A client, written against one document, meeting the application that another describes."""
 
-from envclone.compat.asyncapi.addresses import Addresses, parameter_findings, shape
+from envclone.compat.asyncapi.addresses import Addresses, parameter_findings, routing_findings, shape
 from envclone.compat.asyncapi.delivery import Delivery
 from envclone.compat.asyncapi.findings import Findings
 from envclone.compat.asyncapi.model import Channel, Document, Flow, merged, messages_of
@@ -44,6 +44,8 @@ class Calls:
             does = "listens" if sends else "sends"
             found.add_break(f"the client {does} ({flows[0].node.place}), but the application {lacks} ({at.place})")
             return found
+        for other in others:
+            found.add(routing_findings(channel, other))
         tried = [parameter_findings(channel, other, self._delivery, client_sends=not sends) for other in others]
         if not any(each.holds for each in tried):
             found.add(tried[0])

@@ -1,6 +1,6 @@
 """Two documents that describe the two ends of one queue or topic."""
 
-from envclone.compat.asyncapi.addresses import Addresses
+from envclone.compat.asyncapi.addresses import Addresses, routing_findings
 from envclone.compat.asyncapi.delivery import Delivery
 from envclone.compat.asyncapi.findings import Findings
 from envclone.compat.asyncapi.model import Channel, Message, messages_of
@@ -13,6 +13,7 @@ def queue_findings(sender: Side, receiver: Side, delivery: Delivery) -> Findings
     found, has_compared = Findings(), False
     is_one_application = document_of(sender).is_about_the_same_as(document_of(receiver))
     for written, read in _pairs(sender, receiver, found):
+        found.add(routing_findings(written, read), read.key)
         for sent, accepted in _messages(written, read, is_one_application):
             if sent and accepted:
                 has_compared = has_compared or any(message.parts or message.doubt for message in accepted)

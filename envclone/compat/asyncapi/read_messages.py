@@ -4,6 +4,7 @@ from typing import Any
 
 from envclone.compat.asyncapi.model import Message
 from envclone.compat.asyncapi.schemas import Schema, Schemas
+from envclone.compat.asyncapi.slips import refuse_bare_schema, refuse_near_miss
 from envclone.compat.json_schema.keywords import APPLICATORS, HOLD_BY_NAME
 from envclone.compat.limits import Budget, Undecided
 from envclone.compat.references import Node
@@ -56,6 +57,9 @@ class Messages:
 
     def _message(self, node: Node) -> Message:
         node.expect(dict)
+        refuse_bare_schema(node)
+        for key in ("payload", "headers", "traits"):
+            refuse_near_miss(node, "a message", key)
         traits = [trait.resolved() for trait in node.get("traits").elements()]
         # From the weakest. Up to version 2, a trait overrides its message.
         layers = [node, *traits] if self._version == 2 else [*traits, node]

@@ -3,6 +3,7 @@
 from envclone.compat.asyncapi.model import Channel, Document, Flow, Message
 from envclone.compat.asyncapi.read_messages import Messages
 from envclone.compat.asyncapi.schemas import Schema, Schemas
+from envclone.compat.asyncapi.slips import refuse_near_miss
 from envclone.compat.limits import Undecided
 from envclone.compat.references import Node, root_of
 from envclone.compat.side import Side
@@ -43,6 +44,7 @@ class Reader:
         for key, member in (dict(node.members()) | dict(written.members())).items():
             if key in SENDS_BY_OPERATION:
                 operation = member.resolved()
+                refuse_near_miss(operation, "an operation of version 2", "message")
                 stated = operation.get("message")
                 messages = [] if stated.value is None else self.messages.choices(stated)
                 channel.flows.append(
@@ -57,6 +59,7 @@ class Reader:
         if node.identity not in self._channels:
             for misplaced in SENDS_BY_OPERATION.keys() & node.expect(dict, {}).keys():
                 raise node.get(misplaced).error("version 3 has no publish or subscribe; list them under `operations`")
+            refuse_near_miss(node, "a channel of version 3", "messages")
             key = key or (str(node.keys[-1]) if node.keys else node.side.name)
             channel = self._channels[node.identity] = self._channel(node, key, node.get("address").expect(str, ""))
             channel.listed = [self.messages.at(each, name) for name, each in node.get("messages").resolved().members()]

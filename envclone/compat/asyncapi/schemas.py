@@ -10,7 +10,8 @@ from urllib.parse import unquote
 
 from envclone.compat.asyncapi.inlined import Inlined
 from envclone.compat.check import checker_for
-from envclone.compat.extract import Dialect, Extract, Extractor
+from envclone.compat.dialect import Dialect
+from envclone.compat.extract import Extract, Extractor
 from envclone.compat.limits import Undecided
 from envclone.compat.openapi.dialect import OpenApiDialect
 from envclone.compat.openapi.discriminators import Discriminators

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from urllib.parse import quote
 
 from envclone.compat.openapi import wire
-from envclone.compat.openapi.findings import MOST_REASONS, End, Findings, Leg, Message, contrast
+from envclone.compat.openapi.findings import CLIENT, MOST_REASONS, SERVER, End, Findings, Leg, Message, contrast
 from envclone.compat.openapi.model import Api, Operation
 from envclone.compat.openapi.outline import core
 from envclone.compat.openapi.prover import Prover
@@ -29,8 +29,8 @@ class Calls:
         self._called, self._served, self._routes = api_of(client), served, routes
         self._findings, prover = Findings(), Prover(strict)
         ours, theirs = flows_of(client), flows_of(server)
-        out = End("the client", ours.to_api), End("the server", theirs.to_api)
-        back = End("the server", theirs.from_api), End("the client", ours.from_api)
+        out = End(CLIENT, ours.to_api), End(SERVER, theirs.to_api)
+        back = End(SERVER, theirs.from_api), End(CLIENT, ours.from_api)
         self._out, self._back = (Leg(*ends, prover, self._findings, Shortcut(prover)) for ends in (out, back))
 
     def compare(self, called: Api) -> Compatibility:
@@ -66,6 +66,8 @@ class Calls:
         if own and (rival := next((each for each in (matching[0], *own[1:]) if not own[0].precedes(each)), None)):
             does = f"calls {path}, which is also {rival.template}"
             leg.doubt(contrast(does, caller.node, "may route it to either", rival.operation.node))
+        if own and self._served.doubts:
+            leg.doubt(self._served.doubts[0])  # What could not be read may be a more concrete route.
         return own[0] if own else None
 
     def _lists(self, route: Route) -> bool:
@@ -140,9 +142,7 @@ class Calls:
                 leg.doubt(self._served.doubts[0])
             else:
                 at = holder.node if holder else self._served.root
-                awaited = _sending(
-                    replace(leg, sender=End("the server", self._back.receiver.flow)), handler, handler.path
-                )
+                awaited = _sending(replace(leg, sender=End(SERVER, self._back.receiver.flow)), handler, handler.path)
                 awaited.breaks(contrast("never makes this call", at, "waits for it", handler.node))
 
 

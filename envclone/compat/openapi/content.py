@@ -1,6 +1,7 @@
 """One body against the schema that reads it, by what its media type makes of a value."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,9 @@ from envclone.compat.extract import Extract
 from envclone.compat.json_schema.keywords import APPLICATORS
 from envclone.compat.json_schema.place import subschemas
 from envclone.compat.openapi import media_types
+from envclone.compat.openapi.dialect import ExtendedDialect, LooseDialect
 from envclone.compat.openapi.findings import Leg, Message, contrast
+from envclone.compat.openapi.hints import compare_hints
 from envclone.compat.openapi.model import Media, Parameter
 from envclone.compat.openapi.outline import core, is_record
 from envclone.compat.openapi.parameters import Key, compare_values, fields_of
@@ -24,6 +27,7 @@ def compare_media(leg: Leg, media_type: str, sent: Media, read: Media) -> None:
         return Message(media_type=media_type, body=(value,))
 
     essence = media_types.essence(media_type)
+    compare_hints(leg, sent.schema, read.schema)
     with leg.doubting():
         if essence in media_types.FORMS:
             _compare_forms(leg, media_type, sent, read)
@@ -35,32 +39,33 @@ def compare_media(leg: Leg, media_type: str, sent: Media, read: Media) -> None:
 
 
 def _fits(leg: Leg, sent: Node, accepted: Node) -> Compatibility:
-    """By the letter, a message that matches two branches of a `oneOf` is never sent. A proof must not rest on that."""
+    """By the letter, some messages that an author means are never sent. A proof must not rest on that."""
     prover, ours, theirs = leg.prover, leg.sent(sent), leg.accepted(accepted)
-    result = _doubting_names(leg, prover.fits(ours, theirs), ours, theirs)
-    if result.verdict == "incompatible" or prover.strict or '"oneOf": [' not in json.dumps(ours.data):
+    result = prover.fits(ours, theirs)
+    if result.verdict == "incompatible" or prover.strict:
         return result
-    loosely = leg.sender.flow.loose(sent, sending=True), leg.receiver.flow.loose(accepted, sending=False)
-    loose = prover.fits(*loosely)
-    if loose.verdict == "unknown" or (loose.verdict == "compatible" and prover.has_message(ours)):
-        return loose if result.verdict == "compatible" else result
-    # Only properties that it does not declare can set the branches apart.
-    formal = prover.fits_strictly(ours, theirs)
-    if formal.verdict == "incompatible":
-        return replace(formal, reasons=(*loose.reasons, *formal.reasons))
-    if loose.verdict == "compatible":
-        return formal
-    return Compatibility("unknown", reasons=(f"{loose.reasons[0]}, if the branches of its oneOf may overlap",))
+    for reading, condition in _readings(ours):
+        meant = leg.sender.flow.loose(sent, reading, sending=True)
+        loose = prover.fits(meant, leg.receiver.flow.loose(accepted, reading, sending=False))
+        if loose.verdict == "unknown" or (loose.verdict == "compatible" and prover.has_message(ours)):
+            result = loose if result.verdict == "compatible" else result
+            continue
+        # Only properties that it does not declare can set the branches apart.
+        formal = prover.fits_strictly(ours, theirs)
+        if formal.verdict == "incompatible":
+            return replace(formal, reasons=(*loose.reasons, *formal.reasons))
+        if loose.verdict == "incompatible":
+            return Compatibility("unknown", reasons=(f"{loose.reasons[0]}, if {condition}",))
+        result = formal
+    return result
 
 
-def _doubting_names(leg: Leg, result: Compatibility, ours: Extract, theirs: Extract) -> Compatibility:
-    """`propertyNames` marks a map. Both documents describe one body, so the sender may well fill it unlisted."""
-    if result.verdict != "compatible" or leg.prover.strict or '"propertyNames": ' not in json.dumps(theirs.data):
-        return result
-    if '"propertyNames": ' in json.dumps(ours.data) or leg.prover.fits_strictly(ours, theirs).verdict == "compatible":
-        return result
-    reason = contrast("is silent on unlisted properties", ours.node, "has a rule for their names", theirs.node)
-    return Compatibility("unknown", reasons=(f"{reason}; say `additionalProperties: false` if it sends none",))
+def _readings(sent: Extract) -> Iterator[tuple[type[LooseDialect], str]]:
+    text = json.dumps(sent.data)
+    if '"oneOf": [' in text:
+        yield LooseDialect, "the branches of its oneOf may overlap"
+    if '"allOf": [' in text and '"additionalProperties": false' in text:
+        yield ExtendedDialect, "allOf or a discriminator may add to an object with `additionalProperties: false`"
 
 
 def _compare_forms(leg: Leg, media_type: str, sent: Media, read: Media) -> None:
@@ -74,7 +79,8 @@ def _compare_forms(leg: Leg, media_type: str, sent: Media, read: Media) -> None:
     if not restyled and leg.is_alike(sent.schema, read.schema):
         return
     schema, accepted = leg.sent(sent.schema), leg.accepted(read.schema)
-    if is_record(core(schema)) and is_record(core(accepted)) and not leg.prover.strict:
+    forbids = any(member is False for member in core(accepted).get("properties", {}).values())
+    if is_record(core(schema)) and is_record(core(accepted)) and not forbids and not leg.prover.strict:
         _compare_fields(leg, media_type, (sent, schema), (read, accepted))
         return
     objects = schema.with_schema({"allOf": [schema.schema, {"type": "object"}]})

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from envclone.compat.extract import WITHOUT_EFFECT, Dialect
+from envclone.compat.dialect import WITHOUT_EFFECT, Dialect
 from envclone.compat.json_schema.keywords import CONSTRAINING
 from envclone.compat.json_schema.translate import RANGE_BY_FORMAT
 from envclone.compat.limits import Undecided
+from envclone.compat.openapi import wire
 from envclone.compat.openapi.discriminators import UNIONS, Discriminators, conjuncts
 from envclone.compat.references import Node
 
@@ -14,6 +15,13 @@ NULLABLE = ("nullable", "x-nullable")
 UNCHECKABLE_FORMATS = ("double", "password", "binary")
 NOTES = ("nullable", "summary", "name", "collectionFormat", "contentMediaType", "contentEncoding")
 COMBINING = ("allOf", "anyOf", "oneOf")
+EXTENSIBLE_ENUM = "x-extensible-enum"
+HINTS = frozenset(
+    (
+        "contentEncoding", "contentMediaType", "contentSchema", EXTENSIBLE_ENUM, "propertyNames", "patternProperties",
+        "unevaluatedProperties",
+    )
+)  # fmt: skip
 
 
 class OpenApiDialect(Dialect):
@@ -28,12 +36,21 @@ class OpenApiDialect(Dialect):
         self._discriminators = Discriminators(root)
         self._copies: dict[tuple[int, frozenset[str]], Node] = {}
         self.has_hidden = False
+        self.hints: set[str] = set()
+        """The keywords of `HINTS`, and the formats `byte` and `binary`, that were met so far."""
 
     def rewrite(self, node: Node) -> dict[str, Any]:
         if self.ignores_ref_siblings and any(node.value.get(word) is True for word in NULLABLE):
             return _or_null(node)
-        if tagged := self._discriminators.rewrite(node):
-            return tagged
+        self.hints.update(HINTS.intersection(node.value))
+        if (name := node.value.get("format")) in ("byte", "binary"):
+            self.hints.add(name)
+        schema = self._discriminators.rewrite(node) or self._untagged(node)
+        if self._hidden and not {"properties", "required", "allOf"}.isdisjoint(schema):
+            self._hide(node.holding(schema))
+        return schema
+
+    def _untagged(self, node: Node) -> dict[str, Any]:
         schema = super().rewrite(node)
         _refuse_stray(node, schema)
         if schema.get("nullable") is False:
@@ -42,9 +59,8 @@ class OpenApiDialect(Dialect):
         if schema.get("type") == "file":
             schema["type"] = "string"
         _apply_format(schema)
+        _retype_enum(schema)
         self._discriminators.inherit(node, schema)
-        if self._hidden and not {"properties", "required", "allOf"}.isdisjoint(schema):
-            self._hide(node.holding(schema))
         return schema
 
     def _hide(self, node: Node) -> None:
@@ -99,6 +115,16 @@ class LooseDialect(OpenApiDialect):
         return schema
 
 
+class ExtendedDialect(LooseDialect):
+    """Also as those mean it who extend a closed object with `allOf`, or with a discriminator's property."""
+
+    def rewrite(self, node: Node) -> dict[str, Any]:
+        schema = super().rewrite(node)
+        if schema.get("additionalProperties") is False and (schema.get("properties") or "allOf" in schema):
+            del schema["additionalProperties"]  # A sender still keeps to what it declares.
+        return schema
+
+
 def _properties(node: Node) -> Iterator[tuple[str, Node]]:
     return node.get("properties").members()
 
@@ -119,6 +145,15 @@ def _or_null(node: Node) -> dict[str, Any]:
     """Null is allowed beside a `$ref` or an `enum` too, since that is what authors and generators mean by it."""
     rest = node.holding({key: value for key, value in node.value.items() if key not in NULLABLE})
     return {"anyOf": [rest, node.holding({"type": "null"})]}
+
+
+def _retype_enum(schema: dict[str, Any]) -> None:
+    """`type: string` with `enum: [1, 2]` lacks its quotes. By the letter it allows nothing, and would hide a change."""
+    if isinstance(values := schema.get("enum"), list):
+        if schema.get("type") == "string":
+            schema["enum"] = [wire.text_of(each) if isinstance(each, int | float) else each for each in values]
+        elif schema.get("type") in ("integer", "number", "boolean"):
+            schema["enum"] = [wire.parsed(each) if isinstance(each, str) else each for each in values]
 
 
 def _apply_format(schema: dict[str, Any]) -> None:

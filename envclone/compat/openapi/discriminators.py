@@ -128,11 +128,16 @@ def _own_values(target: Node, tag: str) -> list[Any] | None:
     lists = [[each["const"]] if "const" in each else each["enum"] for each in stated if {"const", "enum"} & each.keys()]
     lists = [each for each in lists if isinstance(each, list)]
     if not lists:
-        is_any_text = all("string" in str(each.get("type", "string")) and "pattern" not in each for each in stated)
-        return None if is_any_text else []
+        return None if all(_takes_name(each, _name(target)) for each in stated) else []
     common = [value for value in lists[0] if all(value in each for each in lists)]
     # A parent often lists the names of all its heirs, which says nothing of this one.
     return None if len(common) > 1 and _name(target) in common else common
+
+
+def _takes_name(schema: dict[str, Any], name: str) -> bool:
+    least, most = schema.get("minLength"), schema.get("maxLength")
+    is_misfit = (isinstance(least, int) and len(name) < least) or (isinstance(most, int) and len(name) > most)
+    return "string" in str(schema.get("type", "string")) and "pattern" not in schema and not is_misfit
 
 
 def _name(target: Node) -> str:

@@ -15,6 +15,7 @@ from envclone.compat.references import Node
 from envclone.compat.result import Compatibility
 
 MOST_REASONS = 10
+CLIENT, SERVER = "the client", "the server"
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Findings:
 @dataclass(frozen=True)
 class End:
     name: str
-    """`the client` or `the server`."""
+    """`CLIENT` or `SERVER`."""
     flow: Flow
 
 
@@ -61,6 +62,7 @@ class Leg:
     shortcut: Shortcut
     subject: str = ""
     witness: Callable[[Message], Any] = repr
+    seen_places: set[object] = field(default_factory=set)
 
     def about(self, subject: str) -> "Leg":
         return replace(self, subject=f"{self.subject}, {subject}" if self.subject else subject)

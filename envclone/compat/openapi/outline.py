@@ -1,6 +1,6 @@
 """What can be seen of an extract at a glance, which is enough to know how its values travel."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from envclone.compat.extract import Extract
@@ -52,13 +52,19 @@ def is_record(schema: dict[str, Any]) -> bool:
     return known and "properties" in schema and schema.get("additionalProperties", False) is False
 
 
+def allows_null(schema: Extract) -> bool:
+    """Whether it says so itself."""
+    return any("null" in part.get("type", ()) for part in in_place(schema))
+
+
 def _listed(part: dict[str, Any]) -> list[Any]:
     return [part["const"]] if "const" in part else list(part.get("enum", ()))
 
 
-def in_place(schema: Extract) -> Iterator[dict[str, Any]]:
+def in_place(schema: Extract, starts: Sequence[Any] = ()) -> Iterator[dict[str, Any]]:
+    """The subschemas for the same value as the whole, or as those parts of it that are `starts`."""
     seen = set()
-    for part in (parts := [schema.schema]):
+    for part in (parts := [*starts] or [schema.schema]):
         if isinstance(part, dict) and id(part) not in seen:
             seen.add(id(part))
             yield part

@@ -8,8 +8,9 @@ from typing import Any
 from envclone.compat.extract import Extract
 from envclone.compat.openapi import wire
 from envclone.compat.openapi.findings import Leg, Message, contrast
+from envclone.compat.openapi.hints import compare_hints
 from envclone.compat.openapi.model import Parameter
-from envclone.compat.openapi.outline import core, is_record, kinds
+from envclone.compat.openapi.outline import allows_null, core, is_record, kinds
 from envclone.compat.openapi.values import Value, ValueComparison
 from envclone.compat.references import Node
 
@@ -21,6 +22,8 @@ def compare_parameters(
     leg: Leg, sent: dict[Key, Parameter], read: dict[Key, Parameter], at: Node, there: Node | None
 ) -> None:
     """`at` is where the sender lists them. `there` is the receiver's, if it should know all that it is sent."""
+    for key in (key for key in read if key in sent):
+        compare_hints(leg.about(noun(read[key])), sent[key].schema, read[key].schema)
     alike = {key for key in sent.keys() & read.keys() if _is_alike(leg, sent[key], read[key])}
     ours, theirs = (
         {key: Value(each, extract(each.schema)) for key, each in parameters.items() if key not in alike}
@@ -48,6 +51,8 @@ def compare_values(
             here.breaks(contrast(does, place, "requires it", wanted.node), bare)
         if ours is None:
             continue
+        if wanted.required and allows_null(ours.schema) and not allows_null(theirs.schema):
+            here.doubt(contrast("may leave it out for null", ours.parameter.node, "requires it", wanted.node))
         if ours.parameter.allows_empty and not wanted.allows_empty:
             reason = contrast("may send it empty", ours.parameter.node, "does not say allowEmptyValue", wanted.node)
             here.breaks(reason, carrying(ours.parameter, ""))

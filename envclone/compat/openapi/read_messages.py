@@ -1,6 +1,7 @@
 """Reading parameters, bodies and responses, as OpenAPI 3 and as 2.0 write them."""
 
 from envclone.compat.openapi import media_types
+from envclone.compat.openapi.dialect import EXTENSIBLE_ENUM
 from envclone.compat.openapi.model import Body, Content, Media, Parameter, Response
 from envclone.compat.openapi.vocabulary import INLINE_SCHEMA, one_of, require_known_keys
 from envclone.compat.references import Node
@@ -107,7 +108,7 @@ class Messages2(Messages3):
             return _schema(node), "", False
         collection = one_of(node.get("collectionFormat"), ("csv", "multi", *STYLE_BY_COLLECTION), "csv")
         style = STYLE_BY_COLLECTION.get(collection, "simple" if location in ("path", "header") else "form")
-        schema = node.holding({key: node.value[key] for key in INLINE_SCHEMA if key in node.value})
+        schema = node.holding({key: node.value[key] for key in (*INLINE_SCHEMA, EXTENSIBLE_ENUM) if key in node.value})
         return schema, style, collection == "multi"
 
     def _media_types(self, operation: Node, key: str) -> list[str]:

@@ -40,7 +40,8 @@ def compare_replies(leg: Leg, caller: Operation, callee: Operation, request: Cal
         )
         _leg_for(leg, status, given[status], request).breaks(reason)
     for key in () if is_starved else unmet:
-        leg.warn(contrast(f"never answers {key}", callee.node, "expects it", caller.responses[key].node))
+        reason = contrast(f"never answers {key}", callee.node, "expects it", caller.responses[key].node)
+        leg.doubt(f"{reason}; take it out if the other successes will do")
     for status, sent in given.items():
         here, read = _leg_for(leg, status, sent, request).about(f"reply {status}"), caller.response_for(status)
         if read is None and status in SUCCESSES and successes and not is_starved:

@@ -5,6 +5,7 @@ from functools import partial
 from envclone.compat.openapi import media_types, wire
 from envclone.compat.openapi.content import compare_media
 from envclone.compat.openapi.findings import Leg, Message, contrast
+from envclone.compat.openapi.hints import compare_hints
 from envclone.compat.openapi.model import Operation, Parameter
 from envclone.compat.openapi.parameters import compare_parameters, noun
 from envclone.compat.openapi.reader import VARIABLE
@@ -37,6 +38,8 @@ def compare_path_values(leg: Leg, caller: Operation, callee: Operation, values: 
 def _compare_path_value(leg: Leg, caller: Operation, read: Parameter, text: str) -> None:
     variable = VARIABLE.fullmatch(text)
     sent = caller.parameters.get(("path", variable[1])) if variable else None
+    if sent:
+        compare_hints(leg, sent.schema, read.schema)
     is_spelt_alike = sent and (wire.prefix(sent), wire.delimiter(sent)) == (wire.prefix(read), wire.delimiter(read))
     if sent and is_spelt_alike and sent.style == read.style and leg.is_alike(sent.schema, read.schema):
         return

@@ -15,11 +15,11 @@ class Flow:
 
     def __init__(self, api: Api, hidden: str) -> None:
         self._dialect = OpenApiDialect(api.root, api.version, hidden, sending=True)
+        self.hints = self._dialect.hints
         self._sending = Extractor(self._dialect)
         self._receiving = Extractor(OpenApiDialect(api.root, api.version, hidden, sending=False))
-        self._loose = {
-            each: Extractor(LooseDialect(api.root, api.version, hidden, sending=each)) for each in (True, False)
-        }
+        self._api, self._hidden = api, hidden
+        self._loose: dict[tuple[type[LooseDialect], bool], Extractor] = {}
         self._sent: dict[Node, Extract] = {}
         self._accepted: dict[Node, Extract] = {}
 
@@ -35,9 +35,11 @@ class Flow:
             self._accepted[schema] = self._receiving.extract(schema) if self._dialect.has_hidden else sent
         return self._accepted[schema]
 
-    def loose(self, schema: Node, *, sending: bool) -> Extract:
-        """With each `oneOf` as an `anyOf`."""
-        return self._loose[sending].extract(schema)
+    def loose(self, schema: Node, reading: type[LooseDialect], *, sending: bool) -> Extract:
+        if (reading, sending) not in self._loose:
+            dialect = reading(self._api.root, self._api.version, self._hidden, sending=sending)
+            self._loose[reading, sending] = Extractor(dialect)
+        return self._loose[reading, sending].extract(schema)
 
 
 class Flows:

@@ -202,3 +202,34 @@ def test_a_damaged_document_is_at_worst_bad_input():
         rng.shuffle(pair)
         with suppress(InputError):
             json.dumps(check_compat(*pair, format="asyncapi").witness)
+
+
+SLIPS = {
+    "a misspelt payload": (version_2(("send", "a", {"paylod": INT["payload"]})), "did you mean 'payload'"),
+    "a schema for a message": (version_3(("send", "a", INT["payload"])), "put its schema under `payload`"),
+    "messages in version 2": (version_2(channels={"a": {"publish": {"messages": [INT]}}}), "did you mean 'message'"),
+    "message in version 3": (version_3(channels={"a": {"message": INT}}), "did you mean 'messages'"),
+}
+
+
+@pytest.mark.parametrize(("document", "words"), SLIPS.values(), ids=SLIPS.keys())
+def test_a_slip_that_would_hide_a_payload_is_refused(document, words):
+    with pytest.raises(InputError, match=words):
+        check_compat(document, document)
+
+
+def test_a_message_is_found_through_a_channel_that_is_a_reference():
+    document = version_3(("send", "a", A, B))
+    document |= {"components": {"channels": document["channels"]}}
+    document["channels"] = {"c0": {"$ref": "#/components/channels/c0"}}
+    document["operations"]["o0"]["messages"] = [{"$ref": "#/channels/c0/messages/A"}]
+    assert check_compat(version_2(("send", "a", A)), document).verdict == COMPATIBLE
+
+
+def test_another_exchange_is_a_doubt():
+    def at(name):
+        document = version_2(("send", "a", INT))
+        document["channels"]["a"]["bindings"] = {"amqp": {"exchange": {"name": name}}}
+        return document
+
+    assert [check_compat(at("shop"), at(name)).verdict for name in ("shop", "store")] == [COMPATIBLE, UNKNOWN]

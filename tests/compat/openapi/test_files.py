@@ -142,3 +142,28 @@ def test_a_fragment_narrows_the_calls(fragment, verdict):
 def test_any_other_fragment_is_bad_input(fragment):
     with pytest.raises(InputError):
         validate_schema(Side(SHOP, fragment=fragment))
+
+
+def test_a_pointer_passes_through_a_reference(tmp_path):
+    (tmp_path / "schemas.yaml").write_text("Count: {type: integer}")
+    (tmp_path / "orders.yaml").write_text(
+        "post: {responses: {200: {content: {'*/*': {schema: {$ref: 'api.yaml#/components/schemas/Count'}}}}}}"
+    )
+    path = tmp_path / "api.yaml"
+    path.write_text(
+        "openapi: 3.0.3\npaths: {/orders: {$ref: orders.yaml}}\ncomponents: {schemas: {$ref: schemas.yaml}}"
+    )
+    assert check_compat(gives(STRING), path).verdict == BREAKS
+    assert check_sides(Side(gives(INTEGER)), Side(path, fragment="/paths/~1orders/post"), None, False).verdict == FITS
+    for fragment in ("Count", "/components/schemas/Count"):
+        assert check_sides(Side(path, fragment=fragment), Side(path, fragment="Count"), None, False).verdict == FITS
+
+
+def test_a_pointer_that_passes_through_itself_is_refused():
+    with pytest.raises(InputError, match="leads back to itself"):
+        check_compat(gives({"$ref": "#/x-a/b"}, top={"x-a": {"$ref": "#/x-a/c"}}), call())
+
+
+def test_a_path_that_is_not_fetched_may_be_the_route():
+    server = api({"/orders/me": {"$ref": "https://paths.test/me"}, "/orders/{id}": {"post": {}}})
+    assert check_compat(call("/orders/me"), server).verdict == UNKNOWN

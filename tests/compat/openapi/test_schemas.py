@@ -179,3 +179,48 @@ def test_a_large_tangled_api_is_decided():
 def test_strict_lets_undeclared_properties_be_sent():
     client, server = takes(record(a=STRING)), takes(record(a=STRING, b=STRING))
     assert [check_compat(client, server, strict=strict).verdict for strict in (False, True)] == [FITS, BREAKS]
+
+
+def test_an_overlapping_branch_meets_a_closed_receiver():
+    sent = {"oneOf": [*LOOSE["oneOf"], STRING]}
+    assert check_compat(takes(sent), takes({"anyOf": [record(b=STRING) | CLOSED, STRING]})).verdict != FITS
+
+
+CLOSED = {"additionalProperties": False}
+TAGGED = {"oneOf": [ref("A"), ref("B")], "discriminator": {"propertyName": "t"}}
+# By the letter each allows no value at `p`, so that nothing could break there.
+EMPTY_BY_THE_LETTER = {
+    "a closed branch does not declare its tag": lambda n: {
+        "P": TAGGED,
+        "A": record(n=n) | CLOSED,
+        "B": record(b=STRING),
+    },
+    "the tag is readOnly": lambda n: {
+        "P": TAGGED | record("t", t=STRING | {"readOnly": True}),
+        "A": record(n=n),
+        "B": record(n=INTEGER),
+    },
+    "a name is too long for the tag": lambda n: {
+        "P": record("t", t=STRING | {"maxLength": 3}) | {"discriminator": {"propertyName": "t"}},
+        "Longer": {"allOf": [ref("P"), record("n", n=n)]},
+    },
+    "allOf extends a closed object": lambda n: {"P": {"allOf": [record(a=STRING) | CLOSED, record("n", n=n)]}},
+    "an enum lacks its quotes": lambda n: {"P": STRING | {"enum": [1, 2] if n is NUMBER else [1]}},
+    "an enum has needless quotes": lambda n: {"P": INTEGER | {"enum": ["1", "2"] if n is NUMBER else ["1"]}},
+}
+
+
+@pytest.mark.parametrize("schemas", EMPTY_BY_THE_LETTER.values(), ids=EMPTY_BY_THE_LETTER.keys())
+def test_a_slip_hides_no_change(schemas):
+    wide, narrow = (takes(record(p=ref("P")), schemas=schemas(each)) for each in (NUMBER, INTEGER))
+    assert check_compat(wide, narrow).verdict != FITS
+    assert check_compat(narrow, wide).verdict == FITS
+
+
+def test_unions_of_unions_with_a_map_are_decided():
+    def union(n, factor):
+        return {"anyOf": [ref(f"T{(n * factor + k) % 100}") for k in (1, 2, 5)]}
+
+    schemas = {f"T{n}": record(a=union(n, 7), b=union(n, 11), m={"propertyNames": STRING}) for n in range(100)}
+    document = gives(ref("T0"), version="3.1.0", schemas=schemas)
+    assert check_compat(document, document).verdict == FITS
