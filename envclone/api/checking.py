@@ -17,6 +17,7 @@ from envclone.graph.proof import EdgeCheck, Finding, Prover
 from envclone.graph.rollout import Rollout
 from envclone.graph.schemas import Schemas
 from envclone.graph.system import System
+from envclone.load.strays import stray_contracts
 from envclone.model.contract import Contract
 from envclone.model.errors import InputError, Problem, in_file_order
 from envclone.model.references import differs_by_clone, is_shell
@@ -46,18 +47,22 @@ class CheckResult:
 def check_project(
     root: Path, services: Sequence[str], *, strict: bool, require_proof: bool, against: str | None = None
 ) -> CheckResult:
-    """With services, only their constellation is checked, and no experiment. Raises InputError for bad files."""
+    """With services, only their constellation and their consumers are checked, and no experiment."""
     system, plans, problems = read_project(root, () if services else all_experiments(root))
     # Against a commit, the question is whom a change breaks.
     part = proved = system if problems else system.constellation(services, dependents=against is not None)
     if system.definition.settings.skip and not problems:
         proved = _with_skipped(system).constellation(services, dependents=against is not None)
+    if services and not problems:
+        # To check a producer is to ask whom it breaks.
+        users = (link for link in system.links if link.producer in services and link.consumer not in proved.contracts)
+        proved = replace(proved, links=(*proved.links, *users))
     prover = Prover(Schemas(system), strict=strict)
     missing = any(problem.code == "missing-file" for problem in problems)
     findings, unreadable = ([], []) if missing else examine(part, prover, proved)
     if problems or unreadable:
         raise InputError(*problems, *unreadable)
-    warnings = [*cautions(part), *refusals(part), *_foreseen(plans)]
+    warnings = [*cautions(part), *refusals(part), *_foreseen(plans), *stray_contracts(system.definition)]
     # Carried files are ignored by git, so a fresh checkout lacks them. Only a clone cannot do without.
     warnings += [warning for contract in part.contracts.values() for warning in unmatched_carry(contract, root)]
     commit: str | None = None

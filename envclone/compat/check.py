@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import Any, Protocol, cast
 
 from envclone.compat.detect import detect_format, may_be_avro
 from envclone.compat.limits import Undecided
 from envclone.compat.result import Compatibility
-from envclone.compat.side import Side
+from envclone.compat.side import Side, split_fragment
 from envclone.model.errors import InputError, Problem
 from envclone.model.suggest import suggest
 
@@ -55,7 +56,14 @@ def check_compat(left: Any, right: Any, format: str | None = None, strict: bool 
     given. By default a sender is taken not to send properties that it does not declare; `strict` is pure set inclusion.
     Raises `InputError` for an unknown format and for a schema that is unreadable or invalid.
     """
-    return check_sides(Side(left, "the left schema"), Side(right, "the right schema"), format, strict)
+    return check_sides(_side(left, "the left schema"), _side(right, "the right schema"), format, strict)
+
+
+def _side(given: Any, unnamed: str) -> Side:
+    if not isinstance(given, Path):
+        return Side(given, unnamed)
+    path, fragment = split_fragment(str(given), Path())
+    return Side(path, fragment=fragment)
 
 
 def check_sides(left: Side, right: Side, format: str | None, strict: bool) -> Compatibility:

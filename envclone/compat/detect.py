@@ -38,6 +38,8 @@ def detect_format(side: Side) -> str | None:
         return _format_of_folder(side.path)
     if named := FORMAT_BY_SUFFIX.get(suffix):
         return named
+    if suffix == ".py":
+        raise side.error("bad-schema", "this is Python; name a pydantic model in it as package.module:Model")
     # Before it is parsed as YAML, which it may not be.
     if side.path and suffix not in DOCUMENT_SUFFIXES and (named := _format_of_text(side.text)):
         return named

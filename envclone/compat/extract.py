@@ -17,8 +17,6 @@ from envclone.compat.side import Side
 from envclone.model.errors import InputError
 from envclone.model.suggest import suggest
 
-__all__ = ["Dialect", "Extract", "Extractor"]
-
 TYPES = ("array", "boolean", "integer", "null", "number", "object", "string")
 DEFINITIONS = "#/$defs/"
 REFERENCE = re.compile(r'"\$ref": "#/\$defs/([^"]+)"')

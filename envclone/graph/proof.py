@@ -1,13 +1,15 @@
 """The verdict on each edge: does every reader accept what every writer sends?"""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
-from envclone.compat.check import check_calls, check_messages, describes_calls
+from envclone.compat.check import check_calls, check_messages, describes_calls, format_of
 from envclone.compat.limits import Undecided
+from envclone.compat.plain.unsent import unsent_warnings
 from envclone.compat.python_model import qualified
 from envclone.compat.result import Compatibility
+from envclone.compat.side import Side
 from envclone.graph.flows import Flow, Flows
 from envclone.graph.schemas import Named, Schemas
 from envclone.graph.system import Link, System
@@ -15,6 +17,7 @@ from envclone.model.errors import InputError, Location, Problem
 
 EdgeVerdict = Literal["incompatible", "unknown", "unchecked", "compatible"]
 WORST_FIRST: tuple[EdgeVerdict, ...] = ("incompatible", "unknown", "unchecked", "compatible")
+JSON = "json-schema"
 ENVELOPED = "the message fits, but arrives inside SNS's envelope; subscribe with RawMessageDelivery to have it proved"
 
 
@@ -108,18 +111,27 @@ class Prover:
             if is_calls := flow.may_be_calls and describes_calls(ours):
                 result = check_calls(ours, theirs, self._strict)
             else:
-                sender, receiver = (ours, theirs) if flow.near_sends else (theirs, ours)
-                result = qualified(check_messages(sender, receiver, self._strict), sender, receiver, self._strict)
+                result = self._compare_messages(flow, ours, theirs)
         except Undecided as undecided:
             return Compatibility("unknown", reasons=(str(undecided),)), is_calls
         except InputError as error:
             # What is wrong in a commit cannot be mended, so it must not stand in the way of the change that mends it.
             if not (flow.near.schemas.ref or flow.far.schemas.ref):
-                self.problems += error.problems
+                self._note(error, near, far)
             return Compatibility("unknown", reasons=(f"a schema cannot be read: {error.problems[0]}",)), is_calls
         if result.verdict != "unknown":
             self._sound.update((flow.near.schemas.key(near), flow.far.schemas.key(far)))
         return result, is_calls
+
+    def _compare_messages(self, flow: Flow, ours: Side, theirs: Side) -> Compatibility:
+        if flow.may_be_calls and format_of(theirs) == "openapi" and describes_calls(theirs):
+            advice = "make it an OpenAPI document, with `openapi:` and the `paths` that it calls"
+            raise Undecided(f"{theirs.name} describes calls, and {ours.name} does not; {advice}")
+        sender, receiver = (ours, theirs) if flow.near_sends else (theirs, ours)
+        result = qualified(check_messages(sender, receiver, self._strict), sender, receiver, self._strict)
+        if result.verdict == "compatible" and not flow.near_sends and format_of(ours) == format_of(theirs) == JSON:
+            return replace(result, warnings=(*result.warnings, *unsent_warnings(sender, receiver)))
+        return result
 
     def _validate_the_rest(self, part: System) -> None:
         """A broken schema is bad input even while nothing is compared with it."""
@@ -129,7 +141,14 @@ class Prover:
                 try:
                     schemas.validate(named)
                 except InputError as error:
-                    self.problems += error.problems
+                    self._note(error, named)
+
+    def _note(self, error: InputError, *schemas: Named) -> None:
+        """A fragment that names nothing is a mistake in the contract, which the schema's checker has not seen."""
+        for problem in error.problems:
+            written = (each for each in schemas if not problem.line and each.written.startswith(f"{problem.file}#"))
+            named = next(written, None)
+            self.problems.append(Problem(problem.code, str(problem), named.location) if named else problem)
 
 
 def by_edge(links: Iterable[Link]) -> dict[tuple[str, str], list[Link]]:
@@ -146,6 +165,8 @@ def finding(link: Link, outcomes: list[Outcome], consumer: Schemas, producer: Sc
     worst = min(outcomes, key=lambda outcome: WORST_FIRST.index(outcome.verdict))
     broken = [outcome for outcome in outcomes if outcome.verdict == "incompatible"]
     reasons = [reason for each in dict.fromkeys(outcome.reasons for outcome in broken or [worst]) for reason in each]
+    if worst.verdict == "unchecked" and any(outcome.verdict == "compatible" for outcome in outcomes):
+        reasons[-1] += "; the schemas that are stated fit"
     edge = edge_check(link, consumer, producer, worst.verdict, worst.witness, tuple(reasons))
     warnings = dict.fromkeys(warning for outcome in outcomes for warning in outcome.warnings)
     return Finding(edge, link.location, tuple(outcome.victim for outcome in broken), tuple(warnings))

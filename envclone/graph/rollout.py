@@ -104,7 +104,8 @@ class Rollout:
         else:
             return None
         stated = self._place(consumer, self._edges[consumer][link.consumer, link.callee][0].location)
-        reason = f"{user} uses {link.callee} ({stated}), but {lack}"
+        owner = consumer.system.contracts[link.consumer].owner
+        reason = f"{user} uses {link.callee} ({stated}{f', owned by {owner}' if owner else ''}), but {lack}"
         edge = edge_check(link, *versions, "incompatible", {"product": link.callee}, (reason,))
         return Finding(edge, link.location, (link.consumer,))
 

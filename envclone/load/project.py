@@ -135,6 +135,9 @@ def _missing_files(contract: Contract, root: Path) -> Iterator[Problem]:
         *((use.sends, ("consumes", name, "sends")) for name, use in contract.consumes.items()),
     ]
     for written, keys in files:
-        if written is not None and not PYTHON_MODEL.fullmatch(written):
+        if written is not None and ".py:" in written:
+            message = f"{written!r} names a file; name the model as it is imported, such as package.module:Model"
+            yield Problem("missing-file", message, at(*keys))
+        elif written is not None and not PYTHON_MODEL.fullmatch(written):
             name = written if keys[-1] == "seed" else layout.file_and_fragment(written, root)[0]
             yield from missing_path(root, name, at(*keys))

@@ -82,3 +82,14 @@ def test_a_migration_breaks_only_those_who_use_the_column(project):
     project.write("notes.sql", "SELECT note FROM orders;")
     assert verdict(project, {"port": 5432}, "db", "expects", "ids.sql") == "compatible"
     assert verdict(project, {"port": 5432}, "db", "expects", "notes.sql") == "incompatible"
+
+
+def test_a_renamed_optional_field_of_a_reply_is_a_warning(project):
+    for side, name in (("server", "condition"), ("client", "state")):
+        document = openapi(WIDE, WIDE)
+        reply = document["paths"]["/n"]["post"]["responses"]["200"]["content"]["application/json"]
+        reply["schema"] = {"type": "object", "properties": {name: {"type": "string"}}}
+        project.write(f"{side}.yaml", document)
+    assert verdict(project, {"protocol": "http"}, "server.yaml", "expects", "client.yaml") == "compatible"
+    (warning,) = project.load().check().warnings
+    assert "the client reads $.state" in warning.message

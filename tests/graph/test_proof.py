@@ -156,3 +156,30 @@ def test_a_message_in_an_envelope_is_not_proved(edge, project):
     project.contract("inbox", provides={"q": {"aws": "sqs:queue", "subscribe": "news.t", "schema": "int.json"}})
     (found,) = project.load().check().edges
     assert (found.verdict, "RawMessageDelivery" in found.reasons[0]) == ("unknown", True)
+
+
+def test_to_check_a_producer_is_to_check_its_consumers(project):
+    project.write("int.json", record("integer"))
+    project.write("num.json", record("number"))
+    project.contract("owner", provides={"api": {"protocol": "http", "schema": "num.json"}})
+    project.contract("user", consumes={"owner.api": {"expects": "int.json"}})
+    assert not project.load().check("owner").ok
+
+
+def test_an_optional_property_that_is_read_and_never_sent_is_a_warning(edge):
+    (warning,) = edge("int.json", {"expects": "more.json"}).check().warnings
+    assert "reads $.note (more.json:1), which the sender never sends (int.json:1)" in warning.message
+    assert not edge("more.json", {"sends": "int.json"}).check().warnings
+
+
+def test_a_contract_in_a_subfolder_is_pointed_out(edge, project):
+    project.write("contracts/front/web.yml", {"service": "web"})
+    assert [(each.code, each.file) for each in edge(None, {}).check().warnings] == [
+        ("stray-contract", "contracts/front/web.yml")
+    ]
+
+
+@pytest.mark.parametrize(("written", "hint"), [("both.json#lose", "loose"), ("models.py:Order", "module:Model")])
+def test_a_slip_in_a_schemas_name_is_blamed_on_the_contract(edge, written, hint):
+    with pytest.raises(envclone.InputError, match=rf"^contracts/user\.yaml:\d+: .*{hint}"):
+        edge("int.json", {"expects": written}).check()

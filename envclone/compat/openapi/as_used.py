@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from envclone.compat.extract import Dialect
+from envclone.compat.dialect import Dialect
 from envclone.compat.json_schema.keywords import APPLICATORS, HOLD_BY_NAME
 from envclone.compat.openapi.discriminators import conjuncts
 from envclone.compat.openapi.fragments import schemas_of

@@ -1,16 +1,19 @@
 """What a callee answers, against what its caller reads."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from envclone.compat.limits import Undecided
 from envclone.compat.openapi import media_types
 from envclone.compat.openapi.content import compare_media
 from envclone.compat.openapi.findings import Leg, contrast
 from envclone.compat.openapi.model import Operation, Response
 from envclone.compat.openapi.parameters import compare_parameters
 from envclone.compat.openapi.witness import reply_witness
+from envclone.compat.plain.unsent import unsent_warnings
 
 SUCCESSES = range(200, 300)
 # In the order in which one is picked to stand for a range or for `default`.
@@ -98,3 +101,7 @@ def _compare_reply(leg: Leg, sent: Response, read: Response, *, is_awaited: bool
                 leg.doubt(contrast("does not describe its body", each.node, "reads it", media.node))
             else:
                 compare_media(leg, media_type, each, media)
+                if leg.receiver.name == "the client" and media_types.is_json(media_type):
+                    with suppress(Undecided):
+                        for warning in unsent_warnings(leg.sent(each.schema), leg.accepted(media.schema)):
+                            leg.warn(warning)
