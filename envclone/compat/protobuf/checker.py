@@ -1,6 +1,8 @@
 """The checker for protobuf and gRPC."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from envclone.compat.limits import Budget, Undecided
 from envclone.compat.protobuf.calls import compare_rpcs, rpcs_called
@@ -24,7 +26,7 @@ def describes_calls(side: Side) -> bool:
 
 
 def compare(left: Side, right: Side, strict: bool) -> Compatibility:
-    """A client written against left calls right, and left's other messages are read by right."""
+    """A client written against left calls right, and left's messages are read by right."""
     old, new = _load_both(left, right)
     if old.named_service or new.named_service:
         return compare_calls(left, right, strict)
@@ -43,7 +45,27 @@ def compare(left: Side, right: Side, strict: bool) -> Compatibility:
     if not (rpcs or pairing.pairs or pairing.lone):
         raise Undecided(f"{old.name} declares no message and no RPC, so there is nothing to compare")
     follow(flow, [Meeting(*pair) for pair in pairing.pairs], report, budget)
+    # Left is what is sent, so its replies must be readable too. Their warnings have been given, the other way round.
+    replies = old.reached_from(rpc.output_type for rpc in rpcs) - old.reached_from(rpc.input_type for rpc in rpcs)
+    names = sorted({*replies, *(message.full_name for message in old.extended_imports())} & new.messages.keys())
+    namesakes = [Meeting(old.messages[name], new.messages[name]) for name in names]
+    follow(flow, namesakes, replace(report, warnings=[]), budget)
+    report.doubts += _renumbered_enums(old, new)
     return report.verdict()
+
+
+def _renumbered_enums(old: Schema, new: Schema) -> Iterator[str]:
+    for enum in old.unused_enums():
+        try:
+            other = new.pool.FindEnumTypeByName(enum.full_name)
+        except KeyError:
+            continue
+        for value in enum.values:
+            if (theirs := other.values_by_name.get(value.name)) and theirs.number != value.number:
+                yield (
+                    f"{enum.full_name}: {value.name} is {value.number} ({old.place(enum)}), but then {theirs.number} "
+                    f"({new.place(other)}); that breaks any message that holds it, and none here does"
+                )
 
 
 def compare_calls(client: Side, server: Side, strict: bool) -> Compatibility:

@@ -12,8 +12,11 @@ from envclone.model.errors import InputError, Location, Problem
 
 MOST_PROBLEMS = 10
 # Build tools fetch these, so they are seldom beside the files that import them.
-PUBLISHED = re.compile(r"(^|/)(google|buf|validate|gogoproto|protoc-gen-[\w-]+|scalapb)/|^(validate|nanopb)\.proto$")
+PUBLISHED = re.compile(
+    r"(^|/)(google|buf|confluent|validate|gogoproto|protoc-gen-[\w-]+|scalapb)/|^(validate|nanopb)\.proto$"
+)
 COMPLAINT = re.compile(r"(?:\./)?(\S+\.proto):(?:(\d+):\d+:)? (.*)")
+NEWER_EDITION = re.compile(r'Unknown edition "20(2[5-9]|[3-9]\d)"|later than the maximum supported edition')
 STAGED = re.compile(r"envclone-\d+\.proto")
 
 
@@ -36,6 +39,8 @@ def compile_sources(side: Side, sources: list[Source]) -> bytes:
         if missing and (undefined := [problem for problem in problems if "is not defined" in problem.message]):
             there = [(file, span) for file, span in missing if file.shown == undefined[0].file]
             raise _not_found(side, there or missing, f" ({str(undefined[0]).rstrip('.')})") from None
+        if newer := [problem for problem in problems if NEWER_EDITION.search(problem.message)]:
+            raise Undecided(f"{str(newer[0]).rstrip('.')}; a newer grpcio-tools may read it") from None
         if not problems:
             raise Undecided(f"{side.name} was not read: protoc said {str(refusal).strip()[-200:]!r}") from None
         raise InputError(*problems) from None

@@ -9,6 +9,7 @@ from envclone.compat.protobuf.schema import Field, is_entry, is_map
 from envclone.compat.protobuf.values import value_as_json, values_in
 
 MOST_LISTED = 5
+LOOKALIKES = {"google.protobuf.Timestamp", "google.protobuf.Duration"}
 ONLY_BINARY = "; that works in binary, and may not in JSON"
 
 
@@ -40,8 +41,10 @@ class FieldPair:
             return Harm(reason, self._watched, copies=2)
         return None
 
-    def _type(self) -> Harm | None:
+    def _type(self) -> Finding | None:
         sent, read = self.sent, self.read
+        if {held.full_name for held in (sent.message_type, read.message_type) if held} == LOOKALIKES:
+            return Doubt(self.contrast(f"sends {type_of(sent)}", f"takes the same numbers for {type_of(read)}"))
         if sent.type == read.type and not sent.enum_type:
             return None
         spoiled = spoiled_values(sent, read, strict=self.flow.strict)

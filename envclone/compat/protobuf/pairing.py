@@ -41,13 +41,14 @@ def pair_messages(messages: list[MessageType], ours: Schema, theirs: Schema) -> 
     by_name: dict[object, list[MessageType]] = {}
     by_fields: dict[object, list[MessageType]] = {}
     for stranger in strangers:
-        if not stranger.containing_type:
-            by_name.setdefault(stranger.name, []).append(stranger)
+        by_name.setdefault(_without_package(stranger), []).append(stranger)
     for stranger in spare:
         by_fields.setdefault(_outline(stranger), []).append(stranger)
     are_alone = len(ours.top_messages) == len(theirs.top_messages) == 1
     for message in lone:
-        fitting = by_name.get(message.name) or by_fields.get(_outline(message)) or (spare if are_alone else [])
+        fitting = (
+            by_name.get(_without_package(message)) or by_fields.get(_outline(message)) or (spare if are_alone else [])
+        )
         if len(fitting) != 1:
             pairing.lone.append(message)
             continue
@@ -59,6 +60,10 @@ def pair_messages(messages: list[MessageType], ours: Schema, theirs: Schema) -> 
     taken = {other.full_name for _, other in pairs}
     pairing.spare = [message for message in spare if message.full_name not in taken]
     return pairing
+
+
+def _without_package(message: MessageType) -> str:
+    return str(message.full_name.removeprefix(f"{message.file.package}."))
 
 
 def _outline(message: MessageType) -> object:

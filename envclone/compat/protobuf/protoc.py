@@ -44,7 +44,7 @@ def bundled_names() -> frozenset[str]:
 
 
 class _Worker:
-    """One process serves every file, since starting it costs more than compiling one. It ends with its input."""
+    """One process serves every file, since starting it costs more than compiling one. It ends with this process."""
 
     def __init__(self) -> None:
         self._lock = Lock()
@@ -67,7 +67,9 @@ class _Worker:
         if self._process is None or self._process.poll() is not None:
             self._stop()
             script = Path(__file__).with_name("protoc_worker.py")
-            self._process = Popen([sys.executable, "-P", script], stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+            self._process = Popen(
+                [sys.executable, "-P", script, str(os.getpid())], stdin=PIPE, stdout=PIPE, stderr=DEVNULL
+            )
         assert self._process.stdin
         assert self._process.stdout
         with suppress(BrokenPipeError):

@@ -2,17 +2,20 @@
 
 import json
 import os
+import select
 import signal
 import sys
+from contextlib import suppress
 
 
-def serve() -> None:
+def serve(parent: int) -> None:
     from grpc_tools import _protoc_compiler
 
     # protoc never returns to Python while it works, so only the signal's default action can end it.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
-    for line in sys.stdin:
+    folder = None
+    while line := _next_request(parent):
         folder, errors, seconds, arguments = json.loads(line)
         os.chdir(folder)
         with open(errors, "wb") as kept:  # noqa: PTH123 (pathlib is slow to import)
@@ -20,8 +23,21 @@ def serve() -> None:
         signal.setitimer(signal.ITIMER_REAL, seconds)
         code = _protoc_compiler.run_main([os.fsencode(argument) for argument in arguments])
         signal.setitimer(signal.ITIMER_REAL, 0)
-        print(code, flush=True)
+        with suppress(BrokenPipeError):
+            os.write(sys.stdout.fileno(), b"%d\n" % code)
+    if folder:
+        from shutil import rmtree
+
+        rmtree(folder, ignore_errors=True)  # It is still there if the parent was killed meanwhile.
+
+
+def _next_request(parent: int) -> str:
+    """Empty once the parent has ended. A process that it forked may still hold the pipe open."""
+    while os.getppid() == parent:
+        if select.select([sys.stdin], [], [], 1)[0]:
+            return sys.stdin.readline()
+    return ""
 
 
 if __name__ == "__main__":
-    serve()
+    serve(int(sys.argv[1]))

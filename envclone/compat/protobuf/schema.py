@@ -49,6 +49,7 @@ class Schema:
         self.services = _services_in(loaded.values())
         self.own_messages = _messages_in(loaded[name] for name in own)
         self.own_services = _services_in(loaded[name] for name in own)
+        self._own_files = [loaded[name] for name in own]
         self.warnings = [
             f"{source.shown}:{span.line}: the import {span.value!r} was not found; no type from it is used"
             for source, span in missing_imports(sources)
@@ -80,18 +81,36 @@ class Schema:
 
     @cached_property
     def top_messages(self) -> list[MessageType]:
-        """Its own messages that are neither declared in another nor the type of another's field."""
-        outer = [message for message in self.own_messages.values() if not message.containing_type]
+        """Its own messages that are not the type of another's field. One that only declares others is a namespace."""
+        sendable = [
+            message for message in self.own_messages.values() if self.fields(message) or not message.nested_types
+        ]
         held = {
             field.message_type.full_name
             for message in self.own_messages.values()
             for field in self._fields_and_entries(message)
             if field.message_type and field.message_type is not _outermost(message)
         }
-        tops = [message for message in outer if message.full_name not in held]
+        tops = [message for message in sendable if message.full_name not in held]
         # Messages that hold one another have no top, unless something else holds them.
         reached = self.reached_from(tops)
-        return tops + [message for message in outer if message.full_name not in reached]
+        return tops + [message for message in sendable if message.full_name not in reached]
+
+    def extended_imports(self) -> list[MessageType]:
+        """The messages of other files to which its own add fields."""
+        extensions = (field for scope in self._own_scopes() for field in scope.extensions_by_name.values())
+        extended = {field.containing_type.full_name: field.containing_type for field in extensions}
+        return [message for name, message in extended.items() if name not in self.own_messages]
+
+    def unused_enums(self) -> list[Any]:
+        """Its own that are no field's type."""
+        fields = (field for message in self.messages.values() for field in self._fields_and_entries(message))
+        used = {field.enum_type.full_name for field in fields if field.enum_type}
+        enums = (enum for scope in self._own_scopes() for enum in scope.enum_types_by_name.values())
+        return [enum for enum in enums if enum.full_name not in used]
+
+    def _own_scopes(self) -> list[Any]:
+        return [*self._own_files, *self.own_messages.values()]
 
     def reserves(self, message: MessageType, number: int) -> bool:
         declared = self._declarations[message.full_name][2]

@@ -79,7 +79,8 @@ class _Files:
         self._side = side
         self._top = os.path.abspath(side.path)  # noqa: PTH100 (resolving would change the names shown)
         self._by_real_path: dict[str, str] = {}
-        paths = _protos_under(self._top) if side.path.is_dir() else [self._top]
+        self._is_folder = side.path.is_dir()
+        paths = _protos_under(self._top) if self._is_folder else [self._top]
         self.own = list(dict.fromkeys(map(self._key, paths)))
         if not self.own:
             raise InputError(Problem("bad-schema", "this folder holds no .proto file", Location(side.name)))
@@ -92,13 +93,19 @@ class _Files:
         return file.name, file.text
 
     def find(self, imported: str, importer: str) -> str | None:
-        for folder in Path(importer).parents:
+        for folder in self._import_roots(importer):
             path = os.path.normpath(folder / imported)
             if os.path.isfile(path) and path != importer:  # noqa: PTH113 (this never raises)
                 return self._key(path)
-            if os.path.lexists(folder / ".git"):
-                break
         return None
+
+    def _import_roots(self, importer: str) -> Iterator[Path]:
+        if self._is_folder:
+            yield Path(self._top)  # As it is for `protoc -I` and buf.
+        for folder in Path(importer).parents:
+            yield folder
+            if os.path.lexists(folder / ".git"):
+                return
 
     def _key(self, path: str) -> str:
         return self._by_real_path.setdefault(os.path.realpath(path), path)

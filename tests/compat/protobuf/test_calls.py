@@ -34,7 +34,7 @@ EDITS = {
     "a request streamed": (("Get(", "Get(stream "), "incompatible", "incompatible"),
     "a request widened": (("int32 id", "int64 id"), "compatible", "compatible"),
     "a reply widened": (("int32 count", "int64 count"), "incompatible", "incompatible"),
-    "a reply narrowed": (("int32 count", "bool count"), "compatible", "compatible"),
+    "a reply narrowed": (("int32 count", "bool count"), "incompatible", "compatible"),
     "an unread field retyped": (("string name", "int32 name"), "incompatible", "compatible"),
     "a type renamed": (("Item", "Thing"), "compatible", "compatible"),
     "a message of no RPC retyped": (("int32 at", "string at"), "incompatible", "compatible"),

@@ -21,6 +21,7 @@ AB, ABC = "enum E { A = 0; B = 1; }", "enum E { A = 0; B = 1; C = 2; }"
 ENTRY = "message N { string key = 1; int32 value = 2; }"
 EXTENDED = "extensions 10 to 20;"
 ANY = 'import "google/protobuf/any.proto";'
+TIMES = 'import "google/protobuf/timestamp.proto"; import "google/protobuf/duration.proto";'
 RULED = 'import "buf/validate/validate.proto";'
 
 # Each ends with words of its one warning, if it has one.
@@ -126,6 +127,14 @@ UNKNOWN = {
     "nothing is shared": (proto3("message A { int32 a = 1; }"), proto3("message B { int32 b = 2; }"), "share no field"),
     "nothing is declared": (proto3(""), proto3(""), "nothing to compare"),
     "a message deleted": (m3("", ENTRY), m3(""), "p.N"),
+    "a nested message deleted": (m3("int32 a = 1;" + ENTRY), m3("int32 a = 1;"), "p.M.N"),
+    "an enum that is used elsewhere": (m3("", AB), m3("", AB.replace("1", "2")), "p.E: B is 1"),
+    "a moment as a span": (
+        m3("google.protobuf.Timestamp a = 1;", TIMES),
+        m3("google.protobuf.Duration a = 1;", TIMES),
+        "the same numbers",
+    ),
+    "a future edition": (edition("message M {}", 2099), m3(""), "a newer grpcio-tools"),
     "no message is valid": (m2("required M m = 1;"), m2("required M m = 1; required M n = 2;"), "no valid message"),
 }
 
@@ -151,6 +160,19 @@ def test_unknown(left, right, reason):
     result = check_compat(left, right, "protobuf")
     assert result.verdict == "unknown"
     assert reason in result.reasons[0]
+
+
+@pytest.mark.parametrize("edit", [("package p", "package q"), ("Placed", "Made")])
+def test_a_nested_message_that_no_field_holds_is_followed_through_a_rename(edit):
+    left = proto3("message Events { message Placed { int64 id = 1; } }")
+    assert check_compat(left, left.replace(*edit)).verdict == "compatible"
+    assert check_compat(left, left.replace(*edit).replace("64", "32")).verdict == "incompatible"
+
+
+def test_an_extension_of_an_imported_message_is_compared():
+    left = m3("", 'import "google/protobuf/descriptor.proto"; extend google.protobuf.FileOptions { bool o = 9999; }')
+    assert check_compat(left, left).verdict == "compatible"
+    assert check_compat(left, left.replace("bool", "string")).verdict == "incompatible"
 
 
 def test_under_strict_an_open_enum_may_send_any_number():

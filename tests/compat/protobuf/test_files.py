@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from threading import Timer
@@ -13,6 +15,7 @@ from envclone.compat.protobuf import protoc
 from envclone.compat.side import Side
 from envclone.model.errors import InputError
 from tests.compat.protobuf.protos import edition, proto3
+from tests.support.leaks import eventually, is_alive
 
 MONEY = proto3("message Money { int64 cents = 1; }")
 PLAIN = proto3("message Order { Money total = 1; } message Money { int32 cents = 1; }")
@@ -35,6 +38,10 @@ LAYOUTS = {
     "from above": ({"a/v1/o.proto": order("b/money.proto"), "b/money.proto": MONEY}, "a/v1/o.proto"),
     "a folder": ({"a/o.proto": order("b/money.proto"), "b/money.proto": MONEY}, "."),
     "two roots": ({"src/o.proto": order("b/money.proto"), "vendor/b/money.proto": MONEY}, "."),
+    "a folder's root comes first": (
+        {"a/o.proto": order("money.proto"), "money.proto": MONEY, "a/money.proto": proto3("", "other")},
+        ".",
+    ),
     "under two names": (
         {"a/o.proto": order("money.proto"), "a/money.proto": MONEY, "n.proto": proto3('import "a/money.proto";')},
         ".",
@@ -144,6 +151,23 @@ def test_a_crash_of_protoc_is_unknown():
     # On a slow machine it dies before it is asked, and is replaced unnoticed.
     assert check_compat(side.given, PLAIN).reasons in (("the left schema was not read: protoc crashed",), ())
     assert check_compat(PLAIN, PLAIN).verdict == "compatible"
+
+
+FORKING = """
+import os, sys
+from envclone.compat.protobuf import protoc
+protoc.compile_files({"a.proto": ""})
+print(protoc._worker_of(os.getpid())._process.pid, flush=True)
+if os.fork():
+    os.kill(os.getpid(), 9)
+sys.stdin.read()
+"""
+
+
+def test_protoc_ends_with_a_killed_parent_whose_fork_lives_on():
+    with subprocess.Popen([sys.executable, "-c", FORKING], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
+        worker = int(parent.stdout.readline())
+        assert eventually(lambda: not is_alive(worker))
 
 
 def test_threads_get_their_own_answers():
