@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from envclone.compat.avro.model import Logical, Type
+from envclone.compat.avro.model import Field, Logical, Type
 from envclone.compat.avro.samples import leaf_sample
 from envclone.compat.limits import MOST_WITNESS_CHARACTERS, Undecided
 
@@ -37,6 +37,14 @@ def logical_type(written: Any, kind: str) -> Logical | None:
     known = type(precision) is int and type(scale) is int and precision > 0 and 0 <= scale <= precision
     fits = kind == "bytes" or (size is not None and known and precision / math.log10(2) <= 8 * size - 1)
     return Logical(name, known and fits, precision, scale)
+
+
+def meant_by(field: Field) -> Logical | None:
+    """Its author's logical type, even if that is on the field, where Avro ignores it."""
+    held = [part for part in field.type.parts if part.kind != "null"] if field.type.kind == "union" else [field.type]
+    if len(held) != 1:
+        return logical_type(field.written.value, "union")
+    return held[0].logical or logical_type({**field.written.value, "size": held[0].size}, held[0].kind)
 
 
 def misread_value(writer: Type, reader: Type) -> Any:

@@ -30,5 +30,5 @@ def branch_for(writer: Type, union: Type) -> Type | None:
     return min(matching, key=lambda branch: (branch.tag != writer.tag, writer.name not in branch.aliases), default=None)
 
 
-def writers_field(record: Type, field: Field) -> Field | None:
-    return next((record.fields[name] for name in (field.name, *field.aliases) if name in record.fields), None)
+def writers_fields(record: Type, field: Field) -> list[Field]:
+    return [record.fields[name] for name in dict.fromkeys((field.name, *field.aliases)) if name in record.fields]

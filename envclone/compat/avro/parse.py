@@ -61,7 +61,7 @@ class Parser:
             return known
         kind = "record" if value["type"] == "error" else value["type"]
         defined = self._named[name] = Type(kind, written, name)
-        if not defined.short_name or name in PRIMITIVES:
+        if not defined.short_name or defined.short_name in PRIMITIVES:
             raise written.error(f"{value['name']!r} cannot be the name of a type", "name")
         if not isinstance(value.get("namespace"), str | None):
             raise written.error(f"a namespace is a string; found {brief(value['namespace'])}", "namespace")

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from envclone.compat.avro.json_values import fits
-from envclone.compat.avro.logical import misread_value
-from envclone.compat.avro.matching import LOSSY, branch_for, matches, writers_field
+from envclone.compat.avro.logical import meant_by, misread_value
+from envclone.compat.avro.matching import LOSSY, branch_for, matches, writers_fields
 from envclone.compat.avro.model import Field, Type, Written
 from envclone.compat.avro.samples import Branch, Samples
 from envclone.compat.json_path import json_path
@@ -137,18 +137,23 @@ class Resolution:
         writer, reader = meeting.writer, meeting.reader
         read_as: dict[Field, Field] = {}
         for field in reader.fields.values():
-            if (written := writers_field(writer, field)) is None:
+            if not (fitting := writers_fields(writer, field)):
                 self._resolve_default(meeting, field)
                 continue
+            written = fitting[0]
             at = written.written, field.written
+            if fitting[1:]:
+                writes = f"writes both {written.name} and {fitting[1].name}"
+                self.doubts.append(
+                    f"{meeting.says(writes, 'reads either', at, written.name)}; libraries differ on that"
+                )
             if (first := read_as.setdefault(written, field)) is not field:
                 reads = f"reads it as both {first.name} and {field.name}"
                 self.doubts.append(
                     f"{meeting.says('writes it once', reads, at, written.name)}; libraries differ on that"
                 )
-            stray = [each.value.get("logicalType") for each in at]
-            if all(stray) and stray[0] != stray[1]:
-                differs = meeting.says(f"says {stray[0]}", f"says {stray[1]}", at, written.name)
+            if any("logicalType" in each.value for each in at) and _disagree(written, field):
+                differs = meeting.says(f"says {meant_by(written)}", f"says {meant_by(field)}", at, written.name)
                 self.doubts.append(f"{differs}; Avro ignores a logicalType on a field, so move it into the type")
             self._meet(Meeting(written.type, field.type, meeting, written.name))
         if writer.fields and not read_as and all(field.has_default for field in reader.fields.values()):
@@ -168,3 +173,7 @@ class Resolution:
 
     def _warn(self, meeting: Meeting, writes: str, reads: str, why: str) -> None:
         self.warnings.append(f"{meeting.says(writes, reads)}; {why}")
+
+
+def _disagree(one: Field, other: Field) -> bool:
+    return len({str(meant) for meant in (meant_by(one), meant_by(other)) if meant}) == 2

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from envclone import check_compat
+from envclone.model.errors import InputError
 from tests.compat.avro.schemas import array, decimal, enum, fixed, logical, record
 from tests.compat.test_corpus import CORPUS, cases
 
@@ -76,6 +77,16 @@ UNKNOWN = {
         record(at=("long", {"logicalType": "timestamp-micros"})),
         "move it into the type",
     ),
+    "one on the field, another in the type": (
+        record(at=("long", {"logicalType": "timestamp-millis"})),
+        record(at=["null", MICROS]),
+        "move it into the type",
+    ),
+    "a scale on the field": (
+        *(record(a=("bytes", {"logicalType": "decimal", "precision": 9, "scale": scale})) for scale in (2, 3)),
+        "move it into the type",
+    ),
+    "two fields for one": (record(a="string", b="int"), record(b=("int", {"aliases": ["a"]})), "both b and a"),
     "one field read twice": (record(a="int"), record(a="int", b=("int", {"aliases": ["a"]})), "both a and b"),
     "a witness that is too large": (fixed(10**9), "int", "limit"),
 }
@@ -111,6 +122,11 @@ def test_unknown(writer, reader, words):
 
 def test_a_misreading_is_shown_as_the_library_decodes_it():
     assert check_compat(decimal(9, 2), decimal(9, 3)).reasons[0].endswith(": 0.01 is read as 0.001")
+
+
+def test_a_primitive_name_is_refused_in_any_namespace():
+    with pytest.raises(InputError, match="cannot be the name"):
+        check_compat(record("a.int", x="int"), record("a.int", x="string"))
 
 
 def test_every_break_is_a_reason():
