@@ -79,7 +79,7 @@ class ModelProcess:
         try:
             process = subprocess.Popen(
                 [os.path.abspath(self.interpreter), "-c", BOOTSTRAP, request, probe],  # noqa: PTH100 (keeps the link)
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,  # Its lifeline.
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd=scratch,
@@ -96,6 +96,5 @@ class ModelProcess:
                     return f"{self.interpreter} ended with code {code} while importing it (it must be 3.9 or later)"
             return f"importing it took more than {MOST_IMPORT_SECONDS} seconds"
         finally:
-            with suppress(ProcessLookupError, PermissionError):
+            with process, suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
-            process.wait()

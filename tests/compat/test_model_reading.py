@@ -1,6 +1,9 @@
 """Finding and importing models, in real subprocesses and virtual environments."""
 
 import json
+import os
+import signal
+import subprocess
 import sys
 import sysconfig
 import venv
@@ -13,7 +16,7 @@ from envclone.compat import model_process
 from envclone.compat.limits import Undecided
 from envclone.compat.python_model import ModelReader, ModelSource
 from envclone.model.errors import InputError, Location
-from tests.support.leaks import eventually
+from tests.support.leaks import eventually, processes_in
 from tests.support.projects import ProjectFolder
 
 KINDS = """
@@ -53,6 +56,11 @@ MISSING = {
 UNREADABLE = {
     "needy:Model": ("import not_installed", r"imports not_installed.*\.venv"),
     "raising:Model": ("import os\nos.environ['DATABASE']", r"\(raising.py:2\).*KeyError: 'DATABASE'"),
+    "connecting:Model": ("raise OSError('postgres://me:s3cret@db.test')", r"\(connecting.py:1\).*OSError$"),
+    "settings:Model": (
+        "import pydantic\nclass Settings(pydantic.BaseModel):\n  port: int\nSettings(password='s3cret')",
+        r"ValidationError: Settings.port \(missing\)$",
+    ),
     "exiting:Model": ("raise SystemExit(4)", "SystemExit: 4"),
     "dying:Model": ("import os; os._exit(9)", "ended with code 9"),
     "broken:Model": ("class", "SyntaxError"),
@@ -145,6 +153,26 @@ def test_an_import_that_hangs_is_ended(project, monkeypatch):
     project.write("slow.py", "import time; time.sleep(600)")
     with pytest.raises(Undecided, match=r"more than 0\.3 seconds"):
         ModelReader().side(source("slow:Model", project.root), sending=True)
+
+
+READING = """
+import pathlib, signal, threading
+from envclone.compat.model_process import ModelProcess
+signal.signal(signal.SIGINT, signal.default_int_handler)
+ModelProcess((pathlib.Path.cwd(),), ()).read(["slow:Model"], threading.Event())
+"""
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_an_import_ends_with_its_parent(project, tmp_path, ending):
+    project.write("slow.py", "import os; os.system('touch started; sleep 600')")
+    (scratch := tmp_path / "scratch").mkdir()
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    command = [sys.executable, "-c", READING]
+    with subprocess.Popen(command, cwd=project.root, env=environment, stderr=subprocess.DEVNULL) as parent:
+        assert eventually(lambda: list(scratch.glob("*/started")))
+        parent.send_signal(ending)
+    assert eventually(lambda: not processes_in(scratch) and not list(scratch.iterdir()))
 
 
 def test_namesakes_do_not_mix_and_lines_are_not_in_the_fingerprint(project):

@@ -50,6 +50,9 @@ STANDARD = (
 )
 FORBID, ALLOW = (f"model_config = ConfigDict(extra='{word}'); " for word in ("forbid", "allow"))
 BY_NAME = "model_config = ConfigDict(populate_by_name=True); "
+VALIDATED = "model_config = ConfigDict(validate_default=True); "
+BASE64 = "model_config = ConfigDict(ser_json_bytes='base64', val_json_bytes='base64'); "
+UNLESS_NONE = "\n    @field_serializer('a', when_used='unless-none')\n    def text(self, a) -> str: return ''"
 
 # The body of the sender's class, that of the receiver's, and for `unknown`, what the reason says.
 COMPATIBLE = {
@@ -67,6 +70,8 @@ COMPATIBLE = {
     "a narrower uuid": ("a: UUID4", "a: UUID"),
     "a secret is any string": ("a: str", "a: SecretStr"),
     "nothing undeclared is dumped": ("a: int", FORBID + "a: int"),
+    "a validated default": ("a: int", VALIDATED + "b: list[Tree] = []; c: Colour = 'red'; d: Colour = 'red'"),
+    "bytes in one encoding": (BASE64 + "a: bytes", BASE64 + "a: bytes"),
     "private attributes": ("a: int", "a: int; _b: int = 1"),
 }
 INCOMPATIBLE = {
@@ -84,6 +89,14 @@ INCOMPATIBLE = {
     "extras may hold anything": (ALLOW + "a: int", "b: list[int] = []"),
     "a default of None": ("a: int = None", "a: int"),
     "a default out of bounds": ("a: int = Field(0, gt=0)", "a: PositiveInt"),
+    "None for a path": ("a: pathlib.Path = None", "a: str"),
+    "None past a validator": ("a: Annotated[int, BeforeValidator(bool)] = None", "a: int"),
+    "None past a serializer": ("a: int = None" + UNLESS_NONE, "a: str"),
+    "an infinite default": ("a: float = float('inf')", "a: float"),
+    "a default's items": ("a: list[int] = [None]", "a: list[int]"),
+    "too few by default": ("a: list[int] = Field(default_factory=list, min_length=1)", "a: conlist(int, min_length=1)"),
+    "a refused default": ("a: int", VALIDATED + "b: list[int] = Field(default_factory=list, min_length=1)"),
+    "a secret number": ("a: Secret[int]", "a: int"),
     "a hidden None": ("a: int | SkipJsonSchema[None]", "a: int"),
     "a hidden field": ("a: int", "b: SkipJsonSchema[int]"),
     "a cosmetic promise": ("a: int = Field(json_schema_extra={'minimum': 1})", "a: PositiveInt"),
@@ -116,6 +129,13 @@ UNKNOWN = {
     "a bound on a decimal": ("a: Decimal", "a: Decimal = Field(gt=0)", "gt=0"),
     "a length on a union": ("a: list[int]", "a: str | list[int] = Field(min_length=1)", "min_length"),
     "a set of anything": ("a: list[Any]", "a: set[Any]", "hashed"),
+    "a set of models": ("a: list[Cat]", "a: set[Cat]", "hashed"),
+    "bytes in two encodings": ("a: bytes", "model_config = ConfigDict(val_json_bytes='hex'); a: bytes", "hex"),
+    "a library's validator": ("a: str", "a: Annotated[str, AfterValidator(ipaddress.ip_address)]", "ip_address"),
+    "a type as a validator": ("a: str", "a: Annotated[str, AfterValidator(HttpUrl)]", "HttpUrl"),
+    "a name to import": ("a: str", "a: ImportString", "import_string"),
+    "a decimal that is no number": ("a: Decimal = Field(allow_inf_nan=True)", "a: Decimal", "NaN"),
+    "a dump of its own": ("a: int\n    def model_dump_json(self): return '{}'", "a: int", "own model_dump_json"),
     "bytes that may be no text": ("a: Base64Bytes", "a: Base64Str", "decode_str"),
     "digits": ("a: float", "a: Decimal = Field(max_digits=3)", "digits"),
     "a time zone": ("a: datetime", "a: AwareDatetime", "tz_constraint"),

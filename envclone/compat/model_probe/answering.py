@@ -6,7 +6,6 @@ import dataclasses
 import json
 import os
 import pkgutil
-import signal
 import sys
 import traceback
 import typing
@@ -14,15 +13,19 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from .lifeline import end_with_parent
+from .lines import place_of
 from .old_commit import NotInCommit, OldCommit
 
 Answer = dict[str, Any]
 LONGEST_ERROR = 300
+# These speak of code. The words of any other error may repeat a setting, which may be a secret.
+QUOTED_ERRORS = (SyntaxError, ImportError, NameError, AttributeError, KeyError)
 
 
 def main(request_file: str) -> None:
     request = json.loads(Path(request_file).read_text())
-    signal.alarm(request["seconds"])  # In case envclone is killed while an import hangs.
+    end_with_parent(str(Path(request_file).parent), request["seconds"])
     obstacle = _unusable_pydantic()  # Before a module of the service can shadow one that pydantic needs.
     sys.path[:0] = request["folders"]
     commit = OldCommit(request["exported"], request["repository"]) if request["exported"] else None
@@ -91,10 +94,11 @@ def _describe(module: Any, path: str) -> Answer:
             return {"missing": "model", "name": name, "choices": _models_in(holder)}
         return {"unknown": f"pydantic refuses it: {_summary(error)}"}
     at = [module.__file__, 0] if getattr(module, "__file__", None) else None
-    return {"at": at, "sending": _schema(adapter, sending=True), "receiving": _schema(adapter, sending=False)}
+    sending, receiving = (_schema(model, adapter, sending=sending) for sending in (True, False))
+    return {"at": at, "sending": sending, "receiving": receiving}
 
 
-def _schema(adapter: Any, *, sending: bool) -> Answer:
+def _schema(model: Any, adapter: Any, *, sending: bool) -> Answer:
     from .generator import Opaque, WireSchema
 
     generator = WireSchema(sending)
@@ -105,7 +109,14 @@ def _schema(adapter: Any, *, sending: bool) -> Answer:
         return {"unknown": opaque.args[0], "at": opaque.args[1]}
     except Exception as error:
         return {"unknown": f"pydantic gives no JSON Schema for it: {_summary(error)}"}
+    method = "model_dump_json" if sending else "model_validate_json"
+    if isinstance(model, type) and hasattr(model, method) and not _is_pydantics_own(model, method):
+        generator.caveats.append((f"{model.__name__} has its own {method}", place_of(model, method)))
     return {"schema": schema, "caveats": generator.caveats, "warnings": generator.warnings}
+
+
+def _is_pydantics_own(model: type, method: str) -> bool:
+    return next(base for base in model.__mro__ if method in vars(base)).__module__.startswith("pydantic.")
 
 
 def _is_type(value: Any) -> bool:
@@ -124,4 +135,15 @@ def _models_in(holder: Any) -> list[str]:
 
 
 def _summary(error: BaseException) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:LONGEST_ERROR]}"
+    from pydantic import ValidationError
+    from pydantic.errors import PydanticErrorMixin
+
+    if isinstance(error, ValidationError):
+        said = ", ".join(f"{error.title}.{'.'.join(map(str, e['loc'][:1]))} ({e['type']})" for e in error.errors())
+    elif isinstance(error, (*QUOTED_ERRORS, PydanticErrorMixin)) or (
+        isinstance(error, SystemExit) and isinstance(error.code, int)
+    ):
+        said = str(error)
+    else:
+        return type(error).__name__
+    return f"{type(error).__name__}: {' '.join(said.split())[:LONGEST_ERROR]}"

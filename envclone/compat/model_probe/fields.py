@@ -1,10 +1,8 @@
-"""The names under which a field travels, and what its default adds."""
+"""The names under which a field travels."""
 
 from __future__ import annotations
 
 from typing import Any
-
-from pydantic_core import SchemaValidator
 
 Schema = dict[str, Any]
 
@@ -31,20 +29,3 @@ def paths_of(alias: Any) -> list[list[Any]]:
 def one_is_present(names: list[str]) -> Schema:
     choices = [{"required": [name]} for name in dict.fromkeys(names)]
     return choices[0] if len(choices) == 1 else {"anyOf": choices}
-
-
-def has_stray_default(core: Schema) -> bool:
-    """Whether the default may be outside the field's type, as in `count: int = None`. pydantic does not check."""
-    if core["type"] != "default" or "default" not in core:
-        return False
-    default, inner = core["default"], core["schema"]
-    if default is None and inner["type"] == "nullable":
-        return False
-    if type(default) not in (type(None), bool, int, float, str) and default not in ([], {}):
-        return False
-    try:
-        SchemaValidator(inner).validate_python(default)
-    except Exception:
-        return True
-    # Validation would convert `ratio: float = "1"`, but a default is dumped as it is.
-    return isinstance(default, str) and inner["type"] in ("int", "float", "bool")

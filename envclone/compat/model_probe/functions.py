@@ -7,7 +7,7 @@ from typing import Any
 
 # How pydantic builds its standard types. What each of them checks shows as a `format`.
 SHOWN_IN_SCHEMA = re.compile(
-    r"(pydantic\.networks|ipaddress|pathlib|collections)\..*|builtins\.dict"
+    r"pydantic\.networks\.\w+\..*|(pathlib|collections)\..*"
     r"|pydantic\.types\.(_?Secret(Field|Str|Bytes)|EncodedBytes|PathType).*"
     r"|pydantic\._internal\..*\.(ip_v\w+|path_validator|pattern_\w+|to_enum)"
 )
@@ -34,6 +34,8 @@ def is_shown_in_schema(core: dict[str, Any]) -> bool:
     if LENGTH.fullmatch(name):
         # On a sequence or a secret. On a union, the keyword would cover only some of the choices.
         return core["schema"]["type"] in ("json-or-python", "lax-or-strict")
+    if name == "builtins.dict":
+        return bool(core.get("schema", {}).get("type") == "dict")
     return SHOWN_IN_SCHEMA.fullmatch(name) is not None
 
 

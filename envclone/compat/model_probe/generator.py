@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import enum
 import inspect
-import math
 from functools import partial
 from itertools import combinations
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
-from .fields import accepted_paths, has_stray_default, one_is_present, paths_of, sent_name
+from .defaults import Default, may_be_none
+from .fields import accepted_paths, one_is_present, paths_of, sent_name
 from .functions import full_name, is_pydantics, is_shown_in_schema, short_name, without_cosmetics
 from .lines import PLACE, place_of
 from .scalars import TEXT_TYPES, correct_format, text_caveat, text_schema
@@ -27,6 +27,8 @@ FULLY_SHOWN = {
     *("lax-or-strict", "json-or-python", "custom-error", "definitions", "definition-ref", "is-instance"),
     *("model-field", "dataclass-field", "typed-dict-field", "computed-field", "missing-sentinel"),
 }
+# How a secret is dumped, whatever it holds.
+STARS = {"type": "str", "metadata": {"pydantic_js_updates": {"format": "password"}}}
 PRIVATE_HOOKS = ("_named_required_fields_schema", "_update_class_schema")
 
 
@@ -41,6 +43,7 @@ class WireSchema(GenerateJsonSchema):
         self.warnings: list[tuple[str, Any]] = []
         self._class: Schema = {}
         self._field: str | None = None
+        self._core_definitions: list[Schema] = []
         super().__init__(by_alias=False)
 
     @property
@@ -71,15 +74,24 @@ class WireSchema(GenerateJsonSchema):
             schema = {
                 key: value for key, value in schema.items() if key != "serialization" or value["type"] != "to-string"
             }
+        if self.sending and "._serialize_secret" in full_name(schema.get("serialization", {}).get("function")):
+            schema = STARS | {key: schema[key] for key in schema.keys() & {"ref"}}
+        if schema["type"] == "definitions":
+            self._core_definitions += schema["definitions"]
         if cls := _class_schema(schema):
             self._class, self._field = cls, None
         try:
             if self.sending and "serialization" in schema:
                 self._require_known_output(schema["serialization"])
+            if not self.sending and schema["type"].startswith("function-") and not is_shown_in_schema(schema):
+                self._caveat(f"is checked by the validator {short_name(schema['function']['function'])}")
             shown = super().generate_inner({**schema, "metadata": without_cosmetics(schema.get("metadata") or {})})
         finally:
             self._class, self._field = outer
         correct_format(shown, sending=self.sending)
+        skips_none = schema.get("serialization", {}).get("when_used", "").endswith("unless-none")
+        if self.sending and skips_none and may_be_none(schema):
+            return {"anyOf": [shown, {"type": "null"}]}
         return shown
 
     def _require_known_output(self, serializer: Schema) -> None:
@@ -108,7 +120,7 @@ class WireSchema(GenerateJsonSchema):
         if kind in TEXT_TYPES:
             if caveat := text_caveat(core, self._settings, sending=self.sending):
                 self._caveat(caveat)
-            return text_schema(core, shown, self._settings)
+            return text_schema(core, shown, self._settings, sending=self.sending)
         if kind in ("dict", "ordered-dict"):
             return self._mapping(core, shown)
         if kind == "tagged-union":
@@ -116,7 +128,7 @@ class WireSchema(GenerateJsonSchema):
         if kind in ("set", "frozenset"):
             if not self.sending and core.get("min_length", 0) < 2:
                 del shown["uniqueItems"]  # Repeats are dropped, not refused.
-            if not self.sending and not shown.get("items"):
+            if not self.sending and not self._is_scalar(shown.get("items") or {}):
                 self._caveat("takes only items that can be hashed")
         elif self.sending and kind == "enum" and issubclass(core["cls"], enum.Flag):
             self._caveat("is a flag, whose members can be combined")
@@ -124,24 +136,21 @@ class WireSchema(GenerateJsonSchema):
             self._caveat(f"is validated as {kind!r}")
         return shown
 
+    def _is_scalar(self, shown: Schema) -> bool:
+        shown = self._resolved(shown)
+        if "anyOf" in shown:
+            return all(map(self._is_scalar, shown["anyOf"]))
+        return shown.get("type") in ("string", "integer", "number", "boolean", "null")
+
     def _validated(self, show: Any, core: Schema) -> Schema:
-        function = core["function"]["function"]
-        if not self.sending and not is_shown_in_schema(core):
-            self._caveat(f"is checked by the validator {short_name(function)}")
-            if core["type"] != "function-after":
-                return {}  # It sees the message first, and may repair what the type would refuse.
+        if not self.sending and not is_shown_in_schema(core) and core["type"] != "function-after":
+            return {}  # It sees the message first, and may repair what the type would refuse.
         return dict(show(core))
 
     def _with_default(self, core: Schema) -> Schema:
         shown = self.generate_inner(core["schema"])
-        default = core.get("default")
-        is_dumped = "serialization" not in core["schema"] and (not isinstance(default, float) or math.isfinite(default))
-        if self.sending and is_dumped and not self._validates_default(core) and has_stray_default(core):
-            return {"anyOf": [shown, {"const": default}]}
-        return shown
-
-    def _validates_default(self, core: Schema) -> bool:
-        return bool(core.get("validate_default", self._settings.get("validate_default")))
+        strays = Default(core, self._settings, self._core_definitions).strays() if self.sending else []
+        return {"anyOf": [shown, *({"const": stray} for stray in strays)]} if strays else shown
 
     def _object(self, core: Schema, shown: Schema) -> Schema:
         if core["type"] in HOLD_FIELDS:
@@ -183,7 +192,7 @@ class WireSchema(GenerateJsonSchema):
         if self.sending:
             is_missing = "MISSING" in repr(inner.get("default")) and not isinstance(inner["default"], str)
             return not is_missing and field.get("serialization_exclude_if") is None
-        return self._validates_default(inner) and has_stray_default(inner)
+        return Default(inner, self._settings, self._core_definitions).is_refused()
 
     def _sent_name(self, name: str, field: Schema) -> str:
         alias, by_alias = sent_name(name, field), self._settings.get("serialize_by_alias")

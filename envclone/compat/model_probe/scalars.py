@@ -17,10 +17,11 @@ NO_RULE = {
 DECIMAL_SENT = r"^-?[0-9]+(\.[0-9]+)?(E[+-][0-9]+)?$"
 DECIMAL_READ = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 UNCHECKED_FORMATS = ("password", "path", "binary")
+BYTES_FORMATS = {"base64": "base64url", "hex": "hex"}
 LENGTHS = {"min_length": "minLength", "max_length": "maxLength"}
 
 
-def text_schema(core: Schema, shown: Schema, config: Schema) -> Schema:
+def text_schema(core: Schema, shown: Schema, config: Schema, *, sending: bool) -> Schema:
     """A rule with no keyword becomes a format of its own, which only a sender with the same rule is proved to meet."""
     kind = core["type"]
     if kind == "decimal":
@@ -29,6 +30,9 @@ def text_schema(core: Schema, shown: Schema, config: Schema) -> Schema:
         return {"anyOf": [*numbers, text]} if numbers else text
     if kind == "str":
         shown = {word: config[f"str_{key}"] for key, word in LENGTHS.items() if config.get(f"str_{key}")} | shown
+    if kind == "bytes":
+        encoding = config.get("ser_json_bytes" if sending else "val_json_bytes", "utf8")
+        shown = shown | {"format": BYTES_FORMATS.get(encoding, "binary")}
     # The length of bytes is not counted in characters.
     return _with_rules(shown, core, set() if kind == "bytes" else {"pattern", *LENGTHS})
 
@@ -58,6 +62,8 @@ def text_caveat(core: Schema, config: Schema, *, sending: bool) -> str | None:
     pattern = core.get("pattern")
     if getattr(pattern, "flags", re.UNICODE) != re.UNICODE:
         return "has a pattern with flags"
+    if sending and core["type"] == "decimal" and core.get("allow_inf_nan", config.get("allow_inf_nan")):
+        return "may be NaN or infinite"
     if sending:
         changes_case = core["type"] == "str" and (setting("to_lower") or setting("to_upper"))
         return "changes case after its pattern is checked" if pattern and changes_case else None
