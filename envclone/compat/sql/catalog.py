@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from envclone.compat.limits import Budget
 from envclone.compat.sql.dialects import Dialect
+from envclone.compat.sql.signatures import Signature
 from envclone.compat.sql.statements import Statement
 from envclone.compat.sql.tokens import Token
 from envclone.compat.sql.types import SqlType
@@ -94,10 +95,14 @@ class Relation:
         return f"{self.kind} {self.name!r} ({self.place})"
 
 
-@dataclass
+@dataclass(eq=False)
 class Routine:
+    schema: str
+    name: str
+    place: str
     body: list[Token]
-    returns: dict[str, Column] | Relation | None
+    signature: Signature | None = None
+    returns: dict[str, Column] | Relation | None = None
 
 
 class Catalog:
@@ -115,8 +120,13 @@ class Catalog:
         self.types: dict[Name, Column] = {}
         """Each as a column of that type would start out, since a domain has a default and NOT NULL."""
         self.gone_types: dict[str, str] = {}
-        self.routines: dict[str, Routine] = {}
+        self.routines: dict[str, list[Routine]] = {}
+        """The overloads of each name, which is in lower case."""
         self.gone_routines: dict[str, str] = {}
+        self.doubted_routines: dict[str, str] = {}
+        self.extensions: set[str] = set()
+        self.gone_extensions: dict[str, str] = {}
+        self.is_for_client = False
         self.maybe: dict[str, str] = {}
         """Names in lower case that an unread statement may have created; "*" stands for any."""
 
@@ -124,7 +134,7 @@ class Catalog:
         """A copy to which a consumer can add its temporary tables and its search path."""
         other = Catalog(self.name, self.dialect, budget)
         vars(other).update({name: dict(part) if isinstance(part, dict) else part for name, part in vars(self).items()})
-        other.search_path, other.budget = self.client_path, budget
+        other.search_path, other.budget, other.is_for_client = self.client_path, budget, True
         return other
 
     def candidates(self, name: Name) -> list[Name]:
@@ -159,6 +169,27 @@ class Catalog:
     def drop(self, relation: Relation, place: str) -> None:
         self.remove(relation, f"it was dropped at {place}")
         self.drop_dependents(relation, place)
+        for routine in [one for one in self.all_routines() if one.returns is relation]:
+            self.drop_routine(routine, place)
+
+    def all_routines(self) -> list[Routine]:
+        return [one for overloads in self.routines.values() for one in overloads]
+
+    def drop_routine(self, routine: Routine, place: str) -> None:
+        self._remove_routine(routine, f"it was dropped at {place}")
+        for view in self.relations.values():
+            if view.body and any(token.content.lower() == routine.name.lower() for token in view.body.tokens):
+                view.doubts.append(f"it may have gone with the function {routine.name!r}, dropped at {place}")
+
+    def move_routine(self, routine: Routine, name: Name, place: str) -> None:
+        self._remove_routine(routine, f"it was renamed to {'.'.join(name)!r} at {place}")
+        routine.schema, routine.name = name
+        self.routines.setdefault(routine.name.lower(), []).append(routine)
+
+    def _remove_routine(self, routine: Routine, story: str) -> None:
+        key = routine.name.lower()
+        self.routines[key] = [one for one in self.routines[key] if one is not routine]
+        self.gone_routines[key] = story
 
     def drop_dependents(self, used: Relation | Column, place: str) -> None:
         """PostgreSQL drops them too, or refuses. The other engines leave a view to fail when it is read."""
@@ -178,6 +209,8 @@ class Catalog:
         """An unread statement may have changed whatever has one of these names."""
         named = {name.lower() for name in names}
         self.maybe = dict.fromkeys(sorted(named), reason) | self.maybe
+        if "*" in named:
+            self.doubted_routines |= dict.fromkeys(self.routines, reason)
         reached = {one for one in self.relations.values() if "*" in named or one.name.lower() in named}
         while more := {
             one for one in self.relations.values() if one not in reached and reached & {*one.uses, *one.parents}

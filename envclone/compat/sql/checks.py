@@ -74,7 +74,9 @@ def _result(analysis: Analysis, node: exp.Expr, values: dict[str, object]) -> ob
         return None if (inner := of(node.this)) is None else not inner
     if isinstance(node, exp.Is) and isinstance(node.expression, exp.Null):
         return (of(node.this) is None) != bool(node.args.get("negate"))
-    if isinstance(node, exp.Length) and isinstance(text := of(node.this), str | None):
+    is_length = isinstance(node, exp.Anonymous) and node.name.lower() in ("length", "char_length", "character_length")
+    measured = node.this if isinstance(node, exp.Length) else next(iter(node.expressions), None) if is_length else None
+    if measured and isinstance(text := of(measured), str | None):
         return None if text is None else Decimal(len(text))
     if isinstance(node, exp.Between):
         ends = [(operator.ge, node.args["low"]), (operator.le, node.args["high"])]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
-from envclone.compat.sql import objects
+from envclone.compat.sql import objects, routines
 from envclone.compat.sql.alterations import alter_table, rename_table
 from envclone.compat.sql.catalog import Catalog, Name
 from envclone.compat.sql.cursor import Cursor, Unreadable
@@ -14,15 +14,18 @@ from envclone.compat.sql.tables import create_relation, create_unique_index, exi
 
 HARMLESS_KINDS = words(
     "EXTENSION SEQUENCE ROLE USER GROUP POLICY PUBLICATION SUBSCRIPTION PRIVILEGES COLLATION STATISTICS AGGREGATE "
-    "LANGUAGE SERVER TABLESPACE SEARCH EVENT OPERATOR WRAPPER SYSTEM INDEX SCHEMA DATABASE FUNCTION PROCEDURE TRIGGER"
+    "LANGUAGE SERVER TABLESPACE SEARCH EVENT OPERATOR WRAPPER SYSTEM INDEX SCHEMA DATABASE FUNCTION PROCEDURE "
+    "ROUTINE TRIGGER"
 )
 KINDS = HARMLESS_KINDS | words("TABLE VIEW TYPE DOMAIN RULE CAST OWNED")
+ROUTINE_KINDS = ("FUNCTION", "PROCEDURE", "ROUTINE", "AGGREGATE")
 HANDLERS: dict[tuple[str, str], Callable[[Cursor, Catalog], None]] = {
     ("CREATE", "TYPE"): objects.create_type,
     ("CREATE", "DOMAIN"): objects.create_domain,
     ("CREATE", "TRIGGER"): objects.create_trigger,
-    ("CREATE", "FUNCTION"): objects.create_routine,
-    ("CREATE", "PROCEDURE"): objects.create_routine,
+    ("CREATE", "EXTENSION"): routines.create_extension,
+    **{("CREATE", kind): routines.create_routine for kind in ROUTINE_KINDS},
+    **{("ALTER", kind): routines.alter_routine for kind in ROUTINE_KINDS},
     ("ALTER", "TABLE"): alter_table,
     ("ALTER", "VIEW"): alter_table,
     ("ALTER", "TYPE"): objects.alter_type,
@@ -55,7 +58,9 @@ def apply(statement: Statement, catalog: Catalog) -> None:
             keys = {token.key for token in statement.tokens[1:]}
             is_alone = statement.verb != "DROP" and "RENAME" not in keys and "semicolon" not in str(why)
             names = [subject] if is_alone else names
-        catalog.doubt(names, f"{statement} was not understood" + (f": {why}" if str(why) else ""))
+        reason = f"{statement} was not understood" + (f": {why}" if str(why) else "")
+        catalog.doubt(names, reason)
+        catalog.doubted_routines |= {name.lower(): reason for name in names if name.lower() in catalog.routines}
 
 
 def _subject(cursor: Cursor) -> str | None:
@@ -111,6 +116,8 @@ def _apply_ddl(verb: str, cursor: Cursor, catalog: Catalog) -> None:
     elif (verb, kind) == ("CREATE", "INDEX") and "UNIQUE" in modifiers:
         create_unique_index(cursor, catalog)
     elif handler := HANDLERS.get((verb, kind)):
+        if (kind == "EXTENSION" or (verb == "ALTER" and kind in ROUTINE_KINDS)) and _runs_on(cursor):
+            raise Unreadable("a semicolon is missing")
         handler(cursor, catalog)
     elif kind in ("DATABASE", "ROLE", "USER") and cursor.holds("SET SEARCH_PATH"):
         cursor.until(("SET",))
@@ -134,18 +141,21 @@ def _drop(kind: str, cursor: Cursor, catalog: Catalog) -> None:
         **dict.fromkeys(("TABLE", "VIEW"), _drop_relation),
         **dict.fromkeys(("TYPE", "DOMAIN"), objects.drop_type),
         **dict.fromkeys(("SCHEMA", "DATABASE"), objects.drop_schema),
-        **dict.fromkeys(("FUNCTION", "PROCEDURE"), objects.drop_routine),
+        "EXTENSION": routines.drop_extension,
         "INDEX": objects.drop_index,
     }
     if kind == "TRIGGER":
         objects.drop_trigger(cursor, catalog)
-    elif kind in droppers:
-        for item in cursor.items():
-            droppers[kind](item.path(), catalog, cursor.statement.place)
-            if not DDL_VERBS.isdisjoint(token.key for token in item.rest):
-                raise Unreadable("a semicolon is missing")
     elif kind == "OWNED" or (kind in ("SEQUENCE", "EXTENSION") and cursor.holds("CASCADE")):
         catalog.doubt(["*"], f"{cursor.statement} also drops whatever depends on it")
+    elif kind in droppers or kind in ROUTINE_KINDS:
+        for item in cursor.items():
+            if kind in droppers:
+                droppers[kind](item.path(), catalog, cursor.statement.place)
+            else:
+                routines.drop_routines(item, catalog)
+            if not DDL_VERBS.isdisjoint(token.key for token in item.rest):
+                raise Unreadable("a semicolon is missing")
     elif kind not in HARMLESS_KINDS:
         raise Unreadable
 

@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from envclone.compat.sql import operators
 from envclone.compat.sql.analysis import Analysis
+from envclone.compat.sql.calls import check_call, check_substring
 from envclone.compat.sql.dialects import Dialect
 from envclone.compat.sql.literals import NUMBER
 from envclone.compat.sql.names import find_column, find_source
@@ -16,15 +17,13 @@ BOOLEAN, TEXT = SqlType("boolean", "boolean"), SqlType("text", "text")
 INTEGER, DECIMAL = SqlType("integer", "integer"), SqlType("numeric", "decimal")
 COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.NullSafeEQ, exp.NullSafeNEQ)
 RESULTS: dict[type[exp.Expr], SqlType] = {
-    **dict.fromkeys((exp.Count, exp.Length, exp.RowNumber, exp.Rank, exp.DenseRank), INTEGER),
-    **dict.fromkeys((exp.Concat, exp.JSONExtractScalar, exp.JSONBExtractScalar, exp.MD5, exp.TimeToStr), TEXT),
+    exp.StrPosition: INTEGER,
+    **dict.fromkeys((exp.JSONExtractScalar, exp.JSONBExtractScalar), TEXT),
     exp.CurrentTimestamp: SqlType("timestamptz", "timestamp"),
-    exp.Date: SqlType("date", "date"),
     exp.CurrentDate: SqlType("date", "date"),
     exp.Interval: SqlType("interval", "interval"),
-    exp.Uuid: SqlType("uuid", "uuid"),
 }
-KEEP_TYPE = (exp.Min, exp.Max, exp.Sum, exp.Abs, exp.Lower, exp.Upper, exp.Trim, exp.Window, exp.Filter, exp.Collate)
+KEEP_TYPE = (exp.Trim, exp.Substring, exp.Window, exp.Filter, exp.Collate, exp.WithinGroup, exp.Neg, exp.JSONBExtract)
 
 
 def evaluate(analysis: Analysis, node: exp.Expr, scope: Scope) -> Value:
@@ -46,11 +45,40 @@ def evaluate(analysis: Analysis, node: exp.Expr, scope: Scope) -> Value:
         return Value(BOOLEAN)
     if isinstance(node, exp.Case):
         return _case(analysis, node, scope)
+    if isinstance(node, exp.Anonymous):
+        return Value(check_call(analysis, node, _arguments(analysis, node, scope)))
+    if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Anonymous):
+        return evaluate(analysis, node.expression, scope)
     if isinstance(node, exp.Table | exp.Lambda):
         analysis.not_modelled(node)
         return Value()
     values = {id(child): evaluate(analysis, child, scope) for child in node.iter_expressions()}
     return _combined(analysis, node, values)
+
+
+def _arguments(analysis: Analysis, call: exp.Anonymous, scope: Scope) -> list[tuple[str, Value]]:
+    """Each with its name, if it has one. What WITHIN GROUP sorts is an argument too."""
+    listed = [one for one in call.expressions if not isinstance(one, exp.Star)]
+    if isinstance(call.parent, exp.WithinGroup) and call.arg_key == "this":
+        listed += [one.this for one in call.parent.expression.expressions]
+    return [found for one in listed for found in _argument(analysis, one, scope)]
+
+
+def _argument(analysis: Analysis, node: exp.Expr, scope: Scope) -> list[tuple[str, Value]]:
+    if isinstance(node, exp.Order):
+        operators.require_equality(analysis, [evaluate(analysis, one.this, scope) for one in node.expressions])
+        return _argument(analysis, node.this, scope)
+    if isinstance(node, exp.Distinct):
+        values = [evaluate(analysis, one, scope) for one in node.expressions]
+        operators.require_equality(analysis, values[:1])
+        return [("", value) for value in values]
+    if isinstance(node, exp.Variadic):
+        array = evaluate(analysis, node.this, scope)
+        operators.require(analysis, array, ("array",), "VARIADIC")
+        return [("", Value(array.type and array.type.element))]
+    if isinstance(node, exp.Kwarg | exp.PropertyEQ):
+        return [(analysis.column_key(node.this).lower(), evaluate(analysis, node.expression, scope))]
+    return [("", evaluate(analysis, node, scope))]
 
 
 def condition(analysis: Analysis, node: exp.Expr | None, scope: Scope, clause: str) -> None:
@@ -117,9 +145,6 @@ def _combined(analysis: Analysis, node: exp.Expr, values: dict[int, Value]) -> V
     if families := operators.FAMILIES_BY_OPERATION.get(type(node)):
         name = node.sql_name() if isinstance(node, exp.Func) else node.key.upper()
         operators.require(analysis, this, families, name)
-    called = node.name.lower() if isinstance(node, exp.Anonymous) and listed else ""
-    if called not in analysis.catalog.routines and (families := operators.FAMILIES_BY_FUNCTION.get(called)):
-        operators.require(analysis, listed[0], families, f"{called}()")
     if isinstance(node, COMPARISONS):
         operators.compare(analysis, this, operand("expression"))
     elif isinstance(node, exp.In | exp.Between):
@@ -130,9 +155,9 @@ def _combined(analysis: Analysis, node: exp.Expr, values: dict[int, Value]) -> V
     elif isinstance(node, exp.Any | exp.All):
         return _element(analysis, node, this)
     elif symbol := operators.SYMBOLS.get(type(node)):
-        return Value(operators.arithmetic(analysis, symbol, this, operand("expression")))
-    elif isinstance(node, exp.DPipe):
-        return Value(operators.concatenated(analysis, this, operand("expression")))
+        # sqlglot turns `a @@ b` round.
+        sides = (listed[0], this) if isinstance(node, exp.MatchAgainst) and listed else (this, operand("expression"))
+        return Value(operators.operate(analysis, symbol, *sides))
     elif isinstance(node, exp.Array) and listed and listed[0].type:
         return Value(array_of(listed[0].type))
     elif isinstance(node, exp.Distinct):
@@ -141,10 +166,10 @@ def _combined(analysis: Analysis, node: exp.Expr, values: dict[int, Value]) -> V
         return _cast(analysis, this, node.to)
     elif isinstance(node, exp.Coalesce | exp.Greatest | exp.Least | exp.Nullif):
         return common(analysis, [this, *listed, operand("expression")], node.key.upper())
+    elif isinstance(node, exp.Substring):
+        check_substring(analysis, [operand(key) for key in ("this", "start", "length") if node.args.get(key)])
     elif isinstance(node, exp.Extract):
         operators.require(analysis, operand("expression"), operators.TIMES, "EXTRACT")
-    elif isinstance(node, exp.Anonymous) and (place := analysis.catalog.gone_routines.get(node.name.lower())):
-        analysis.doubts.append(f"a function {node.name!r} was dropped at {place}")
     if isinstance(node, exp.Predicate | exp.Not):
         return Value(BOOLEAN)
     return Value(this.type if isinstance(node, KEEP_TYPE) else RESULTS.get(type(node)))
@@ -188,6 +213,8 @@ def _named_type(analysis: Analysis, to: exp.DataType) -> SqlType | None:
             return declared.type
         if story := analysis.catalog.gone_types.get(name[1]):
             analysis.breaks.append(f"there is no type {name[1]!r}: {story}")
+        return None
+    if isinstance(to.this, str):  # regclass and its kin
         return None
     name_of_kind = to.this.name.lower() if isinstance(to.this, exp.DType) else "interval"
     return builtin_type({"varbinary": "bytea"}.get(name_of_kind, name_of_kind), [], Dialect.POSTGRES)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from envclone.compat.side import Side
+from envclone.compat.sql.folders import files_of, planned
 from envclone.model.errors import InputError, Location, Problem
 
 UNDO_FILE = re.compile(r"(?i:(?:^|\.)down|\.undo|\.rollback)\.(?i:sql)$|^U\d[\d._]*__")
@@ -30,15 +31,11 @@ class Script:
 
 def read_scripts(side: Side) -> list[Script]:
     if side.path and side.path.is_dir():
-        found = {
-            path.relative_to(side.path).as_posix(): side.beside(path)
-            for path in side.path.rglob("*")
-            if path.suffix.lower() == ".sql" and not path.is_dir()
-        }
-        files = {name: file for name, file in found.items() if not re.search(r"(?:^|/)\.", name)}
+        found = files_of(side, side.path)
+        files = {name: file for name, file in found.items() if name.lower().endswith(".sql")}
         if not files:
             raise side.error("bad-schema", "this folder holds no .sql file")
-        order = _planned(side, _in_order(list(files)))
+        order = planned(found["sqitch.plan"], set(files)) if "sqitch.plan" in found else _in_order(list(files))
         return [_script(files[name].name, files[name].text, name) for name in order]
     if side.path or isinstance(side.given, str):
         return [_script(side.name, side.text, "")]
@@ -90,11 +87,3 @@ def _undoes(path: PurePosixPath, known: set[str]) -> bool:
 
 def _numbers(version: str) -> tuple[int, ...]:
     return tuple(int(number[:30]) for number in re.split(r"[._]", version))
-
-
-def _planned(side: Side, names: list[str]) -> list[str]:
-    """Sqitch's scripts have no numbers: its plan orders them."""
-    if side.path is None or not (plan := side.path / "sqitch.plan").is_file():
-        return names
-    changes = [f"deploy/{change}.sql" for change in re.findall(r"(?m)^\+?(\w\S*)", side.beside(plan).text)]
-    return [name for name in dict.fromkeys(changes) if name in names]

@@ -5,16 +5,18 @@ from dataclasses import replace
 from sqlglot import exp
 
 from envclone.compat.sql.analysis import Analysis
+from envclone.compat.sql.calls import called_name, visible_routines
 from envclone.compat.sql.catalog import Relation
 from envclone.compat.sql.dialects import Dialect
 from envclone.compat.sql.expressions import condition, evaluate
 from envclone.compat.sql.names import find_table, no_column, source_of
 from envclone.compat.sql.operators import compare, require
 from envclone.compat.sql.scope import Field, Scope, Source, Value, scope_of
+from envclone.compat.sql.signatures import is_opaque
 
 SQLITE_JSON = ("key", "value", "type", "atom", "id", "parent", "fullkey", "path")
 ONE_COLUMN = (
-    "generate_series", "exploding_generate_series", "explode", "string_to_table", "regexp_split_to_table",
+    "generate_series", "string_to_table", "regexp_split_to_table",
     "generate_subscripts", "json_object_keys", "jsonb_object_keys", "jsonb_path_query",
 )  # fmt: skip
 FUNCTION_COLUMNS = {
@@ -150,23 +152,23 @@ def _unnested(analysis: Analysis, call: exp.Unnest, scope: Scope, holder: exp.Ex
 
 
 def _function(analysis: Analysis, node: exp.Expr, call: exp.Expr, scope: Scope) -> Source:
-    evaluate(analysis, call, scope)
-    name = (
-        call.sql_name() if isinstance(call, exp.Func) and not isinstance(call, exp.Anonymous) else call.name
-    ).lower()
-    alias = node.args.get("alias")
-    routine = analysis.catalog.routines.get(name)
+    result = evaluate(analysis, call, scope)
+    is_known = isinstance(call, exp.Func) and not isinstance(call, exp.Anonymous)
+    name = call.sql_name().lower() if isinstance(call, exp.Func) and is_known else called_name(analysis, call)
+    alias, overloads = node.args.get("alias"), [] if is_known else visible_routines(analysis, call)
+    fitting = [one for one in overloads if one.signature and one.signature.bind([""] * len(call.expressions))]
+    routine = candidates[0] if len(candidates := fitting or overloads) == 1 else None
     if routine and isinstance(routine.returns, Relation):
         return source_of(analysis, routine.returns, name)
     if routine and isinstance(routine.returns, dict):
         fields = [Field(label, Value(column.type, column=column)) for label, column in routine.returns.items()]
     elif analysis.dialect is Dialect.SQLITE and name in ("json_each", "json_tree"):
         fields = [Field(label) for label in SQLITE_JSON]
-    elif name in ONE_COLUMN:
+    elif name in ONE_COLUMN or (result.type and not is_opaque(result.type) and name not in FUNCTION_COLUMNS):
         own = "value" if analysis.dialect is Dialect.SQLITE else analysis.table_key(alias.this if alias else None)
-        fields = [Field(own or name.removeprefix("exploding_"))]
+        fields = [Field(own or name, result)]
     elif name in FUNCTION_COLUMNS:
-        fields = [Field(label) for label in FUNCTION_COLUMNS[name]]
+        fields = [Field(label, result) for label in FUNCTION_COLUMNS[name]]
     elif isinstance(call, exp.JSONTable):
         fields = [Field(analysis.column_key(one.this)) for one in call.find_all(exp.JSONColumnDef) if one.this]
     elif alias and alias.columns and isinstance(alias.columns[0], exp.ColumnDef):

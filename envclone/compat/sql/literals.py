@@ -2,8 +2,10 @@
 
 import json
 import re
+from contextlib import suppress
 from datetime import date
 from decimal import Decimal
+from ipaddress import ip_interface
 
 from envclone.compat.sql.dialects import Dialect
 from envclone.compat.sql.types import NUMBERS, SqlType
@@ -80,6 +82,9 @@ def _reads_as(text: str, kind: SqlType, dialect: Dialect) -> bool:
         except ValueError:
             return False
         return True
+    if kind.name == "inet":
+        with suppress(ValueError):
+            return bool(ip_interface(text))
     if kind.element:
         return _reads_as_array(text.strip(), kind.element, dialect)
     if kind.family in ("date", "timestamp") and (found := MOMENT.fullmatch(text)):

@@ -1,11 +1,11 @@
-"""The DDL of all but tables and views: types, schemas, triggers and routines."""
+"""The DDL of types, schemas and triggers."""
 
 from dataclasses import replace
 
 from envclone.compat.sql.alterations import drop_column, drop_constraint
-from envclone.compat.sql.catalog import Catalog, Column, Name, Relation, Routine
-from envclone.compat.sql.cursor import Cursor, Unreadable
-from envclone.compat.sql.definitions import read_column, read_type
+from envclone.compat.sql.catalog import Catalog, Column, Name, Relation
+from envclone.compat.sql.cursor import Cursor
+from envclone.compat.sql.definitions import read_column
 from envclone.compat.sql.dialects import Dialect
 from envclone.compat.sql.types import Enumeration, SqlType
 
@@ -60,6 +60,11 @@ def drop_type(name: Name, catalog: Catalog, place: str) -> None:
         catalog.gone_types[name[1]] = f"it was dropped at {place}"
         for table, column in _columns_of_type(kind, catalog):
             drop_column(table, column, catalog, place)
+        for routine in catalog.all_routines():
+            if (used := routine.signature) and any(
+                one is kind for one in (used.result, *(part.type for part in used.parameters))
+            ):
+                catalog.drop_routine(routine, place)
 
 
 def _columns_of_type(kind: SqlType, catalog: Catalog) -> list[tuple[Relation, Column]]:
@@ -77,12 +82,16 @@ def alter_schema(cursor: Cursor, catalog: Catalog) -> None:
         new = cursor.name()
         for relation in [one for one in catalog.relations.values() if one.schema == old]:
             catalog.move(relation, (new, relation.name), cursor.place)
+        for routine in [one for one in catalog.all_routines() if one.schema == old]:
+            catalog.move_routine(routine, (new, routine.name), cursor.place)
         catalog.types = {(new if key[0] == old else key[0], key[1]): kind for key, kind in catalog.types.items()}
 
 
 def drop_schema(name: Name, catalog: Catalog, place: str) -> None:
     for relation in [one for one in catalog.relations.values() if one.schema == name[1]]:
         catalog.drop(relation, place)
+    for routine in [one for one in catalog.all_routines() if one.schema == name[1]]:
+        catalog.drop_routine(routine, place)
     for key in [key for key in catalog.types if key[0] == name[1]]:
         drop_type(key, catalog, place)
 
@@ -118,28 +127,3 @@ def drop_trigger(cursor: Cursor, catalog: Catalog) -> None:
     for table in [catalog.find(cursor.path())] if cursor.take("ON") else catalog.relations.values():
         if table:
             table.triggers.pop(name, None)
-
-
-def create_routine(cursor: Cursor, catalog: Catalog) -> None:
-    cursor.take("IF NOT EXISTS")
-    name = cursor.path()[1].lower()
-    routine = catalog.routines[name] = Routine(cursor.rest, None)
-    catalog.gone_routines.pop(name, None)
-    cursor.until(("RETURNS",))
-    try:
-        if cursor.take("RETURNS TABLE"):
-            items = cursor.group().items()
-            columns = [(item.name(), read_type(item, catalog)) for item in items]
-            routine.returns = {label: replace(column, name=label) for label, column in columns}
-        elif cursor.take("RETURNS SETOF", "RETURNS"):
-            routine.returns = catalog.find(cursor.path())
-    except Unreadable:
-        routine.returns = None
-
-
-def drop_routine(name: Name, catalog: Catalog, place: str) -> None:
-    if catalog.routines.pop(name[1].lower(), None):
-        catalog.gone_routines[name[1].lower()] = place
-        for view in catalog.relations.values():
-            if view.body and any(token.content.lower() == name[1].lower() for token in view.body.tokens):
-                view.doubts.append(f"it may have gone with the function {name[1]!r}, dropped at {place}")

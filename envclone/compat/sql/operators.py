@@ -1,4 +1,4 @@
-"""The operators and functions that PostgreSQL refuses for a type. MySQL and SQLite convert instead."""
+"""The operators that PostgreSQL refuses for a type. MySQL and SQLite convert instead."""
 
 from collections.abc import Iterable
 
@@ -7,40 +7,22 @@ from sqlglot import exp
 from envclone.compat.sql.analysis import Analysis
 from envclone.compat.sql.literals import Unsure, misfit
 from envclone.compat.sql.scope import Value
-from envclone.compat.sql.types import NUMBERS, SqlType, comparable
+from envclone.compat.sql.signatures import Match, best_matches, built_in, is_opaque
+from envclone.compat.sql.types import NUMBERS, UNMODELLED, SqlType, comparable, exact_name
 
 TIMES = ("date", "timestamp", "time", "interval")
-# The families that the first operand may have.
+# The families that the first operand may have, where the syntax is not that of a call or of a plain operator.
 OPERANDS: dict[tuple[type[exp.Expr], ...], tuple[str, ...]] = {
-    (exp.Like, exp.Length, exp.Substring, exp.MD5, exp.StrPosition, exp.GroupConcat): ("text", "bytes"),
-    (exp.Trim, exp.Replace, exp.RegexpReplace, exp.Left, exp.Right, exp.SplitPart, exp.StartsWith): ("text",),
+    (exp.StrPosition, exp.Overlay): ("text", "bytes"),
     (exp.Collate,): ("text", "array"),
-    (exp.TimeToStr,): (*NUMBERS, *TIMES),
     (exp.AtTimeZone,): ("date", "timestamp", "time"),
-    (exp.Date,): ("date", "timestamp", "text"),
     (exp.BitwiseAnd, exp.BitwiseOr): ("integer",),
     (exp.Bracket,): ("array", "jsonb"),
-    (exp.ILike, exp.RegexpLike, exp.RegexpILike, exp.SimilarTo, exp.Lower, exp.Upper): ("text",),
-    (exp.Sum, exp.Avg, exp.Neg): (*NUMBERS, "interval", "time"),
-    (exp.Abs, exp.Round, exp.Floor, exp.Ceil): NUMBERS,
-    (exp.Min, exp.Max): (*NUMBERS, *TIMES, "text", "enum", "array"),
+    (exp.Trim, exp.RegexpLike, exp.RegexpILike, exp.SimilarTo): ("text",),
+    (exp.Neg,): (*NUMBERS, "interval", "time"),
     (exp.JSONExtract, exp.JSONExtractScalar, exp.JSONBExtract, exp.JSONBExtractScalar): ("json", "jsonb"),
-    (exp.JSONBContainsTopKey,): ("jsonb",),
-    (exp.ArrayContainsAll, exp.ArrayContainedBy): ("array", "jsonb"),
-    (exp.ArrayOverlaps, exp.ArraySize, exp.Explode, exp.ArrayToString, exp.ArrayAppend): ("array",),
-    (exp.TimestampTrunc,): TIMES,
-    (exp.LogicalAnd, exp.LogicalOr): ("boolean",),
 }
 FAMILIES_BY_OPERATION = {kind: families for kinds, families in OPERANDS.items() for kind in kinds}
-FAMILIES_BY_FUNCTION = {
-    **{
-        f"{family}_{name}": (family,)
-        for family in ("json", "jsonb")
-        for name in ("typeof", "array_length", "array_elements", "array_elements_text", "each", "each_text", "set")
-    },
-    "age": ("date", "timestamp"),
-    "cardinality": ("array",),
-}
 # Besides these, everything casts to and from text.
 CASTS = (
     {*NUMBERS, "jsonb"},
@@ -50,16 +32,24 @@ CASTS = (
     {"timestamp", "time"},
     {"time", "interval"},
 )
-SYMBOLS: dict[type[exp.Expr], str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%"}
-TIME_ARITHMETIC = {
-    *("date + integer", "integer + date", "date - integer", "date - date", "date - timestamp", "timestamp - date"),
-    *("timestamp - timestamp", "time - time", "date + time", "time + date", "timestamp + time", "timestamp - time"),
-    *(f"{moment} {symbol} interval" for moment in TIMES for symbol in "+-"),
-    *("date - time", "time + timestamp", "interval - time"),
-    *(f"interval + {moment}" for moment in TIMES),
-    *(f"{span} {symbol} {number}" for span in ("interval", "time") for number in NUMBERS for symbol in "*/"),
-    *(f"{number} * {span}" for span in ("interval", "time") for number in NUMBERS),
+SYMBOLS: dict[type[exp.Expr], str] = {
+    exp.Add: "+",
+    exp.Sub: "-",
+    exp.Mul: "*",
+    exp.Div: "/",
+    exp.Mod: "%",
+    exp.DPipe: "||",
+    exp.MatchAgainst: "@@",
+    exp.ArrayContainsAll: "@>",
+    exp.ArrayContainedBy: "<@",
+    exp.ArrayOverlaps: "&&",
+    exp.Like: "~~",
+    exp.JSONBContainsTopKey: "?",
+    exp.JSONBContainsAnyTopKeys: "?|",
+    exp.JSONBContainsAllTopKeys: "?&",
+    exp.ILike: "~~*",
 }
+SPELLINGS = {"~~": "LIKE", "~~*": "ILIKE"}
 
 
 def require(analysis: Analysis, value: Value, families: tuple[str, ...], user: str) -> None:
@@ -71,7 +61,9 @@ def compare(analysis: Analysis, one: Value, other: Value, user: str = "") -> Non
     """With `user`, the two need only a common type: they are results of one CASE, COALESCE or UNION."""
     if not analysis.is_postgres:
         return
-    if one.type and other.type and not comparable(one.type, other.type):
+    if not user and one.type and other.type and (one.type.name in UNMODELLED or other.type.name in UNMODELLED):
+        operate(analysis, "=", one, other)
+    elif one.type and other.type and not comparable(one.type, other.type):
         analysis.breaks.append(f"{user} mixes {one} with {other}" if user else f"{one} cannot be compared with {other}")
     elif not user and (plain := [side for side in (one, other) if side.type and side.type.family == "json"]):
         analysis.breaks.append(f"{plain[0]} cannot be compared: json has no such operator")
@@ -93,16 +85,6 @@ def require_cast(analysis: Analysis, given: Value, to: SqlType) -> None:
         analysis.breaks.append(f"{given} cannot be cast to {to.name}")
 
 
-def concatenated(analysis: Analysis, one: Value, other: Value) -> SqlType | None:
-    if not analysis.is_postgres:
-        return None
-    left, right = (side.type.family if side.type else "other" for side in (one, other))
-    if {left, right}.isdisjoint(("text", "other", "array", "jsonb", "bytes")):
-        analysis.breaks.append(f"there is no operator || for {one} and {other}")
-    is_text = [family == "text" or isinstance(side.constant, str) for family, side in ((left, one), (right, other))]
-    return SqlType("text", "text") if all(is_text) and "text" in (left, right) else None
-
-
 def check_constant(analysis: Analysis, given: Value, target: Value, *, stored: bool) -> None:
     if given.constant is None or target.type is None:
         return
@@ -115,24 +97,42 @@ def check_constant(analysis: Analysis, given: Value, target: Value, *, stored: b
             analysis.doubts.append(f"{given} meets {target}, but {unsure}")
 
 
-def arithmetic(analysis: Analysis, symbol: str, one: Value, other: Value) -> SqlType | None:
-    if not analysis.is_postgres:
+def operate(analysis: Analysis, symbol: str, one: Value, other: Value) -> SqlType | None:
+    if not analysis.is_postgres or any(side.type and is_opaque(side.type) for side in (one, other)):
         return None
-    left, right = (side.type.family if side.type else "other" for side in (one, other))
-    if (left, symbol) == ("jsonb", "-"):
-        require(analysis, other, ("text", "integer", "array"), "the operator - of jsonb")
-        return one.type
-    if "other" in (left, right):
-        if not (one.type and other.type):
-            for side in (one, other):
-                require(analysis, side, (*NUMBERS, *TIMES), f"the operator {symbol}")
-        if left in NUMBERS and isinstance(other.constant, str):
-            check_constant(analysis, other, one, stored=False)
+    # An extension that the DDL does not create counts only where one of its types is met.
+    present = {"", *analysis.catalog.extensions, *(side.type.name for side in (one, other) if side.type)}
+    signatures = [found for found in built_in(symbol) if found.extension in present]
+    matches = best_matches(signatures, [one.type, other.type], ["", ""])
+    if not matches:
+        analysis.breaks.append(f"there is no operator {SPELLINGS.get(symbol, symbol)} for {one} and {other}")
         return None
-    if left in NUMBERS and right in NUMBERS:
-        return SqlType("number", max(left, right, key=NUMBERS.index))
-    if f"{left} {symbol} {right}" not in TIME_ARITHMETIC:
-        analysis.breaks.append(f"there is no operator {symbol} for {one} and {other}")
-    elif left in ("date", "timestamp") and right in ("interval", "integer"):
-        return one.type if right == "integer" else SqlType("timestamp", "timestamp")
-    return None
+    # A string is first tried as the type of the other side.
+    if (typed := one.type or other.type) and any(_is_bare_string(side) for side in (one, other)):
+        alike = best_matches([found.signature for found in matches], [typed, typed], ["", ""])
+        if typed.family != "other" and any(found.exact == 2 for found in alike):
+            compare(analysis, one, other, symbol)
+            return result_of(analysis, alike, [Value(typed)] * 2)
+    return result_of(analysis, matches, [one, other])
+
+
+def _is_bare_string(value: Value) -> bool:
+    return isinstance(value.constant, str) and not value.type
+
+
+def result_of(analysis: Analysis, matches: list[Match], values: list[Value]) -> SqlType | None:
+    """The type that all these overloads give. Where only one is left, its strings must read as its types."""
+    if len(matches) == 1 and all(value.type or _is_bare_string(value) for value in values):
+        for value, wanted in zip(values, matches[0].wanted, strict=True):
+            if _is_bare_string(value):
+                check_constant(analysis, value, Value(wanted), stored=False)
+    # An argument of unknown type may call for an overload that needs a cast of the others.
+    is_open = not all(value.type or value.is_null or _is_bare_string(value) for value in values)
+    if (
+        is_open
+        and any(one.exact for one in matches)
+        and not all(one.result and one.result.family in ("text", "boolean") for one in matches)
+    ):
+        return None
+    results = {one.result and exact_name(one.result) for one in matches}
+    return matches[0].result if len(results) == 1 else None

@@ -21,7 +21,10 @@ BEFORE_VALUE = words(
     "ZONE TO ESCAPE FIRST NEXT DISTINCT RETURNING IS FOR ROWS RANGE"
 )
 BEFORE_VERB = words("EXPLAIN ANALYZE VERBOSE QUERY PLAN")
-TAKE_UNIT = words("DATE_TRUNC DATE_PART")
+# sqlglot rewrites the calls that it knows, and reorders their arguments. These two marks keep a call as written.
+KEEP_CALL, AS_CALL = "/* sqlglot.anonymous */", "_as_call"
+OWN_GRAMMAR = words("CEIL CHR CONVERT DATE_PART DECODE FLOOR INITCAP JSON_AGG JSONB_EXISTS STRING_AGG")
+NOT_CALLS = words("ARRAY COALESCE GREATEST LEAST NULLIF")
 # Other engines' keywords, which PostgreSQL takes as names.
 NOT_RESERVED = words("LOCK GLOB QUALIFY REGEXP RLIKE XOR ROLLBACK REVOKE")
 MYSQL_MODIFIERS = words("LOW_PRIORITY HIGH_PRIORITY DELAYED QUICK")
@@ -54,7 +57,7 @@ def parse(tokens: list[Token], dialect: Dialect) -> Parsed:
 
 def _rewritten(tokens: list[Token], dialect: Dialect) -> Iterator[str]:
     keys = [token.key for token in tokens]
-    resume = 0
+    resume, callers = 0, list[str]()
     for index, token in enumerate(tokens):
         if index < resume:
             continue
@@ -74,12 +77,17 @@ def _rewritten(tokens: list[Token], dialect: Dialect) -> Iterator[str]:
                 yield f"({PLACEHOLDER})" if before and before.key == "IN" else PLACEHOLDER
         elif token.text == "?" and before and before.text == "?":
             continue  # JDBC doubles the operator.
-        elif token.key == "-" and keys[index + 1 : index + 2] == [">"] and keys[index + 2 : index + 3] != [">"]:
+        elif _is_arrow(keys, index):
             # In a call, sqlglot would read `doc -> 'key'` as a lambda, and lose the column.
             resume = index + 2
             yield " #> " if dialect is Dialect.POSTGRES else " ->> "
-        elif token.key in TAKE_UNIT and keys[index + 1 : index + 2] == ["("] and _is_name(tokens[index + 2 :][:1]):
-            yield f"{token.text}_of_column"  # Or sqlglot would read the column as a unit.
+        elif dialect is Dialect.POSTGRES and token.key in OWN_GRAMMAR and keys[index + 1 : index + 2] == ["("]:
+            yield token.text + AS_CALL
+        elif dialect is Dialect.POSTGRES and token.key == "(":
+            callers.append(before.key if before else "")
+            yield "("
+        elif callers and token.key == ")":
+            yield ")" if callers.pop() in NOT_CALLS else f"){KEEP_CALL}"
         elif dialect is Dialect.POSTGRES and token.key in NOT_RESERVED:
             yield f'"{token.text.lower()}"'
         elif token.key == "REPLACE" and not index:
@@ -88,8 +96,9 @@ def _rewritten(tokens: list[Token], dialect: Dialect) -> Iterator[str]:
             yield "%" if token.key == "%%" else token.text
 
 
-def _is_name(tokens: list[Token]) -> bool:
-    return any(token.kind in ("word", "quoted") for token in tokens)
+def _is_arrow(keys: list[str], index: int) -> bool:
+    """`->`, and not a part of `->>` or `<->`."""
+    return keys[index : index + 2] == ["-", ">"] and keys[index + 2 : index + 3] != [">"] and keys[index - 1] != "<"
 
 
 def _is_operator(before: Token | None, dialect: Dialect) -> bool:

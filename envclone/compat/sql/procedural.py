@@ -19,6 +19,7 @@ CHANGE = re.compile(
     r"(?is)\b(?:create|alter|drop|rename)\s+(?:(?:or\s+replace|unique|materialized|unlogged|foreign)\s+)*"
     r"(table|view|type|domain|schema|index|trigger|rule)\b[^;]*"
 )
+ROUTINE_CHANGE = re.compile(r"(?i)\b(?:create|replace|alter|drop)\s+(?:function|routine|aggregate)\b([^;(]*)")
 HARMLESS_CHANGE = re.compile(
     r"(?is)create\s+(?:index|schema)\b.*|alter\s+\w+\s+(?:only\s+)?\S+\s+"
     r"(?:owner\s+to|(?:en|dis)able|force\s+row|add\s+(?:constraint\s+\S+\s+)?foreign\s+key)(?:[^,(]|\([^)]*\)|,\s*\w+(?:\.\w+)?\s*\))*"
@@ -52,8 +53,11 @@ def doubt_code(tokens: list[Token], statement: Statement, catalog: Catalog) -> N
         for change in CHANGE.finditer(code):
             if not HARMLESS_CHANGE.fullmatch(change[0]):
                 catalog.doubt(_changed_names(change, catalog), reason)
+        for change in ROUTINE_CHANGE.finditer(code):
+            names = catalog.routines if COMPUTED_NAME.search(change[1]) else re.findall(r"\w+", change[1].lower())
+            catalog.doubted_routines |= dict.fromkeys(names, reason)
         called = {name.lower() for name in re.findall(r"(\w+)[\"`]?\s*\(", code)} & catalog.routines.keys() - seen
-        pending += [catalog.routines[name].body for name in sorted(called)]
+        pending += [one.body for name in sorted(called) for one in catalog.routines[name]]
         seen |= called
 
 
@@ -85,9 +89,10 @@ def doubt_calls(statement: Statement, catalog: Catalog) -> None:
     called = {token.content.lower() for token, after in itertools.pairwise(tokens) if after.key == "("}
     if statement.verb == "CALL" and len(tokens) == 2:
         called = {tokens[1].content.lower()}
-    for name in sorted(called & catalog.routines.keys()):
-        doubt_code(catalog.routines[name].body, statement, catalog)
-    if statement.verb == "CALL" and called.isdisjoint(catalog.routines):
+    routines = [one for name in sorted(called) for one in catalog.routines.get(name, ())]
+    for routine in routines:
+        doubt_code(routine.body, statement, catalog)
+    if statement.verb == "CALL" and not routines:
         catalog.doubt(["*"], f"{statement} calls a procedure that the DDL does not define")
     if not called.isdisjoint(SCHEMA_CHANGING_CALLS):
         catalog.doubt([token.content for token in tokens if token.kind == "string"], reason)

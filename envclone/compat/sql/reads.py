@@ -5,6 +5,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from envclone.compat.sql.analysis import Analysis
+from envclone.compat.sql.calls import called_name
 from envclone.compat.sql.dialects import Dialect
 from envclone.compat.sql.expressions import common, condition, evaluate, origins
 from envclone.compat.sql.grouping import check_grouping
@@ -102,10 +103,10 @@ def _output_name(analysis: Analysis, node: exp.Expr) -> str:
         return _output_name(analysis, node.expressions[0])
     if isinstance(node, exp.Identifier):
         return analysis.column_key(node)
+    if isinstance(node, exp.Anonymous):
+        return called_name(analysis, node)
     if isinstance(node, exp.Func) and "start" in node.meta:
         return analysis.parsed.text[node.meta["start"] : node.meta["end"] + 1].lower()
-    if isinstance(node, exp.Anonymous):
-        return node.name.lower()
     return node.sql_name().lower() if isinstance(node, exp.Func) else "?column?"
 
 

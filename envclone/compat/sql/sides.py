@@ -9,6 +9,7 @@ from envclone.compat.sql.catalog import Catalog
 from envclone.compat.sql.ddl import apply_all
 from envclone.compat.sql.dialects import DIALECT_BY_NAME, STATED, Dialect, likely_dialects, other_engine, plain_code
 from envclone.compat.sql.files import read_scripts
+from envclone.compat.sql.folders import unread_migrations
 from envclone.compat.sql.statements import Statement, read_statements
 from envclone.model.errors import InputError
 from envclone.model.suggest import suggest
@@ -17,6 +18,7 @@ from envclone.model.suggest import suggest
 class SqlSide:
     def __init__(self, side: Side) -> None:
         self.name, self.scripts = side.name, read_scripts(side)
+        self.unread = unread_migrations(side)
         if side.fragment and side.fragment.lower() not in DIALECT_BY_NAME:
             raise side.error("bad-schema", _not_a_dialect(f"#{side.fragment}"))
         stated = [DIALECT_BY_NAME[side.fragment.lower()]] if side.fragment else list(self._stated_in_comments())
@@ -51,6 +53,9 @@ class SqlSide:
         return self._statements[dialect]
 
     def catalog(self, dialect: Dialect, is_assumed: bool, budget: Budget) -> Catalog:
+        if self.unread:
+            others = f" and {len(self.unread) - 1} more" if self.unread[1:] else ""
+            raise Undecided(f"only .sql migrations are read, and not {self.unread[0]}{others}; compare against a dump")
         if (dialect, is_assumed) not in self._catalogs:
             empty = Catalog(self.name, dialect, budget, is_assumed)
             self._catalogs[dialect, is_assumed] = apply_all(self.statements(dialect), empty)

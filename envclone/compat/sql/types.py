@@ -28,6 +28,11 @@ NAMES_BY_FAMILY = {
     "bytes": "bytea,blob,tinyblob,mediumblob,longblob,binary,varbinary",
 }
 FAMILY_BY_NAME = {name: family for family, names in NAMES_BY_FAMILY.items() for name in names.split(",")}
+# Types of PostgreSQL that have no family, but whose functions and operators are known.
+UNMODELLED = (
+    "inet", "cidr", "macaddr", "money", "xml", "tsvector", "tsquery", "hstore", "ltree", "point",
+    "int4range", "int8range", "numrange", "daterange", "tsrange", "tstzrange",
+)  # fmt: skip
 MYSQL_LENGTHS = {"tinytext": 255, "text": 65_535, "mediumtext": 16_777_215}
 # SQLite's rules of affinity, in their order.
 AFFINITIES = {"int": "integer", "char": "text", "clob": "text", "text": "text", "blob": "bytes"} | dict.fromkeys(
@@ -85,11 +90,22 @@ def array_of(element: SqlType) -> SqlType:
     return element if element.family == "array" else SqlType(f"{element.name}[]", "array", element=element)
 
 
+def exact_name(kind: SqlType) -> str:
+    """Equal for two types that PostgreSQL's functions take alike."""
+    if kind.element:
+        return f"{exact_name(kind.element)}[]"
+    if kind.family == "integer":
+        return f"int{(kind.bounds[1].bit_length() + 1) // 8 if kind.bounds else 4}"
+    if kind.family == "timestamp" and ("tz" in kind.name or "with time" in kind.name):
+        return "timestamptz"
+    return kind.name if kind.family in ("other", "enum") else kind.family
+
+
 def comparable(one: SqlType, other: SqlType) -> bool:
     """Whether PostgreSQL has `=` for the two. Types that are not modelled pass."""
     families = {one.family, other.family}
     if "other" in families:
-        return True
+        return len(families) == 1 or {one.name, other.name}.isdisjoint(UNMODELLED)
     if one.element and other.element:
         return comparable(one.element, other.element)
     if families == {"enum"}:
@@ -108,5 +124,6 @@ def assignable(given: SqlType, column: SqlType) -> bool:
         column.family == "text"
         or comparable(given, column)
         or set(pair) == {"json", "jsonb"}
+        or ("money" in (given.name, column.name) and not set(pair).isdisjoint(NUMBERS))
         or pair == ("timestamp", "time")
     )

@@ -179,7 +179,7 @@ POSTGRES = {
     "not a uuid": Case("", "SELECT 1 FROM users WHERE token = 'abc'", "not a valid"),
     "not JSON": Case("", "UPDATE users SET doc = '{a}'", "not a valid"),
     "LIKE on a number": Case("", "SELECT 1 FROM users WHERE id LIKE '1%'", "LIKE"),
-    "a sum of text": Case("", "SELECT sum(name) FROM users", "SUM"),
+    "a sum of text": Case("", "SELECT sum(name) FROM users", "sum()"),
     "text plus one": Case("", "SELECT name + 1 FROM users", "operator +"),
     "arithmetic on dates": Case("", "SELECT born + 1, now() - born, born - interval '1 day' < now() FROM users"),
     "a number as a condition": Case("", "SELECT 1 FROM users WHERE active AND id", "AND"),
@@ -318,8 +318,36 @@ SQLITE = {
         "SELECT a, value FROM t, json_each(a)",
     ),
 }
+TAX = "CREATE FUNCTION tax(n int, rate numeric = 1) RETURNS numeric LANGUAGE sql AS 'SELECT n * rate';"
+TAXED, WIDER = "SELECT tax(user_id) FROM orders", "ALTER TABLE orders ALTER user_id TYPE bigint"
+CALLS = {
+    "a function": Case(TAX, "SELECT public.tax(qty, rate => 2), round(tax(user_id), 1) FROM orders"),
+    "a dropped function": Case(f"{TAX} DROP FUNCTION tax(integer, numeric)", TAXED, "dropped at"),
+    "a renamed function": Case(f"{TAX} ALTER FUNCTION tax RENAME TO vat", TAXED, "renamed to"),
+    "another overload is dropped": Case(f"{TAX} DROP FUNCTION IF EXISTS tax(text)", TAXED),
+    "a parameter loses its default": Case(TAX.replace(" = 1", ""), TAXED, "tax() (ddl.sql"),
+    "an argument is widened": Case(TAX + WIDER, TAXED, "'user_id' (bigint"),
+    "a built-in's argument is widened": Case(WIDER, "SELECT make_interval(days => user_id) FROM orders", "bigint"),
+    "a float is rounded": Case(
+        "ALTER TABLE orders ALTER total TYPE real", "SELECT round(total, 2) FROM orders", "real"
+    ),
+    "a function's result": Case("", "SELECT lower(to_jsonb(name)) FROM users", "jsonb"),
+    "a later argument": Case("", "SELECT to_tsvector('english', born) FROM users", "'born'"),
+    "an ordered set": Case("", "SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY name) FROM users", "'name'"),
+    "one element type": Case("", "SELECT array_append(tags, id) FROM users", "'tags'"),
+    "a text search": Case("", "SELECT 1 FROM users, to_tsquery('a') q WHERE id @@ q", "@@"),
+    "an address": Case("ALTER TABLE users ADD ip inet", "SELECT 1 FROM users WHERE ip = name", "inet"),
+    "OUT parameters": Case("CREATE FUNCTION f(OUT a int) LANGUAGE sql AS 'SELECT 1'", "SELECT a FROM users, f()"),
+    "trigrams": Case("CREATE EXTENSION pg_trgm", "SELECT 1 FROM users WHERE name % 'a' ORDER BY name <-> 'a'"),
+    "no trigrams": Case("", "SELECT 1 FROM users WHERE name % 'a'", "no operator %"),
+    "a wide start": Case("", f"SELECT substring(name, o.id, 1) {JOINED}", "bigint"),
+    "a range's element": Case("", "SELECT 1 FROM users WHERE daterange(born, born) @> now()", "@>"),
+    "a call that casts": Case("", "SELECT date(now()), text(id), cidr('10.0.0.0/8'::text) FROM users"),
+    "a length in a CHECK": Case("CREATE TABLE t (a text CHECK (length(a) > 2))", "INSERT INTO t VALUES ('a')", "CHECK"),
+    "a regclass": Case("", "SELECT nextval('users_id_seq'::regclass) FROM users"),
+}
 CASES = {
-    "postgres": EVERY_ENGINE | WITH_ON_CONFLICT | TYPED | POSTGRES,
+    "postgres": EVERY_ENGINE | WITH_ON_CONFLICT | TYPED | POSTGRES | CALLS,
     "mysql": EVERY_ENGINE | TYPED | LOOSE | MYSQL,
     "sqlite": EVERY_ENGINE | WITH_ON_CONFLICT | LOOSE | SQLITE,
 }

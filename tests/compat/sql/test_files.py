@@ -34,6 +34,18 @@ FOLDERS = {
         "deploy/more.sql": AGAIN,
         "revert/more.sql": UNDO,
     },
+    "a reworked Sqitch change": {
+        "sqitch.plan": "t 2024 me\nb 2024 me\n@v1 2024 me\nt [t@v1] 2024 me\n",
+        "deploy/t@v1.sql": CREATE,
+        "deploy/b.sql": RENAME,
+        "deploy/t.sql": AGAIN,
+    },
+    "code that is no migration": {
+        "1.sql": CREATE + RENAME + AGAIN,
+        "embed.go": "//go:embed *.sql",
+        "__init__.py": "",
+        "meta/0000_snapshot.json": "{}",
+    },
     "goose": {"1.sql": f"-- +goose Up\n{CREATE}{RENAME}{AGAIN}\n-- +goose Down\n{UNDO}"},
     "dbmate": {"1.sql": f"-- migrate:up\n{CREATE}{RENAME}{AGAIN}\n-- migrate:down transaction:false\n{UNDO}"},
     "sql-migrate, Down first": {"1.sql": f"{CREATE}\n-- +migrate Down\n{UNDO}\n-- +migrate Up\n{RENAME}{AGAIN}"},
@@ -60,13 +72,54 @@ def test_a_reason_names_the_query_and_the_migration(tmp_path, monkeypatch):
     assert result.witness == {"query": "SELECT a\nFROM t WHERE b = :b"}
 
 
-def test_the_fingerprint_covers_a_folder(tmp_path):
-    def fingerprint(text):
-        (tmp_path / "1.sql").write_text(text)
+OTHER_LANGUAGES = {
+    "2_drop.go": "package migrations",
+    "V2__Drop.java": "class V2__Drop {}",
+    "ae1027a6acf_drop.py": "down_revision = None",
+    "changelog.xml": "<databaseChangeLog/>",
+    "cleanup.rb": "execute 'alter table t drop a'",
+    "2_drop.sql.j2": "{{ drop }}",
+}
+
+
+@pytest.mark.parametrize(("name", "text"), OTHER_LANGUAGES.items())
+def test_a_migration_in_another_language_is_not_passed_over(name, text, tmp_path):
+    (tmp_path / "1.sql").write_text(CREATE)
+    (tmp_path / name).write_text(text)
+    result = check_compat("SELECT a FROM t", tmp_path, "sql")
+    assert result.verdict == "unknown"
+    assert name in result.reasons[0]
+
+
+def test_a_linked_folder_is_read_once(tmp_path):
+    for name, text in (("main", CREATE), ("more", RENAME)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "1.sql").write_text(text)
+    (tmp_path / "main/2").symlink_to(tmp_path / "more")
+    (tmp_path / "more/back").symlink_to(tmp_path / "main")
+    assert check_compat("SELECT b FROM t", tmp_path / "main").verdict == "compatible"
+
+
+def test_a_planned_script_must_be_there(tmp_path):
+    (tmp_path / "1.sql").write_text(CREATE)
+    (tmp_path / "sqitch.plan").write_text("lost 2024 me")
+    with pytest.raises(InputError, match="'lost' has no script"):
+        check_compat("SELECT a FROM t", tmp_path)
+
+
+@pytest.mark.parametrize("name", ["deploy/t.sql", "sqitch.plan", "2_drop.py"])
+def test_the_fingerprint_covers_a_folder(name, tmp_path):
+    def fingerprint():
         validate_schema(side := Side(tmp_path))
         return side.fingerprint()
 
-    assert fingerprint(CREATE) != fingerprint(CREATE + RENAME)
+    (tmp_path / "deploy").mkdir()
+    (tmp_path / "deploy/t.sql").write_text(CREATE)
+    (tmp_path / "sqitch.plan").write_text("t 2024 me")
+    before = fingerprint()
+    with (tmp_path / name).open("a") as file:
+        file.write("\n-- more" if name.endswith(".sql") else "\n# more")
+    assert fingerprint() != before
 
 
 PG_DUMP = """\\restrict key

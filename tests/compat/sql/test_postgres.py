@@ -3,10 +3,12 @@
 import io
 import re
 import tarfile
+from pathlib import Path
 
 import pytest
 
 from envclone.compat.check import check_compat
+from envclone.compat.sql import signatures
 from tests.compat.sql.cases import CASES, ddl_of
 
 pytestmark = pytest.mark.soak
@@ -58,6 +60,14 @@ def test_postgres_agrees(docker_api, images):
         ):
             wrong[name] = errors or "PostgreSQL differs"
         result = check_compat(case.query, dump, "sql")
-        if result.verdict != ("incompatible" if case.reason else "compatible"):
+        # A dump keeps no trace of a function that is gone.
+        is_traceless = case.reason and result.verdict == "unknown" and "does not create it" in result.reasons[0]
+        if result.verdict != ("incompatible" if case.reason else "compatible") and not is_traceless:
             wrong[f"{name}, from the dump"] = result.reasons
     assert wrong == {}
+
+
+def test_the_signatures_are_the_servers(docker_api, images):
+    files = {"run": f"{SERVER}psql -qAt -f /cases/q", "q": Path(__file__).with_name("signatures.sql").read_text()}
+    shipped = Path(signatures.__file__).with_suffix(".txt").read_text()
+    assert run_in_container(docker_api, images.postgres, files) == shipped
