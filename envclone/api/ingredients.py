@@ -1,0 +1,73 @@
+"""The files and folders that a service is made from."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from envclone.graph.containers import container_of
+from envclone.graph.system import System
+from envclone.load.layout import file_and_fragment
+from envclone.load.project import PYTHON_MODEL
+from envclone.model.container import Build
+from envclone.model.contract import Contract
+
+
+def ingredients(contract: Contract, system: System) -> set[Path]:
+    """Not its Compose file, which it shares with others, nor the files that its schemas refer to."""
+    return {Path(os.path.normpath(system.definition.root / path)) for path in _written(contract, system)}
+
+
+def _written(contract: Contract, system: System) -> Iterator[Path | str]:
+    root, is_container = system.definition.root, system.in_container(contract.service)
+    if contract.is_written:
+        yield contract.origin.file
+    if contract.source and not contract.source.is_empty:
+        yield from contract.source.folders(root)
+    elif contract.source is None and contract.run and not is_container:
+        context = contract.compose and contract.compose.build and contract.compose.build.context
+        folder = root / (contract.run.build or context or ".")
+        yield folder if folder.is_dir() else root
+    if stack := getattr(contract, "stack", None):
+        yield stack
+    schemas = [product.schema_file for product in contract.provides.values()]
+    schemas += [name for use in contract.consumes.values() for name in (use.expects, use.sends)]
+    yield from (file_and_fragment(name, root)[0] for name in schemas if name and not PYTHON_MODEL.fullmatch(name))
+    yield from (product.seed for product in contract.provides.values() if product.seed)
+    if is_container:
+        container = container_of(contract, system, {})
+        yield from (mount.source for mount in container.mounts if mount.kind == "bind" and mount.source)
+        yield from (payload.file for payload in container.payloads if payload.file)
+        yield from _of_build(container.build) if container.build else ()
+
+
+def _of_build(build: Build) -> Iterator[Path]:
+    yield from (
+        path for path in (build.context, _dockerfile(build), *build.contexts.values()) if isinstance(path, Path)
+    )
+    yield from (secret.file for secret in build.secrets if secret.file)
+
+
+def _dockerfile(build: Build) -> Path | None:
+    return build.context / (build.dockerfile or "Dockerfile") if isinstance(build.context, Path) else None
+
+
+def builders_of(contract: Contract, system: System) -> set[str]:
+    """The Compose services that build its image, or one that its own build may start from."""
+    compose = system.definition.compose
+    if not compose or not system.in_container(contract.service):
+        return set()
+    container = container_of(contract, system, {})
+    mentions = [container.image or ""]
+    if build := container.build:
+        mentions += [build.inline or "", *build.args.values(), *map(str, build.contexts.values())]
+        with suppress(OSError):
+            mentions += [path.read_text(errors="replace")] if (path := _dockerfile(build)) else []
+    text = "\n".join(mentions)
+    return {
+        name
+        for name, other in compose.services.items()
+        if other.build and name != contract.service
+        if f"service:{name}" in text
+        or any(tag and tag.removesuffix(":latest") in text for tag in (other.image, *other.build.tags))
+    }
