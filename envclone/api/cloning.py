@@ -40,6 +40,8 @@ class CloneOptions:
     dependents: bool = False
     ttl: str | None = None
     live: bool = False
+    make_room: Callable[[Plan], Plan] = lambda plan: plan
+    """Called once nothing forbids the clone, to remove one that it replaces."""
 
 
 def start_clone(
@@ -50,6 +52,7 @@ def start_clone(
     plan = _admit(system, Schemas(part), options)
     for warning in cautions(part):
         observer.warn(warning)
+    plan = options.make_room(plan)
     return make_clone(plan, Home.of_user(), options.name, observer.progress, observer.warn, started), part
 
 

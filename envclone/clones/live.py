@@ -62,6 +62,11 @@ class LiveClone:
         """The ENVCLONE_* and AWS settings through which a command reaches the clone."""
         return {"ENVCLONE_CLONE": self.record.name, **self._details["variables"]}
 
+    @property
+    def ports(self) -> dict[str, int]:
+        """The hub's port for each callee, as used from outside the clone."""
+        return dict(self._details["ports"])
+
     def lookup(self, name: str) -> str:
         """The value of a reference, as seen from outside."""
         if name.startswith("env."):

@@ -150,6 +150,8 @@ class Plan:
     compose_variables: Mapping[str, str] = field(default_factory=dict, repr=False)
     recorded: tuple[Edge, ...] = ()
     """The edges whose exchanges the hub keeps for a trial to validate, from the clone's first moment."""
+    kept_ports: Mapping[Edge, int] = field(default_factory=dict)
+    """The hub's ports in the clone that this one replaces."""
 
     @property
     def emulator(self) -> str:

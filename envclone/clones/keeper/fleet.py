@@ -133,6 +133,7 @@ class Fleet:
         return {
             "references": self._wiring.references(),
             "variables": self._wiring.outside_variables(),
+            "ports": self._wiring.outside_ports(),
             "secrets": self._secrets,
             "replicas": {service.name: service.replicas for service in running},
             "contexts": self._processes.contexts() | (self._containers.contexts() if self._containers else {}),

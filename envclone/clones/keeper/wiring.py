@@ -22,7 +22,7 @@ from envclone.graph.plan import (
 from envclone.hub.route import Route
 from envclone.ledger.home import CloneFolder
 from envclone.model.references import Lookup, expand
-from envclone.runtimes.process.ports import LOOPBACK, PortLeases, listening_socket
+from envclone.runtimes.process.ports import LOOPBACK, PortLeases, listening_sockets
 
 
 class Wiring:
@@ -45,7 +45,8 @@ class Wiring:
         self.secrets = {
             (owner, name): os.urandom(16).hex() for service in plan.services for name, owner in service.secrets.items()
         }
-        self.listeners: dict[Route, socket.socket] = {route: listening_socket() for route in self._routes()}
+        kept = {route: plan.kept_ports.get((route.caller, route.callee)) for route in self._routes()}
+        self.listeners: dict[Route, socket.socket] = listening_sockets(kept)
         self._hub_ports = {(route.caller, route.callee): s.getsockname()[1] for route, s in self.listeners.items()}
 
     def _routes(self) -> set[Route]:
@@ -60,6 +61,10 @@ class Wiring:
 
     def _callee(self, product: str) -> str:
         return f"{edge_name(product.rpartition('.')[0])}.{self._ports[product].product}"
+
+    def outside_ports(self) -> dict[str, int]:
+        """The hub's port for each callee, as used from outside the clone."""
+        return {callee: port for (caller, callee), port in self._hub_ports.items() if caller == WORKLOAD}
 
     def own_port(self, service: str, replica: int, product: str) -> int:
         """The port that a replica listens on. Only the hub connects to it."""
