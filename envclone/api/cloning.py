@@ -56,7 +56,9 @@ def start_clone(
     return make_clone(plan, Home.of_user(), options.name, observer.progress, observer.warn, started), part
 
 
-def try_experiment(system: System, trial: "TrialPlan", seed: int | None, observer: Observer) -> "TrialResult":
+def try_experiment(
+    system: System, trial: "TrialPlan", seed: int | None, observer: Observer, name: str | None = None
+) -> "TrialResult":
     from envclone.trials.planning import unset_variables
     from envclone.trials.traffic.duties import Duties
     from envclone.trials.trial import run_trial
@@ -71,7 +73,7 @@ def try_experiment(system: System, trial: "TrialPlan", seed: int | None, observe
         """The result has the warnings of a clone that came up. Those of one that did not may explain why."""
         warnings: list[Problem] = []
         try:
-            return make_clone(plan, home, None, observer.progress, warnings.append)
+            return make_clone(plan, home, name, observer.progress, warnings.append)
         except CloneError:
             for warning in warnings:
                 observer.warn(warning)

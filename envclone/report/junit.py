@@ -11,33 +11,41 @@ from envclone.report.repository import RepositoryPaths
 if TYPE_CHECKING:
     from envclone.graph.proof import EdgeCheck
 
-COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 def junit_text(report: CheckReport) -> str:
+    return junit_document([check_suite(report)])
+
+
+def check_suite(report: CheckReport) -> Element:
     """A case for each edge, and an error for each problem that is not an edge's."""
-    paths, suites = RepositoryPaths(report.root), Element("testsuites")
-    suite = SubElement(suites, "testsuite", name="envclone check")
+    paths, suite = RepositoryPaths(report.root), Element("testsuite", name="envclone check")
     for edge in report.edges:
-        case = _add(suite, "testcase", classname=edge.consumer, name=edge, file=paths.of(edge.file), line=edge.line)
+        case = add(suite, "testcase", classname=edge.consumer, name=edge, file=paths.of(edge.file), line=edge.line)
         if edge.verdict != "compatible":
             tag = "failure" if edge.verdict == "incompatible" or report.require_proof else "skipped"
             message = ": ".join((f"{edge} is {edge.verdict}", *edge.reasons[-1:]))
-            _add(case, tag, type=edge.verdict if tag == "failure" else None, message=message).text = _details(edge)
+            add(case, tag, type=edge.verdict if tag == "failure" else None, message=message).text = _details(edge)
     for problem in report.problems:
         if report.is_bad_input or problem.code not in BEST_FIRST:
             name = f"{problem.code} at {problem.location}" if problem.location else problem.code
             file = paths.of(problem.file)
-            case = _add(suite, "testcase", classname="envclone", name=name, file=file, line=problem.line)
-            _add(case, "error", type=problem.code, message=problem.message).text = printable(str(problem))
-    counts = {name: str(sum(1 for _ in suite.iter(tag))) for name, tag in COUNTED.items()}
-    for element in (suites, suite):
-        element.attrib |= {"tests": str(len(suite)), **counts}
+            case = add(suite, "testcase", classname="envclone", name=name, file=file, line=problem.line)
+            add(case, "error", type=problem.code, message=problem.message).text = printable(str(problem))
+    return suite
+
+
+def junit_document(parts: list[Element]) -> str:
+    suites = Element("testsuites")
+    suites.extend(parts)
+    for element in (suites, *parts):
+        element.attrib |= {name: str(sum(1 for _ in element.iter(tag))) for name, tag in COUNTED.items()}
     indent(suites)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(suites, encoding="unicode")}\n'
 
 
-def _add(parent: Element, tag: str, **attributes: object) -> Element:
+def add(parent: Element, tag: str, **attributes: object) -> Element:
     return SubElement(parent, tag, {key: printable(str(value)) for key, value in attributes.items() if value})
 
 
