@@ -108,8 +108,8 @@ def uninstall(as_json: bool) -> None:
 @hook.command(hidden=True)
 def run() -> int:
     """What the hook calls. It reads the message and takes a place in the queue while git waits, and no more."""
-    from envclone.api.hooks import detach
     from envclone.api.requests import read_request
+    from envclone.cli.background import detach
 
     request = read_request(Path.cwd(), "HEAD")
     if not request.directives:
