@@ -1,7 +1,7 @@
 """Which services differ from those of an earlier commit. Where that cannot be told, a service counts as changed."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
 
@@ -47,10 +47,12 @@ def changed_services(system: System, repository: Path, base: str, head: str | No
     return set(find_changes(system, repository, base, head).services)
 
 
-def find_changes(system: System, repository: Path, base: str, head: str | None) -> Changes:
+def find_changes(
+    system: System, repository: Path, base: str, head: str | None, ignored: Collection[Path] = ()
+) -> Changes:
     start = find_commit(repository, base)
     files = changed_files(start.repository, start.hash, head and find_commit(repository, head).hash)
-    if not files:
+    if not (files := [file for file in files if file not in ignored]):
         return Changes()
     changes = Changes(tuple(files), links=linked_files(start.repository))
     root = system.definition.root

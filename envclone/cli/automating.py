@@ -1,0 +1,58 @@
+"""The command for a CI job: ci."""
+
+import click
+
+from envclone.cli.common import example, json_option, print_json, print_lines, runtime_option
+
+
+@click.command(epilog=example("ci", "ci --base origin/release --junit envclone.xml --summary envclone.md"))
+@click.option("--base", metavar="REF", help="Compare with this. Default: what the job says, or the default branch.")
+@click.option("--all", "everything", is_flag=True, help="Run every experiment, whatever has changed.")
+@click.option("--junit", metavar="FILE", help="Write a JUnit report, with a case for each edge and experiment.")
+@click.option("--summary", metavar="FILE", help="Write a Markdown summary. In GitHub Actions the job gets it too.")
+@click.option("--strict", is_flag=True, help="Take a sender to send whatever its schema allows, declared or not.")
+@click.option("--require-proof", is_flag=True, help="Exit 3 if an edge is unknown or has no schema.")
+@click.option("--seed", metavar="N", type=click.IntRange(0, 2**63), help="Make the faults' random choices as before.")
+@runtime_option
+@json_option
+def ci(
+    base: str | None,
+    everything: bool,
+    junit: str | None,
+    summary: str | None,
+    strict: bool,
+    require_proof: bool,
+    seed: int | None,
+    runtime: str | None,
+    as_json: bool,
+) -> int:
+    """Check a branch, and run the experiments that its changes reach.
+
+    It checks the contracts against the merge base, and goes on only if they pass. It also acts on the `envclone:`
+    lines in the branch's commits. Every clone is gone when it exits.
+    """
+    from envclone.ci.files import ReportFiles
+
+    files = ReportFiles(junit=junit, summary=summary)
+    files.begin()
+
+    from envclone.ci import markdown, reports
+    from envclone.ci.masking import JobLog, Masking
+    from envclone.ci.run import Options, Run
+    from envclone.model.errors import InputError
+    from envclone.report.checks import diagnostic_lines
+
+    mask = Masking()
+    options = Options(base, everything, strict, require_proof, seed, runtime, files.paths)
+    outcome = mask(Run(options, JobLog(mask)).perform())
+    # Before anything is printed, since a closed pipe ends the command.
+    if unwritten := files.finish(junit=reports.junit(outcome), summary=markdown.summary(outcome)):
+        outcome.errors.append(InputError(*unwritten))
+    print_lines(diagnostic_lines(outcome.problems, outcome.all_warnings), err=True)
+    if outcome.job.host == "github":
+        print_lines(reports.github_annotations(outcome), err=as_json)
+    if as_json:
+        print_json(reports.outcome_json(outcome))
+    else:
+        print_lines(reports.terminal_lines(outcome))
+    return outcome.exit_code
