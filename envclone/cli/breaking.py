@@ -21,9 +21,6 @@ from envclone.cli.common import (
 if TYPE_CHECKING:
     from envclone.trials.result import TrialResult
 
-EXIT_CODES = {"held": 0, "refuted": 1, "inconclusive": 3, "invalid": 3}
-WORST_FIRST = (70, 2, 5, 4, 1, 3, 0)
-
 
 @click.command(epilog=example("trial", "trial experiments/slow-stock.yaml --seed 7"))
 @click.argument("files", metavar="[FILE]...", nargs=-1)
@@ -38,7 +35,7 @@ def trial(files: tuple[str, ...], seed: int | None, runtime: str | None, as_json
     from envclone.api.cloning import try_experiment
     from envclone.api.reading import find_experiment, sound_project
     from envclone.load.layout import experiment_files
-    from envclone.model.errors import EnvcloneError, InputError
+    from envclone.model.errors import EXIT_CODES, WORST_FIRST, EnvcloneError, InputError
     from envclone.report.progress import showing_progress
     from envclone.report.trials import trial_lines
     from envclone.trials.result import to_record

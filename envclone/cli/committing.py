@@ -50,7 +50,7 @@ def commit(rev: str, runtime: str | None, as_json: bool) -> int:
 
 def _obey(request: "Request", turn: "Turn", runtime: str | None, *, as_json: bool) -> int:
     from envclone.api.directives import obey
-    from envclone.cli.breaking import EXIT_CODES, WORST_FIRST
+    from envclone.model.errors import EXIT_CODES, WORST_FIRST
     from envclone.report.clones import clone_json, clone_lines
     from envclone.report.progress import showing_progress
     from envclone.report.trials import trial_lines

@@ -12,7 +12,7 @@ from typing import NoReturn
 import click
 
 import envclone
-from envclone.cli import breaking, cloning, committing, describing, proving, running
+from envclone.cli import automating, breaking, cloning, committing, describing, proving, running
 from envclone.cli.common import error_json, example, print_error, print_json
 
 INTERRUPTED, BROKEN_PIPE = 130, 141
@@ -29,7 +29,7 @@ SECTIONS = {
     ),
     "Clone": (cloning.up, cloning.down, running.run, cloning.ls, cloning.env, cloning.logs, running.exec_, cloning.gc),
     "Break and learn": (breaking.trial, breaking.journal),
-    "Automate": (committing.commit, committing.hook),
+    "Automate": (committing.commit, committing.hook, automating.ci),
 }
 
 
