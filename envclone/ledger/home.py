@@ -32,6 +32,16 @@ class Home:
     def setup_cache(self) -> Path:
         return self.path / "setup"
 
+    @property
+    def trees(self) -> Path:
+        """The files of commits."""
+        return self.path / "commits" / "trees"
+
+    @property
+    def mirrors(self) -> Path:
+        """Other repositories."""
+        return self.path / "commits" / "mirrors"
+
     def folder_of(self, clone_id: str) -> "CloneFolder":
         return CloneFolder(self.clones / clone_id)
 
@@ -75,13 +85,18 @@ class CloneFolder:
         return self.path / "results.jsonl"
 
     def log(self, service: str, replica: int) -> Path:
-        return self.logs / f"{service}.{replica}.log"
+        return self.logs / f"{_file_name(service)}.{replica}.log"
 
     def of_service(self, service: str) -> Path:
-        return self.path / "services" / service
+        return self.path / "services" / _file_name(service)
 
     def source(self, service: str) -> Path:
         return self.of_service(service) / "source"
 
     def data(self, service: str) -> Path:
         return self.of_service(service) / "data"
+
+
+def _file_name(service: str) -> str:
+    """`stock@feature/x` is one name."""
+    return service.replace("/", "+")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 RESERVED_WORDS = ("any", "aws", "workload", "self", "env", "item", "saved")
 # An item's field may be a spreadsheet column, with spaces in its name.
-REFERENCE = re.compile(r"(\$?)\$\{(item\.[^{}$\n]+|[\w-]+(?:\.[\w-]+)+)\}")
+REFERENCE = re.compile(r"(\$?)\$\{(item\.[^{}$\n]+|[\w-]+(?:\.[\w-]+)+|[\w.-]+@[\w./-]+\.[\w-]+)\}")
 NEEDS_NO_QUOTES = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
 SHELLS = ("sh", "bash", "dash", "zsh", "ash", "ksh")
 SCRIPT_OPTION = re.compile("-[a-z]*c[a-z]*")
@@ -45,6 +45,11 @@ def split(text: str) -> list[str]:
             parts += [found[2], ""]
     parts[-1] += text[position:]
     return parts
+
+
+def renamed(text: str, rename: Lookup) -> str:
+    """With other names in its references."""
+    return REFERENCE.sub(lambda found: found[0] if found[1] else f"${{{rename(found[2])}}}", text)
 
 
 def expand(text: str, lookup: Lookup) -> str:
