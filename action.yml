@@ -1,0 +1,81 @@
+name: envclone ci
+description: Check a branch's contracts against its base, and run the experiments that its changes reach.
+branding: {icon: copy, color: blue}
+inputs:
+  directory:
+    description: The project's folder.
+    default: "."
+  base:
+    description: The ref to compare with. By default it follows from the event.
+    default: ""
+  all:
+    description: Run every experiment, whatever has changed. true or false.
+    default: "false"
+  require-proof:
+    description: Fail if an edge is unknown or has no schema. true or false.
+    default: "false"
+  runtime:
+    description: What runs the services. By default the project says.
+    default: ""
+outputs:
+  junit:
+    description: The path of the JUnit report.
+    value: ${{ steps.ci.outputs.junit }}
+  summary:
+    description: The path of the Markdown summary.
+    value: ${{ steps.ci.outputs.summary }}
+runs:
+  using: composite
+  # Inputs reach the shell only as variables, so none of them can become a command.
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.11"
+        update-environment: false
+    - id: install
+      name: Install envclone, unless the job has
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        if ! program=$(command -v envclone); then
+          "$PYTHON" -m venv "$RUNNER_TEMP/envclone-venv"
+          "$RUNNER_TEMP/envclone-venv/bin/pip" install --quiet "${GITHUB_ACTION_PATH}[all]"
+          program=$RUNNER_TEMP/envclone-venv/bin/envclone
+        fi
+        echo "program=$program" >> "$GITHUB_OUTPUT"
+    - id: ci
+      name: envclone ci
+      shell: bash
+      env:
+        PROGRAM: ${{ steps.install.outputs.program }}
+        INPUT_DIRECTORY: ${{ inputs.directory }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_ALL: ${{ inputs.all }}
+        INPUT_REQUIRE_PROOF: ${{ inputs.require-proof }}
+        INPUT_RUNTIME: ${{ inputs.runtime }}
+      run: |
+        reports=$(mktemp -d "$RUNNER_TEMP/envclone-XXXXXX")
+        printf 'junit=%s\nsummary=%s\n' "$reports/junit.xml" "$reports/summary.md" >> "$GITHUB_OUTPUT"
+        options=(--junit "$reports/junit.xml" --summary "$reports/summary.md")
+        flag() {
+          case $2 in
+            true) options+=("--$1") ;;
+            false | "") ;;
+            *) echo "::error::the input $1 must be true or false" && exit 2 ;;
+          esac
+        }
+        flag all "$INPUT_ALL"
+        flag require-proof "$INPUT_REQUIRE_PROOF"
+        if [ -n "$INPUT_BASE" ]; then options+=("--base=$INPUT_BASE"); fi
+        if [ -n "$INPUT_RUNTIME" ]; then options+=("--runtime=$INPUT_RUNTIME"); fi
+        # With exec, the signal of a cancelled job reaches envclone, not the shell.
+        exec "$PROGRAM" -C "$INPUT_DIRECTORY" ci "${options[@]}"
+    - id: gc
+      name: Remove what a killed run has left
+      if: ${{ always() && steps.install.outcome == 'success' }}
+      shell: bash
+      env:
+        PROGRAM: ${{ steps.install.outputs.program }}
+      run: '"$PROGRAM" gc'

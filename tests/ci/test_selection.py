@@ -1,0 +1,52 @@
+"""Which experiments a change calls for."""
+
+import pytest
+
+from envclone.api.changes import find_changes
+from envclone.api.reading import sound_project
+from envclone.ci.selection import reasons_to_run
+from envclone.load.layout import experiment_files
+from tests.ci.branches import begin
+
+CASES = {
+    "prose": ({"README.md": "x", "checks/README.md": "x"}, set()),
+    "a service deep in the constellation": ({"back/new.py": "x"}, {"probed", "suite"}),
+    "items": ({"data/items.jsonl": '{"id": 2}\n'}, {"fed", "suite"}),
+    "what is beside a probe": ({"checks/helper.py": "x"}, {"probed", "suite"}),
+    "an experiment": ({"experiments/fed.yaml": "\n# More\n"}, {"fed", "suite"}),
+    "a file that nothing is known to use": ({"lib/helper.py": "x"}, {"probed", "fed", "suite"}),
+    "a reader that leaves a constellation": ({"contracts/reader.yaml": None}, {"probed", "fed", "suite"}),
+}
+
+
+@pytest.mark.parametrize(("edits", "expected"), CASES.values(), ids=CASES.keys())
+def test_what_a_change_calls_for(project, edits, expected):
+    project.service("front", calls="back")
+    project.service("back")
+    project.service("lone")
+    project.contract("reader", consumes=["lone.api"])
+    project.write("checks/lost.py", "print(0)")
+    project.write("data/items.jsonl", '{"id": 1}\n')
+    request = {"request": {"path": "/"}}
+    probes = {"lost": {"command": "python checks/lost.py"}}
+    project.experiment("probed", workload={"target": "front.api", **request}, probes=probes, expect=["lost == 0"])
+    project.experiment("fed", workload={"target": "lone.api", "items": "data/items.jsonl", **request})
+    project.experiment("suite", root=["lone"], workload={"command": "make test"}, expect=["exit == 0"])
+    begin(project)
+    for name, more in edits.items():
+        path = project.root / name
+        path.unlink() if more is None else project.write(name, (path.read_text() if path.exists() else "") + more)
+    system, plans = sound_project(project.root, experiment_files(project.root))
+    reasons = reasons_to_run(plans, find_changes(system, project.root, "HEAD", None), project.root)
+    assert set(reasons) == {f"experiments/{name}.yaml" for name in expected}
+
+
+def test_a_queue_that_loses_its_reader(project):
+    project.service("writer", provides={"api": {"protocol": "http"}, "events": {"aws": "sqs:queue"}})
+    project.service("reader", consumes=["writer.events"])
+    file = project.experiment(workload={"target": "writer.api", "request": {"path": "/"}})
+    begin(project)
+    project.service("reader")
+    system, plans = sound_project(project.root, [project.root / file])
+    changes = find_changes(system, project.root, "HEAD", None)
+    assert reasons_to_run(plans, changes, project.root) == {file: "writer has lost a consumer"}
