@@ -1,0 +1,31 @@
+"""Which commit each service of a clone runs."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from envclone.graph.plan import ServicePlan
+from envclone.runtimes.process.source import git, head_commit
+
+
+def provenance(services: Iterable[ServicePlan], project: Path) -> dict[str, dict[str, Any]]:
+    """One from the working tree is `dirty` if the project, or a source outside it, has changes. Blocks."""
+    commit_of, is_dirty = cache(head_commit), cache(_is_dirty)
+    found: dict[str, dict[str, Any]] = {}
+    for service in services:
+        if enver := service.enver:
+            found[service.name] = {"commit": enver.commit, "dirty": False, "ref": enver.ref}
+            found[service.name] |= {"repository": enver.repository} if enver.repository else {}
+            continue
+        folder = service.source.root if service.source else project
+        commit = commit_of(folder)
+        is_apart = not folder.is_relative_to(project) or commit != commit_of(project)
+        dirty = commit is not None and (is_dirty(project) or (is_apart and is_dirty(folder)))
+        found[service.name] = {"commit": commit, "dirty": dirty, "ref": None}
+    return found
+
+
+def _is_dirty(folder: Path) -> bool:
+    # Without the first option, git would refresh the user's index.
+    return bool(git(folder, "--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--", "."))
