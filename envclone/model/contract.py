@@ -39,11 +39,11 @@ SettingName = Annotated[str, *matching(r"[^=\s]+", "a variable name: it cannot h
 
 
 class Source(Section):
-    unsupported: ClassVar[Mapping[str, str]] = {"git": "code in other repositories", "ref": "code at other commits"}
-
     path: Text | None = described("The service's working folder. Default: root.")
     root: Text | None = described("The folder that is copied for it. Default: path.")
     carry: Texts = described("Git-ignored files that it needs; globs are allowed.", ())
+    git: Text | None = described("The path or URL of the repository that has its code, and perhaps its contract.")
+    ref: Text | None = described("The branch, tag or commit that it runs. With `git`, default: the default branch.")
 
     @classmethod
     def expand_shorthand(cls, data: Any) -> Any:
@@ -54,6 +54,11 @@ class Source(Section):
     def folders(self, project: Path) -> tuple[Path, Path]:
         """The folder that is copied, and the working folder."""
         return project / (self.root or self.path or "."), project / (self.path or self.root or ".")
+
+    @property
+    def is_elsewhere(self) -> bool:
+        """Whether its files are not those of the tree that has the contract."""
+        return self.git is not None or self.ref is not None
 
     @property
     def is_empty(self) -> bool:
@@ -152,11 +157,10 @@ class Product(Section):
 
 
 class Use(Section):
-    unsupported: ClassVar[Mapping[str, str]] = {"ref": "services at other commits"}
-
     env: VariableName | None = described("The variable that receives the product's URL, ARN, name or value.")
     expects: Text | None = described("The schema of what this service reads or calls.")
     sends: Text | None = described("The schema of what this service writes into the product.")
+    ref: Text | None = described("The branch, tag or commit of the product's owner that this service uses.")
 
 
 def _as_uses(value: object) -> object:
@@ -202,6 +206,11 @@ class Contract(FileSection):
         joined = self.model_copy(update={"run": run})
         joined._compose, joined._written_products, joined._is_written = compose, frozenset(self.provides), is_written
         return joined
+
+    def with_compose(self, compose: Container) -> Self:
+        changed = self.model_copy()
+        changed._compose = compose
+        return changed
 
     def with_ports(self, numbers: Iterable[int]) -> Self:
         """A Compose service has every port as a product, by its number, whether or not its file says so."""
