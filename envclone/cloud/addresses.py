@@ -6,11 +6,12 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
+from envclone.graph.cloud_plan import ACCOUNT as ACCOUNT
+from envclone.graph.cloud_plan import REGION as REGION
+from envclone.graph.cloud_plan import CloudPlan
 from envclone.graph.plan import ResourcePlan
 from envclone.model.references import expand
 
-ACCOUNT = "000000000000"
-REGION = "us-east-1"
 DUMMY_KEY = "test"
 NO_METADATA = {"AWS_EC2_METADATA_DISABLED": "true"}
 ACCOUNT_VARIABLES = (
@@ -31,14 +32,15 @@ ARN_FORMATS = {
 URL_PATHS = {"sqs:queue": "/{account}/{name}", "s3:bucket": "/{name}"}
 
 
-def client_environment(endpoint: str) -> dict[str, str]:
+def client_environment(endpoint: str, cloud: CloudPlan | None = None) -> dict[str, str]:
     """What sends an SDK or the AWS CLI to `endpoint`. Inherited AWS_* variables must be dropped first."""
+    cloud = cloud or CloudPlan()
     return {
         "AWS_ENDPOINT_URL": endpoint,
-        "AWS_ACCESS_KEY_ID": DUMMY_KEY,
+        "AWS_ACCESS_KEY_ID": DUMMY_KEY if cloud.account == ACCOUNT else cloud.account,
         "AWS_SECRET_ACCESS_KEY": DUMMY_KEY,
-        "AWS_REGION": REGION,
-        "AWS_DEFAULT_REGION": REGION,
+        "AWS_REGION": cloud.region,
+        "AWS_DEFAULT_REGION": cloud.region,
         **NO_METADATA,
         "AWS_CONFIG_FILE": os.devnull,
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,

@@ -15,7 +15,7 @@ REPLY_SECONDS = 60
 _SESSION_LOCK = threading.Lock()
 
 
-def isolated_client(service: str, endpoint: str) -> Any:
+def isolated_client(service: str, endpoint: str, key: str = DUMMY_KEY, region: str = REGION) -> Any:
     with _SESSION_LOCK:
         from botocore.config import Config
 
@@ -29,7 +29,8 @@ def isolated_client(service: str, endpoint: str) -> Any:
             s3={"addressing_style": "path"},
             request_checksum_calculation="when_required",
         )
-        return _session().client(service, endpoint_url=endpoint, config=config)
+        keys = {"aws_access_key_id": key, "aws_secret_access_key": DUMMY_KEY}
+        return _session().client(service, region, endpoint_url=endpoint, config=config, **keys)
 
 
 @cache

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field
 
+from envclone.model.cloud import CLOUD_SCHEMA, CloudChoice, parse_cloud
 from envclone.model.fields import (
     PositiveDuration,
     Text,
@@ -29,12 +30,6 @@ def parse_runtime(value: object) -> str:
     if value == "kubernetes":
         raise ValueError(f"{value!r} is not supported by this version; choose from: {', '.join(RUNTIMES)}")
     return choose(value, RUNTIMES)
-
-
-def _as_cloud(value: object) -> str:
-    if value != "embedded":
-        raise ValueError("this version supports only 'embedded'")
-    return "embedded"
 
 
 def _as_outside_host(value: object) -> str:
@@ -91,6 +86,9 @@ class Settings(FileSection):
     runtime: Annotated[str, *parsed_by(parse_runtime, {"enum": list(RUNTIMES)})] | None = described(
         "What runs the services. Default: process if every service can be one, else docker."
     )
-    cloud: Annotated[str, *parsed_by(_as_cloud, {"enum": ["embedded"]})] = described("The AWS emulator.", "embedded")
+    cloud: Annotated[CloudChoice, *parsed_by(parse_cloud, CLOUD_SCHEMA)] | None = described(
+        "The AWS emulator: embedded, localstack, the URL of a shared one, {image: NAME} or {service: NAME}. "
+        "Default: a Compose file's LocalStack, else embedded."
+    )
     ttl: PositiveDuration = described("A clone removes itself after this. Default: 4h.", 4 * 3600.0)
     policy: Policy = Field(default_factory=Policy, description="What clones may do.")

@@ -98,6 +98,8 @@ def product_at(member: Member, port: int) -> tuple[str, str]:
 
 
 def route_to(caller: Caller, member: Member, port: int, replica: int | None = None) -> Route:
+    if port == member.aws_port:
+        return Route(caller.member.name, AWS, "aws")
     return Route(caller.member.name, *product_at(member, port), replica)
 
 

@@ -31,6 +31,8 @@ class Member:
     """Until it is first ready, connections to its known ports wait. Otherwise they are refused."""
     replica_names: tuple[Mapping[str, tuple[str, ...]], ...] = ()
     """Where there are several replicas, the names that mean just one, on each segment."""
+    aws_port: int | None = None
+    """If it is the clone's cloud, the port on which calls to it are AWS calls."""
 
     def all_names(self) -> list[tuple[int | None, Mapping[str, tuple[str, ...]]]]:
         """Its own, under None, and then each replica's, under its number."""

@@ -1,0 +1,86 @@
+"""`python -m envclone.cloud.emptying URL ACCOUNT [SERVICE/REGION...]` empties one account of a shared cloud.
+
+It is a program, so that a warden need not load boto3. It says why it failed on standard output.
+"""
+
+import sys
+import time
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from botocore.exceptions import BotoCoreError, ClientError
+
+from envclone.cloud.addresses import REGION
+from envclone.cloud.clients import MOST_CONNECTIONS, isolated_client
+from envclone.cloud.health import services_of_emulator
+from envclone.cloud.inventory import CLIENT_NAMES, MAKERS, SERVICES, Kind
+from envclone.cloud.teardowns import TEARDOWNS, listed
+from envclone.model.errors import CloneError, EnvcloneError
+
+PATIENCE_SECONDS = 20.0
+PAUSE_SECONDS = 0.2
+NOT_IMPLEMENTED = ("InvalidAction", "NotImplemented", "UnknownOperationException", "UnsupportedOperation")
+
+
+def empty_account(url: str, account: str, uses: Iterable[tuple[str, str]]) -> None:
+    """It has succeeded only when a whole look finds nothing, which also catches what was still being created."""
+    clients = [
+        (service, isolated_client(CLIENT_NAMES.get(service, service), url, account, region))
+        for service, region in _places(services_of_emulator(url, account), set(uses))
+    ]
+    deadline = None
+    while findings := [found for name, client in clients for kind in SERVICES[name] for found in _clear(client, kind)]:
+        deadline = deadline or time.monotonic() + PATIENCE_SECONDS
+        if time.monotonic() > deadline:
+            raise CloneError(max(findings, key=len))
+        if any(findings):
+            time.sleep(PAUSE_SECONDS)
+
+
+def _places(states: dict[str, str], uses: set[tuple[str, str]]) -> list[tuple[str, str]]:
+    """LocalStack loads a service at its first call, so one that is not running holds nothing."""
+    used = {service for service, _ in uses}
+    regions = sorted({REGION, *(region for _, region in uses)})
+
+    def may_hold_something(service: str) -> bool:
+        state = states.get(CLIENT_NAMES.get(service, service))
+        is_lazy = "running" in states.values()
+        is_reached = service in used or (not is_lazy and not MAKERS.isdisjoint(used))
+        return state == "running" or (is_reached and state == "available")
+
+    return [(service, region) for service in SERVICES if may_hold_something(service) for region in regions]
+
+
+def _clear(client: Any, kind: Kind) -> list[str]:
+    """For each thing found: why it is still there, or nothing if it was removed."""
+
+    def remove(arguments: dict[str, str]) -> str | None:
+        try:
+            if kind.removal in TEARDOWNS:
+                return "" if TEARDOWNS[kind.removal](client, arguments) else None
+            getattr(client, kind.removal)(**arguments)
+        except ClientError as error:
+            return f"{next(iter(arguments.values()))}: {error}"
+        return ""
+
+    try:
+        things = listed(client, kind.listing, kind.search, **kind.filters)
+    except ClientError as error:
+        status, code = error.response["ResponseMetadata"].get("HTTPStatusCode"), error.response["Error"].get("Code")
+        return [] if status in (404, 501) or code in NOT_IMPLEMENTED else [str(error)]
+    with ThreadPoolExecutor(MOST_CONNECTIONS) as pool:
+        return [finding for finding in pool.map(remove, things) if finding is not None]
+
+
+def main(url: str, account: str, *uses: str) -> int:
+    try:
+        empty_account(url, account, ((use.partition("/")[0], use.partition("/")[2]) for use in uses))
+    except (EnvcloneError, BotoCoreError) as error:
+        print(str(error) or "it still lists what it has removed")
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
