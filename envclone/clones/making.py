@@ -10,6 +10,7 @@ from envclone.clones.lifeline import Lifeline, inherited_environment
 from envclone.clones.live import LiveClone
 from envclone.clones.order import Order
 from envclone.clones.registry import REMOVAL_SECONDS, Registry
+from envclone.cloud.tenancy import for_clone
 from envclone.graph.plan import Plan
 from envclone.ledger.clones import CloneRecord
 from envclone.ledger.home import Home
@@ -42,12 +43,14 @@ def make_clone(
     if name is not None and not CLONE_NAME.fullmatch(name):
         raise InputError(f"{name!r} cannot name a clone; use up to 100 letters, digits and _ . / @ + -")
     registry = Registry(home)
-    engine = find_endpoint(os.environ).to_text() if plan.runtime == "docker" else ""
+    has_containers = plan.runtime == "docker" or (plan.cloud and plan.cloud.kind == "container")
+    engine = find_endpoint(os.environ).to_text() if has_containers else ""
     if started and started.engine != engine:
         started.dismiss_if_idle()
         started = None
     lifeline = started or Lifeline(home, engine)
     try:
+        plan = for_clone(plan, lifeline.clone_id, os.environ)
         registry.make_way(str(plan.project), name)
         stem = re.sub(r"[^\w.-]+", "-", plan.name).strip("-.")[:40] or "clone"
         name = name or f"{stem}-{lifeline.clone_id[:6]}"

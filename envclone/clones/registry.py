@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from envclone.clones.removal import ENGINE, GRACE_SECONDS, WARDEN, remove_clone
+from envclone.cloud.accounts import CLOUD_USE
 from envclone.ledger.clones import CloneLedger, CloneRecord
 from envclone.ledger.home import Home
 from envclone.model.errors import CloneError, InputError, Problem
@@ -18,7 +19,7 @@ from envclone.runtimes.process.identity import is_running, send_signal, this_mac
 REMOVAL_SECONDS = GRACE_SECONDS + 3
 """How long a keeper and its warden are given, before the caller removes their clone itself."""
 ENGINE_SECONDS = 60.0
-"""How much longer a warden may take to remove containers."""
+"""How much longer a warden may take to remove containers, or to empty an account in a shared cloud."""
 CLONE_ID = re.compile("[0-9a-f]{12}")
 
 
@@ -67,7 +68,7 @@ class Registry:
     def finish_removal(self, clone_id: str) -> None:
         """Do what the clone's own warden has not."""
         if (record := self._ledger.get(clone_id)) and not is_running(record.keeper):
-            on_engine = any(kind == ENGINE for kind, _ in self._ledger.resources(clone_id))
+            on_engine = any(kind in (ENGINE, CLOUD_USE) for kind, _ in self._ledger.resources(clone_id))
             wait_until_gone(self._wardens(record) if on_engine else [], time.monotonic() + ENGINE_SECONDS)
         if self._home.folder_of(clone_id).path.exists() or self._ledger.get(clone_id):
             remove_clone(self._home, clone_id)

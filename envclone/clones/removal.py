@@ -3,6 +3,7 @@
 import signal
 from contextlib import suppress
 
+from envclone.cloud.accounts import empty_accounts
 from envclone.ledger.clones import CloneLedger
 from envclone.ledger.home import Home
 from envclone.model.errors import CloneError
@@ -46,6 +47,8 @@ def remove_clone(home: Home, clone_id: str, *, warden: str | None = None, engine
     engines = [locator for kind, locator in resources if kind == ENGINE] if resources else filter(None, [engine])
     for endpoint in engines:
         _sweep(endpoint, home, clone_id, unsettled=not was_up)
+    # Read again, since the keeper may have noted more before it ended.
+    empty_accounts(ledger.resources(clone_id) if resources else [])
     try:
         remove_tree(folder.path)
     except OSError as error:

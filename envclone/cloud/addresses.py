@@ -52,16 +52,17 @@ def client_environment(endpoint: str, cloud: CloudPlan | None = None) -> dict[st
 
 def resource_arn(resource: ResourcePlan) -> str:
     name = resource.name.removeprefix("/") if resource.kind == "ssm:parameter" else resource.name
-    return ARN_FORMATS[resource.kind].format(region=REGION, account=ACCOUNT, name=name)
+    return ARN_FORMATS[resource.kind].format(region=resource.region, account=resource.account, name=name)
 
 
 def resource_attributes(resource: ResourcePlan, endpoint: str) -> dict[str, str]:
     """The values of a resource's references. Only queues and buckets have a URL; the rest give the endpoint."""
     address = urlsplit(endpoint)
+    path = URL_PATHS.get(resource.kind, "").format(account=resource.account, name=resource.name)
     return {
         "name": resource.name,
         "arn": resource_arn(resource),
-        "url": endpoint.rstrip("/") + URL_PATHS.get(resource.kind, "").format(account=ACCOUNT, name=resource.name),
+        "url": endpoint.rstrip("/") + path,
         "host": address.hostname or "",
         "port": str(address.port or (443 if address.scheme == "https" else 80)),
     }

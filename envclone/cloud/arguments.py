@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from envclone.cloud.addresses import resource_arn
+from envclone.cloud.addresses import REGION, resource_arn
 from envclone.graph.plan import ResourcePlan, SubscriptionPlan
 from envclone.model.suggest import suggest
 
@@ -51,6 +51,8 @@ def create_call(resource: ResourcePlan, value: str | None = None) -> Call:
         arguments = _table_defaults(arguments) | arguments
     elif resource.kind in VALUE_KEYS and not arguments.keys() & VALUE_KEYS[resource.kind]:
         arguments[VALUE_KEYS[resource.kind][0]] = value or secrets.token_hex(16)
+    if resource.kind == "s3:bucket" and resource.region != REGION:
+        arguments.setdefault("CreateBucketConfiguration", {"LocationConstraint": resource.region})
     if resource.kind == "ssm:parameter":
         arguments.setdefault("Type", "String")
     return Call(service_of(resource), operation, arguments)

@@ -38,7 +38,10 @@ class Provisioner:
     def __init__(self, resources: Sequence[ResourcePlan], endpoint: str) -> None:
         self._resources = {resource.product: with_references(resource, resources) for resource in resources}
         self._endpoint = endpoint
-        self._clients = {name: isolated_client(name, endpoint) for name in sorted(set(map(service_of, resources)))}
+        self._clients = {
+            name: isolated_client(name, endpoint, region=resources[0].region)
+            for name in sorted(set(map(service_of, resources)))
+        }
 
     def create(self) -> None:
         """Make, subscribe and seed all that does not depend on an existing resource."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
+from envclone.graph.clouds import with_cloud_service
 from envclone.graph.referents import Referent, find_referent, owner_of
 from envclone.graph.system import Link, System
 from envclone.load.addresses import mentions
@@ -14,12 +15,14 @@ from envclone.model.suggest import suggest
 
 
 def link_contracts(definition: Definition) -> tuple[System, list[Problem]]:
-    problems: list[Problem] = []
+    definition, to_cloud, problems = with_cloud_service(definition)
     links = [
         link for contract in definition.contracts.values() for link in _Linker(definition, contract, problems).run()
     ]
     stated = {(link.consumer, link.callee) for link in links}
     links += [link for link in _compose_links(definition) if (link.consumer, link.callee) not in stated]
+    joined = {(link.consumer, link.producer) for link in links}
+    links += [link for link in to_cloud if (link.consumer, link.producer) not in joined]
     system = System(definition, tuple(links))
     return system, [*problems, *_settings_problems(system), *_start_deadlock(system)]
 

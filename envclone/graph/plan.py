@@ -8,6 +8,7 @@ from typing import Any
 from envclone.faults.edge import EdgeFault
 from envclone.faults.rule import Match
 from envclone.faults.service import ServiceFault
+from envclone.graph.cloud_plan import ACCOUNT, REGION, CloudPlan
 from envclone.model.container import Condition, Container
 from envclone.model.errors import Location
 from envclone.model.references import RESERVED_WORDS, Command
@@ -127,6 +128,10 @@ class ResourcePlan:
     seed: Path | None = None
     subscriptions: tuple[SubscriptionPlan, ...] = ()
     existing: bool = False
+    account: str = ACCOUNT
+    region: str = REGION
+    written_name: str | None = None
+    """Its name before a shared cloud's prefix, which services may still use."""
 
 
 @dataclass(frozen=True)
@@ -152,6 +157,16 @@ class Plan:
     """The edges whose exchanges the hub keeps for a trial to validate, from the clone's first moment."""
     kept_ports: Mapping[Edge, int] = field(default_factory=dict)
     """The hub's ports in the clone that this one replaces."""
+    cloud: CloudPlan | None = None
+
+    @property
+    def has_cloud(self) -> bool:
+        return self.cloud is not None
+
+    @property
+    def products_by_name(self) -> dict[tuple[str, str], str]:
+        """The product behind each kind and name of resource."""
+        return {(r.kind, name): r.product for r in self.resources for name in (r.name, r.written_name) if name}
 
     @property
     def emulator(self) -> str:

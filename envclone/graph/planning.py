@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from envclone.graph.clouds import plan_cloud
 from envclone.graph.containers import cannot_run, container_of, container_ports, host_environment
 from envclone.graph.plan import Plan, PortPlan, ResourcePlan, ServicePlan, SetupPlan, SourcePlan, SubscriptionPlan
 from envclone.graph.referents import find_referent, wired_attribute
@@ -57,6 +58,7 @@ def plan_clone(
         settings.policy.never,
         compose.name if compose else None,
         compose.variables if compose else {},
+        cloud=plan_cloud(part),
     )
 
 

@@ -1,8 +1,9 @@
 """Every way by which traffic can cross a clone's hub."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from envclone.graph.clouds import plan_cloud
 from envclone.graph.containers import attachments_of, host_environment
 from envclone.graph.plan import AWS, WORKLOAD, edge_name
 from envclone.graph.system import System
@@ -41,7 +42,16 @@ def holder_of(service: str, system: System) -> str | None:
 
 
 def all_wires(system: System) -> Iterator[Wire]:
-    yield from _declared_wires(system)
+    """Calls to the port of a Compose service that is the cloud are AWS calls."""
+    cloud = plan_cloud(system)
+    for wire in (*_declared_wires(system, has_cloud=cloud is not None), *_open_wires(system)):
+        if cloud and wire.callee in (cloud.product, f"{cloud.service}.*") and cloud.service:
+            yield replace(wire, callee=AWS, protocol="aws")
+        if not cloud or wire.callee != cloud.product:
+            yield wire
+
+
+def _open_wires(system: System) -> Iterator[Wire]:
     if system.runtime == "process":
         return
     networks = {name: networks_of(name, system) for name in system.contracts}
@@ -59,8 +69,7 @@ def _is_unseen(service: str, system: System) -> bool:
     return bool(compose and compose.network_mode and system.in_container(service))
 
 
-def _declared_wires(system: System) -> Iterator[Wire]:
-    has_cloud = any(product.aws for contract in system.contracts.values() for product in contract.provides.values())
+def _declared_wires(system: System, *, has_cloud: bool) -> Iterator[Wire]:
     if has_cloud:
         yield Wire(WORKLOAD, AWS, AWS, "aws")
     for service, contract in system.contracts.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from envclone.graph.clouds import cloud_openings
 from envclone.graph.system import System
 from envclone.model.errors import Problem
 from envclone.policy.grants import demands
@@ -12,6 +13,7 @@ def openings(system: System) -> Iterator[str]:
     if system.runtime == "process":
         yield "the process runtime cannot make one"
         return
+    yield from cloud_openings(system)
     for name, contract in system.contracts.items():
         if contract.run and not system.in_container(name):
             yield f"{name!r} runs as a process"

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from envclone.clones.keeper.cloud import Cloud
 from envclone.clones.keeper.hubs import CloneHub, LocalHub
 from envclone.clones.keeper.processes import Processes
 from envclone.clones.keeper.replica import Replica
@@ -15,8 +16,7 @@ from envclone.clones.keeper.wiring import Wiring
 from envclone.clones.logs import excerpt
 from envclone.clones.order import Order
 from envclone.clones.redaction import Redactor, compose_secrets, likely_secrets
-from envclone.cloud.embedded import READY_PATH
-from envclone.graph.plan import AWS, PortPlan, ServicePlan, edge_name
+from envclone.graph.plan import AWS, ServicePlan, edge_name
 from envclone.ledger.home import Home
 from envclone.model.container import Condition
 from envclone.model.errors import CloneError, Location, Problem
@@ -24,7 +24,7 @@ from envclone.model.units import show_duration
 from envclone.policy.refusals import refused_names
 from envclone.runtimes.process.ports import LOOPBACK
 from envclone.runtimes.process.source import head_commit
-from envclone.runtimes.protocol import Address, Instance, StartError
+from envclone.runtimes.protocol import Instance, StartError
 
 if TYPE_CHECKING:
     from envclone.clones.keeper.containers import Containers, Supplier
@@ -38,13 +38,15 @@ class Fleet:
         plan = self._plan = order.plan
         self._folder, self._tell = home.folder_of(clone_id), tell
         self._wiring = Wiring(plan, self._folder)
-        self._emulator = ServicePlan(plan.emulator, Location(""), (), ports=(PortPlan("api", "http", READY_PATH),))
+        self._processes = Processes(order, home, clone_id, self._wiring, lambda name: self._up[name].is_set())
+        self.cloud = Cloud(order, home, clone_id, self._wiring, self._processes, supply)
+        self._emulator = self.cloud.service
         self._services = {service.name: service for service in (*plan.services, self._emulator)}
         self._secrets = [*self._wiring.secrets.values(), *likely_secrets(plan.caller_env), *compose_secrets(plan)]
+        self._secrets += [plan.cloud.token] if plan.cloud and plan.cloud.token else []
         self._started = {name: asyncio.Event() for name in self._services}
         self._up = {name: asyncio.Event() for name in self._services}
         self._hub_is_open = asyncio.Event()
-        self._processes = Processes(order, home, clone_id, self._wiring, lambda name: self._up[name].is_set())
         self._containers: Containers | None = None
         if plan.runtime == "docker":
             from envclone.clones.keeper import containers
@@ -56,24 +58,19 @@ class Fleet:
         self.replicas: dict[tuple[str, int], Replica] = {}
         self.hub: CloneHub
 
-    @property
-    def emulator_url(self) -> str:
-        """Its own address, past the hub, for making the resources."""
-        return f"http://{LOOPBACK}:{self._wiring.own_port(self._emulator.name, 1, 'api')}"
-
-    async def start_emulator(self) -> Address:
+    async def start_cloud(self) -> None:
         """The hub holds services' AWS calls until `open_cloud`."""
-        instance = self._processes.emulator(self._emulator, self._teller(self._emulator))
-        replica = self.replicas[self._emulator.name, 1] = Replica(instance, lambda: None)
-        await replica.start()
-        await replica.settled()
-        if replica.addresses is None:
-            raise self._failure(self._emulator, 1, replica.trouble)
-        return replica.addresses["api"]
+        try:
+            await self.cloud.start(self._opened_hub, self._teller(self._emulator))
+        except StartError as error:
+            raise self._failure(self._emulator, 1, str(error)) from None
 
-    async def open_cloud(self, address: Address) -> None:
-        await self._hub_is_open.wait()
-        self.hub.set_backends(AWS, [address])
+    async def open_cloud(self) -> None:
+        try:
+            await self.cloud.run_hooks(self._teller(self._emulator))
+        except StartError as error:
+            raise self._failure(self._emulator, 1, str(error)) from None
+        (await self._opened_hub()).set_backends(AWS, [self.cloud.address])
         self._finish(self._emulator.name, "ready")
 
     async def start_services(self) -> None:
@@ -87,7 +84,7 @@ class Fleet:
 
     async def first_crash(self) -> None:
         """Wait for a service to end, as one that was ready may while others are still starting."""
-        while not any(replica.trouble for replica in self.replicas.values()) and not self._hub_ending.done():
+        while not self._troubles() and not self._hub_ending.done():
             await asyncio.sleep(0.1)
 
     def crashes(self) -> list[tuple[str, Problem]]:
@@ -95,9 +92,8 @@ class Fleet:
         if self._hub_ending.done():
             raise CloneError(self._hub_ending.result())
         return [
-            (self._on_edges(name), self._failure(self._services[name], number, replica.trouble).problems[0])
-            for (name, number), replica in self.replicas.items()
-            if replica.trouble
+            (self._on_edges(name), self._failure(self._services[name], number, trouble).problems[0])
+            for (name, number), trouble in self._troubles().items()
         ]
 
     async def refused(self) -> list[tuple[str, str, int | None]]:
@@ -129,7 +125,7 @@ class Fleet:
     def details(self) -> dict[str, Any]:
         """What commands need in order to work with the clone. It holds secrets, so it is never stored."""
         running = [service for service in self._plan.services if service.runs and service.replicas]
-        running += [self._emulator] if self._plan.resources else []
+        running += [self._emulator] if self._plan.has_cloud else []
         return {
             "references": self._wiring.references(),
             "variables": self._wiring.outside_variables(),
@@ -138,6 +134,15 @@ class Fleet:
             "replicas": {service.name: service.replicas for service in running},
             "contexts": self._processes.contexts() | (self._containers.contexts() if self._containers else {}),
         }
+
+    def _troubles(self) -> dict[tuple[str, int], str]:
+        troubles = {key: replica.trouble for key, replica in self.replicas.items()}
+        troubles[self._emulator.name, 1] = self.cloud.trouble
+        return {key: trouble for key, trouble in troubles.items() if trouble}
+
+    async def _opened_hub(self) -> CloneHub:
+        await self._hub_is_open.wait()
+        return self.hub
 
     async def _open_hub(self) -> None:
         if self._containers:

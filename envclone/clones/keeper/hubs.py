@@ -47,7 +47,7 @@ class LocalHub:
         # Loaded only now, by when the emulator, which is the slowest to start, is already booting.
         from envclone.hub.hub import Hub
 
-        self._hub = Hub({(resource.kind, resource.name): resource.product for resource in plan.resources})
+        self._hub = Hub(plan.products_by_name)
 
     async def listen(self, route: Route, sock: socket.socket) -> None:
         await self._hub.listen(route, sock)

@@ -20,7 +20,7 @@ def aws_safe_settings(service: ServicePlan, plan: Plan) -> dict[str, str]:
     return {
         name: value
         for name, value in service.env.items()
-        if not (plan.resources and leads_to_an_account(name)) or differs_by_clone(value)
+        if not (plan.has_cloud and leads_to_an_account(name)) or differs_by_clone(value)
     }
 
 

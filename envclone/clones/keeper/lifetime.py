@@ -136,13 +136,13 @@ class _Keeper:
 
     async def _start_cloud(self, order: Order, fleet: Fleet) -> None:
         """The caller makes the resources, so that boto3 never weighs on the keeper."""
-        if order.plan.resources:
+        if order.plan.has_cloud:
             self._send("progress", "aws", "starting", False)
-            self._send("emulator-starting", fleet.emulator_url)
-            address = await fleet.start_emulator()
+            self._send("emulator-starting", fleet.cloud.url)
+            await fleet.start_cloud()
             self._send("emulator-ready")
             await self._provisioned.wait()
-            await fleet.open_cloud(address)
+            await fleet.open_cloud()
 
     async def _ask_for_images(self, containers: object) -> Any:
         self._send("images-wanted", containers)

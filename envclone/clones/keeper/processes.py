@@ -85,7 +85,7 @@ class Processes:
 
     def _may_be_blocked(self, service: ServicePlan) -> bool:
         callees = {product.rpartition(".")[0] for product in service.calls}
-        callees |= {self._plan.emulator} if self._plan.resources else set()
+        callees |= {self._plan.emulator} if self._plan.has_cloud else set()
         return any(
             not self._is_up(name) and not any(other.listens_elsewhere for other in self._instances.get(name, ()))
             for name in callees - {service.name}

@@ -54,13 +54,15 @@ class Wiring:
         edges = {(WORKLOAD, product) for product in self._ports}
         edges |= {(edge_name(service.name), product) for service in processes for product in service.calls}
         routes = {Route(caller, self._callee(product), self._ports[product].protocol) for caller, product in edges}
-        if self._plan.resources:
+        if self._plan.has_cloud:
+            routes = {route for route in routes if route.callee != AWS}
             callers = [edge_name(service.name) for service in processes]
             routes |= {Route(caller, AWS, "aws") for caller in (*callers, WORKLOAD, AWS)}
         return routes
 
     def _callee(self, product: str) -> str:
-        return f"{edge_name(product.rpartition('.')[0])}.{self._ports[product].product}"
+        callee = f"{edge_name(product.rpartition('.')[0])}.{self._ports[product].product}"
+        return AWS if self._plan.cloud and callee == self._plan.cloud.product else callee
 
     def outside_ports(self) -> dict[str, int]:
         """The hub's port for each callee, as used from outside the clone."""
@@ -79,9 +81,9 @@ class Wiring:
 
     def aws_settings(self, service: str | None) -> dict[str, str]:
         """None is what runs outside the clone, here and below."""
-        if not self._plan.resources:
+        if not (cloud := self._plan.cloud) or (service and service == cloud.service):
             return dict(NO_METADATA)
-        return client_environment(self.aws_endpoint(edge_name(service) if service else WORKLOAD))
+        return client_environment(self.aws_endpoint(edge_name(service) if service else WORKLOAD), cloud)
 
     def lookup(self, service: str | None, replica: int = 1) -> Lookup:
         return partial(self._value, edge_name(service) if service else WORKLOAD, replica, service or WORKLOAD)

@@ -101,7 +101,7 @@ class Site:
 
     async def _start_hub(self, image: str) -> RemoteHub:
         networks = await asyncio.shield(self._networks)
-        resources = {(resource.kind, resource.name): resource.product for resource in self._plan.resources}
+        resources = self._plan.products_by_name
         return await start_hub(self._engine, self._owner, image, networks.ids, networks.layout, resources)
 
     async def _running_hub(self) -> RemoteHub:

@@ -9,6 +9,7 @@ from envclone.graph.plan import AWS, AWS_HOST, AWS_PORT, Plan, ServicePlan, edge
 from envclone.hub.network.layout import Layout, Member, Segment
 from envclone.hub.network.outside import with_aliases
 from envclone.model.container import DEFAULT_NETWORK, HOST_GATEWAY, Attachment, Container
+from envclone.model.enver import host_name
 
 # The engine keeps a subnet's first address for a gateway, even where there is none.
 HUB_PLACE = 2
@@ -62,7 +63,7 @@ class Topology:
             networks = self._containers[name].networks
             replicas = [{segment: str(next(free[segment])) for segment in networks} for _ in range(self._count(name))]
             members.append(replace(self._member(name), replicas=tuple(replicas)))
-        if self._plan.resources:
+        if self._plan.has_cloud:
             everywhere = dict.fromkeys(self.segments, (AWS_HOST,))
             members.append(Member(AWS, everywhere, products={AWS_PORT: (AWS, "aws")}, holds=True))
         segments = {segment: Segment(str(subnet), str(subnet[HUB_PLACE])) for segment, subnet in subnets.items()}
@@ -103,6 +104,7 @@ class Topology:
                 if (member := self.member_of(linked))
             },
             holds=not self._services[name].from_compose and self._services[name].replicas > 0,
+            aws_port=AWS_PORT if self._plan.cloud and self._plan.cloud.service == name else None,
             replica_names=tuple(
                 {segment: _names_at(place, [*self._replica_names(name, number)]) for segment, place in places}
                 for number in self._told_apart(name)
@@ -111,7 +113,7 @@ class Topology:
 
     def _names(self, service: ServicePlan) -> Iterator[str]:
         container = self._containers[service.name]
-        yield service.name
+        yield host_name(service.name)
         if container.container_name:
             yield container.container_name
         yield from hostnames(container)
@@ -121,7 +123,7 @@ class Topology:
 
     def _replica_names(self, service: str, number: int) -> Iterator[str]:
         if project := self._plan.compose_name:
-            yield from (f"{project}-{service}-{number}", f"{project}_{service}_{number}")
+            yield from (joint.join((project, host_name(service), str(number))) for joint in "-_")
         if given := self.given_hostnames.get((service, number)):
             yield given
 
