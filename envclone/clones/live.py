@@ -97,7 +97,7 @@ class LiveClone:
         logs = {
             label: path
             for label, path in every.items()
-            if not services or {label, label.partition("/")[0]} & {*services}
+            if not services or {label, label.rpartition("/")[0]} & {*services}
         }
         lines = read_logs(logs, tail, (lambda: self.is_alive) if follow else None)
         return ((label, self.redact(line)) for label, line in lines)

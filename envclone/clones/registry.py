@@ -10,6 +10,7 @@ from contextlib import suppress
 from envclone.clones.removal import ENGINE, GRACE_SECONDS, WARDEN, remove_clone
 from envclone.cloud.accounts import CLOUD_USE
 from envclone.ledger.clones import CloneLedger, CloneRecord
+from envclone.ledger.commit_cache import prune_commits
 from envclone.ledger.home import Home
 from envclone.model.errors import CloneError, InputError, Problem
 from envclone.model.suggest import suggest
@@ -91,6 +92,7 @@ class Registry:
                 problems += error.problems
         with suppress(OSError):
             prune_cache(self._home.setup_cache)
+            prune_commits(self._home, records)
         return removed, problems
 
     def _look_at_engine(self) -> tuple[str, set[str]]:

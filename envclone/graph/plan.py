@@ -10,6 +10,7 @@ from envclone.faults.rule import Match
 from envclone.faults.service import ServiceFault
 from envclone.graph.cloud_plan import ACCOUNT, REGION, CloudPlan
 from envclone.model.container import Condition, Container
+from envclone.model.enver import Enver
 from envclone.model.errors import Location
 from envclone.model.references import RESERVED_WORDS, Command
 
@@ -104,6 +105,8 @@ class ServicePlan:
     from_compose: bool = False
     """Compose's rules hold: it may exit with 0, and its callers are refused until it listens."""
     has_contract: bool = True
+    enver: Enver | None = None
+    """None for a service of the working tree."""
 
     @property
     def runs(self) -> bool:

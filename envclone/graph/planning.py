@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from envclone.graph.clouds import plan_cloud
@@ -11,6 +12,7 @@ from envclone.graph.referents import find_referent, wired_attribute
 from envclone.graph.system import System
 from envclone.load.layout import matches
 from envclone.model.contract import NAME_ARGUMENTS, Contract, Product, SetupStep
+from envclone.model.enver import host_name
 from envclone.model.errors import InputError, Location, Problem
 from envclone.model.references import references_in
 from envclone.model.suggest import suggest
@@ -24,7 +26,7 @@ def plan_clone(
 ) -> Plan:
     """Plan the clone of `part`. What it borrows through `like` may belong to a service of `whole` that is left out."""
     problems = [problem for contract in part.contracts.values() for problem in cannot_run(contract, part)]
-    problems += [p for c in part.contracts.values() for p in unmatched_carry(c, part.definition.root)]
+    problems += [p for n, c in part.contracts.items() for p in unmatched_carry(c, part.definition.working_root_of(n))]
     caller_env = {}
     for location, name in _references(part):
         if name.startswith("env."):
@@ -35,6 +37,7 @@ def plan_clone(
     if problems:
         raise InputError(*problems)
     services = tuple(_plan_service(contract, whole, part, environment) for contract in part.contracts.values())
+    services = tuple(replace(service, enver=part.definition.envers.get(service.name)) for service in services)
     public = {
         f"{referent.service}.{referent.product}"
         for _, name in _references(part)
@@ -44,7 +47,7 @@ def plan_clone(
     settings, compose = part.definition.settings, part.definition.compose
     resources = tuple(plan_resources(part))
     return Plan(
-        part.definition.root,
+        part.definition.project,
         part.definition.name,
         part.runtime,
         services,
@@ -85,7 +88,7 @@ def _plan_service(contract: Contract, whole: System, part: System, environment: 
     if run is None:
         return ServicePlan(name, location, None, ports=ports, values=values)
     on_host = not part.in_container(name)
-    source = _plan_source(contract, part.definition.root)
+    source = _plan_source(contract, part.definition.root_of(name))
     compose_env, compose_calls = host_environment(contract, part) if on_host else ({}, [])
     return ServicePlan(
         name,
@@ -185,10 +188,10 @@ def plan_resources(system: System) -> Iterator[ResourcePlan]:
                 yield ResourcePlan(
                     f"{contract.service}.{key}",
                     product.aws,
-                    _resource_name(f"{contract.service}-{key}", product),
+                    _resource_name(f"{host_name(contract.service)}-{key}", product),
                     contract.origin.at("provides", key),
                     product.arguments,
-                    system.definition.root / product.seed if product.seed else None,
+                    system.definition.root_of(contract.service) / product.seed if product.seed else None,
                     tuple(SubscriptionPlan(contract.full_name(s.topic), s.arguments) for s in product.subscribe),
                     product.existing,
                 )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from envclone.graph.system import System
 from envclone.model.container import Container, Mount
+from envclone.model.enver import plain_name
 from envclone.model.errors import Location, Problem, in_file_order
 from envclone.policy.refusals import as_list, as_word
 from envclone.runtimes.docker.storage.sources import is_system_path
@@ -36,6 +37,8 @@ def demands(service: str, system: System) -> list[Demand]:
         return []
     compose = system.definition.compose
     inside = [system.definition.root, *([compose.folder] if compose else [])]
+    if enver := system.definition.envers.get(service):
+        inside += [enver.root, enver.working, *map(enver.in_working_tree, inside)]
     return [*_of_network(container), *_of_privileges(container), *_of_storage(container, inside)]
 
 
@@ -43,9 +46,9 @@ def ungranted(system: System) -> list[Problem]:
     """One refusal for each service. The last has the lines of envclone.yaml that would settle them all."""
     grants, refused = dict(system.definition.settings.policy.grant), dict[str, Problem]()
     for name in system.contracts:
-        had = grants.get(name, ())
+        had = system.definition.settings.policy.grant.get(plain_name(name), ())
         if wanted := [demand for demand in demands(name, system) if not _is_granted(demand, had, system)]:
-            grants[name] = tuple(dict.fromkeys((*had, *(demand.grant for demand in wanted))))
+            grants[plain_name(name)] = tuple(dict.fromkeys((*had, *(demand.grant for demand in wanted))))
             what = " and ".join(dict.fromkeys(demand.what for demand in wanted))
             message = f"{name!r} needs {what}, which a clone does not get unasked"
             refused[name] = Problem("not-granted", message, wanted[0].location)
@@ -80,7 +83,7 @@ def _is_granted(demand: Demand, grants: tuple[str, ...], system: System) -> bool
         return demand.grant in grants
     folders = (grant.removeprefix("mount:") for grant in grants if grant.startswith("mount:"))
     wanted = _real(demand.grant.removeprefix("mount:"))
-    return any(wanted.is_relative_to(_real(system.definition.root / os.path.expanduser(f))) for f in folders)  # noqa: PTH111
+    return any(wanted.is_relative_to(_real(system.definition.project / os.path.expanduser(f))) for f in folders)  # noqa: PTH111
 
 
 def _of_network(container: Container) -> Iterator[Demand]:

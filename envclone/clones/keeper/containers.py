@@ -45,6 +45,7 @@ class Containers:
         )
         self._instances: dict[str, list[ContainerInstance]] = {}
         self._hub_image = order.hub_image
+        self.image_ids: dict[str, str] = {}
         self._hub: RemoteHub
 
     async def open_hub(self) -> RemoteHub:
@@ -104,6 +105,7 @@ class Containers:
 
     async def _instance(self, service: ServicePlan, number: int, tell: Callable[[str], None]) -> ContainerInstance:
         image = await self._image(service.name)
+        self.image_ids[service.name] = image.id
         return await self._site.instance(service.name, number, image, lambda why: tell(f"not ready: {why}"))
 
     async def _ask_for(self, missing: Mapping[str, Container]) -> Mapping[str, Image]:

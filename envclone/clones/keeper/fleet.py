@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from envclone.clones.keeper.cloud import Cloud
@@ -23,7 +22,7 @@ from envclone.model.errors import CloneError, Location, Problem
 from envclone.model.units import show_duration
 from envclone.policy.refusals import refused_names
 from envclone.runtimes.process.ports import LOOPBACK
-from envclone.runtimes.process.source import head_commit
+from envclone.runtimes.process.provenance import provenance
 from envclone.runtimes.protocol import Instance, StartError
 
 if TYPE_CHECKING:
@@ -52,7 +51,7 @@ class Fleet:
             from envclone.clones.keeper import containers
 
             self._containers = containers.Containers(order, home, clone_id, self._wiring, supply)
-        self._commits: dict[Path, str | None] = {}
+        self._commits: dict[str, dict[str, Any]] = {}
         self._began, self._up_since = time.monotonic(), math.inf
         self._hub_ending: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self.replicas: dict[tuple[str, int], Replica] = {}
@@ -116,7 +115,8 @@ class Fleet:
         """What anyone may see of each service."""
         return {
             service.name: {
-                "commit": service.source and self._commits[service.source.root],
+                **self._commits[service.name],
+                "image": self._containers.image_ids.get(service.name) if self._containers else None,
                 "endpoints": self._wiring.endpoints(service),
             }
             for service in self._plan.services
@@ -161,8 +161,7 @@ class Fleet:
         self._hub_is_open.set()
 
     async def _find_commits(self) -> None:
-        for root in {service.source.root for service in self._plan.services if service.source}:
-            self._commits[root] = await asyncio.to_thread(head_commit, root)
+        self._commits = await asyncio.to_thread(provenance, self._plan.services, self._plan.project)
 
     async def _start(self, service: ServicePlan) -> None:
         if not service.runs or not service.replicas:

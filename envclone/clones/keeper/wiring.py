@@ -21,6 +21,7 @@ from envclone.graph.plan import (
 )
 from envclone.hub.route import Route
 from envclone.ledger.home import CloneFolder
+from envclone.model.enver import host_name
 from envclone.model.references import Lookup, expand
 from envclone.runtimes.process.ports import LOOPBACK, PortLeases, listening_sockets
 
@@ -117,7 +118,7 @@ class Wiring:
     def _address(self, caller: str, replica: int, product: str, *, is_own: bool) -> tuple[str, int | None]:
         service, port, edge = product.rpartition(".")[0], self._ports[product], (caller, self._callee(product))
         if caller in self._contained:
-            return service, port.declared_port
+            return host_name(service), port.declared_port
         # A service reaches itself directly, unless it consumes its own product and names it in full.
         if edge_name(service) == caller and (is_own or edge not in self._hub_ports):
             return LOOPBACK, self.own_port(service, replica, port.product)
