@@ -42,7 +42,7 @@ def with_cloud_service(definition: Definition) -> tuple[Definition, list[Link], 
     sockets = [mount for mount in container.mounts if mount.target.endswith("/docker.sock")]
     if sockets and "engine-socket" not in settings.policy.grant.get(name, ()):
         container = replace(container, mounts=tuple(mount for mount in container.mounts if mount not in sockets))
-        contract = contract.in_other_container(container)
+        contract = contract.with_compose(container)
         message = (
             f"{name!r} runs without the engine's socket, so it cannot run Lambdas; "
             f"`policy: {{grant: {{{name}: [engine-socket]}}}}` mounts it"

@@ -212,11 +212,6 @@ class Contract(FileSection):
         changed._compose = compose
         return changed
 
-    def in_other_container(self, compose: Container) -> Self:
-        moved = self.model_copy()
-        moved._compose = compose
-        return moved
-
     def with_ports(self, numbers: Iterable[int]) -> Self:
         """A Compose service has every port as a product, by its number, whether or not its file says so."""
         added = {str(n): Product.model_construct(port=n) for n in numbers if str(n) not in self.provides}
