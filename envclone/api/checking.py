@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from envclone.api.reading import all_experiments, read_project
+from envclone.api.versions import Versions
 from envclone.cloud.seeds import seed_problems
 from envclone.graph.blast_radius import Affected, blast_radius
 from envclone.graph.containers import host_addresses
@@ -45,10 +46,16 @@ class CheckResult:
 
 
 def check_project(
-    root: Path, services: Sequence[str], *, strict: bool, require_proof: bool, against: str | None = None
+    root: Path,
+    services: Sequence[str],
+    *,
+    strict: bool,
+    require_proof: bool,
+    against: str | None = None,
+    versions: Versions | None = None,
 ) -> CheckResult:
     """With services, only their constellation and their consumers are checked, and no experiment."""
-    system, plans, problems = read_project(root, () if services else all_experiments(root))
+    system, plans, problems = read_project(root, () if services else all_experiments(root), None, versions)
     # Against a commit, the question is whom a change breaks.
     part = proved = system if problems else system.constellation(services, dependents=against is not None)
     if system.definition.settings.skip and not problems:
@@ -64,7 +71,11 @@ def check_project(
         raise InputError(*problems, *unreadable)
     warnings = [*cautions(part), *refusals(part), *_foreseen(plans), *stray_contracts(system.definition)]
     # Carried files are ignored by git, so a fresh checkout lacks them. Only a clone cannot do without.
-    warnings += [warning for contract in part.contracts.values() for warning in unmatched_carry(contract, root)]
+    warnings += [
+        warning
+        for name, contract in part.contracts.items()
+        for warning in unmatched_carry(contract, part.definition.working_root_of(name))
+    ]
     commit: str | None = None
     affected: tuple[Affected, ...] = ()
     if against is not None:
@@ -99,7 +110,8 @@ def examine(system: System, prover: Prover, proved: System | None = None) -> tup
     """The edges' verdicts, and the problems of the schemas and seeds that contracts name."""
     resources = list(plan_resources(system))
     findings = prover.prove(proved or system)
-    seeds = [problem for resource in resources for problem in seed_problems(resource, system.definition.root)]
+    root_of = system.definition.root_of
+    seeds = [problem for each in resources for problem in seed_problems(each, root_of(each.product.rpartition(".")[0]))]
     return findings, [*prover.problems, *resource_clashes(resources), *seeds]
 
 
@@ -129,6 +141,7 @@ def refusals(system: System) -> list[Problem]:
 
 def cautions(system: System) -> Iterator[Problem]:
     yield from system.definition.compose.warnings if system.definition.compose else ()
+    yield from system.definition.warnings
     yield from localhost_warnings(system.definition, os.environ)
     yield from fixed_port_warnings(system.definition)
     for contract in system.contracts.values():

@@ -9,10 +9,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from envclone.api.reading import read_project
+from envclone.api.versions import Versions
 from envclone.graph.schemas import Schemas
 from envclone.graph.system import System
 from envclone.load import layout
 from envclone.load.commits import export, find_commit, is_ahead
+from envclone.load.envers.places import former_place
 from envclone.model.errors import InputError, Problem
 
 UNREAD_FILE = re.compile(r"(.+) cannot be read: No such file")
@@ -35,14 +37,14 @@ class Earlier:
 
 @contextmanager
 def project_at(today: System, ref: str) -> Iterator[Earlier]:
-    root = today.definition.root
+    root = today.definition.project
     commit = find_commit(root, ref)
     with _scratch_folder() as scratch:
         # Under its own name, which is the project's by default.
         top = Path(scratch).resolve() / commit.repository.name
         try:
             export(commit, top)
-            system, problems = _read(today, top / _former_place(root, commit.repository, top), top)
+            system, problems = _read(today, top / former_place(root, commit.repository, top), top)
         except OSError as error:
             raise InputError(f"the files of {ref} cannot be written to {scratch}: {error.strerror}") from None
         schemas = Schemas(system, ref, root)
@@ -66,34 +68,15 @@ def _scratch_folder() -> Iterator[str]:
         folder.cleanup()  # Again, since removing a large tree takes long enough for Ctrl-C to cut it short.
 
 
-def _former_place(root: Path, repository: Path, top: Path) -> Path:
-    """From the repository's top. A project that was moved is where most of its files were, and no longer are."""
-    place = root.resolve().relative_to(repository.resolve())
-    if _own_files(top / place):
-        return place
-    names = [path.relative_to(root) for path in _own_files(root)]
-    moved = {}
-    for folder, _, _ in os.walk(top):
-        other = Path(folder).relative_to(top)
-        then = (path.relative_to(top) for path in _own_files(top / other) if path.relative_to(folder) in names)
-        if count := sum(not os.path.lexists(repository / path) for path in then):
-            moved[other] = count
-    return max(sorted(moved), key=moved.__getitem__, default=place)
-
-
-def _own_files(folder: Path) -> list[Path]:
-    return [*layout.settings_files(folder), *layout.contract_files(folder), *layout.compose_files(folder)]
-
-
 def _read(today: System, then: Path, top: Path) -> tuple[System, list[Problem]]:
     """A Compose file may not load without the variables of files that git ignores, so it is lent today's."""
     then.mkdir(parents=True, exist_ok=True)
-    root, compose = today.definition.root, today.definition.compose
-    beside = [os.path.relpath(compose.folder / ".env", root)] if compose else []
+    root, compose = today.definition.project, today.definition.compose
+    beside = [os.path.relpath(compose.folder / ".env", today.definition.root)] if compose else []
     for name in (*(today.definition.settings.env_file or (".env",)), *beside):
         _lend(root / name, then / name, top)
     while True:
-        system, _, problems = read_project(then)
+        system, _, problems = read_project(then, versions=Versions(checkout=today.definition.project))
         # Only the reader knows which files the services name.
         unread = (UNREAD_FILE.match(problem.message) for problem in problems if not system.contracts)
         names = [os.path.relpath(then / found[1], then) for found in unread if found]

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from envclone.api.versions import Versions, load_versions
 from envclone.graph.linking import link_contracts
 from envclone.graph.system import System
 from envclone.load import layout
-from envclone.load.project import load_definition
 from envclone.load.validation import read_model
 from envclone.model.errors import InputError, Problem
 from envclone.model.settings import parse_runtime
@@ -18,35 +18,41 @@ if TYPE_CHECKING:
 
 
 def read_project(
-    root: Path, experiments: Iterable[Path] = (), runtime: str | None = None
+    root: Path, experiments: Iterable[Path] = (), runtime: str | None = None, versions: Versions | None = None
 ) -> tuple[System, list["TrialPlan"], list[Problem]]:
     try:
         runtime = None if runtime is None else parse_runtime(runtime)
     except ValueError as error:
         raise InputError(f"runtime: {error}") from None
-    definition, problems = load_definition(root, runtime)
+    definition, problems = load_versions(root, runtime, versions or Versions())
     system, unlinked = link_contracts(definition)
-    problems += unlinked
-    plans = []
+    plans, unplanned = plan_trials(system, experiments, is_linked=not unlinked)
+    return system, plans, [*problems, *unlinked, *unplanned]
+
+
+def plan_trials(
+    system: System, experiments: Iterable[Path], *, is_linked: bool = True
+) -> tuple[list["TrialPlan"], list[Problem]]:
+    definition, plans, problems = system.definition, [], list[Problem]()
     for path in experiments:
         # Not at the top, where `up` would pay for them.
         from envclone.model.experiment import Experiment
         from envclone.trials.planning import TrialPlanner
 
-        experiment, found = read_model(Experiment, path, layout.shown_path(path, root))
+        experiment, found = read_model(Experiment, path, layout.shown_path(path, definition.root))
         problems += found
         # Against contracts that are only partly known, every name in an experiment could be blamed wrongly.
-        if experiment and system.contracts and not definition.damaged and not unlinked:
+        if experiment and system.contracts and not definition.damaged and is_linked:
             planner = TrialPlanner(experiment, system, damaged=bool(found))
             plans.append(planner.plan())
             problems += planner.problems
-    return system, plans, problems
+    return plans, problems
 
 
 def sound_project(
-    root: Path, experiments: Iterable[Path] = (), runtime: str | None = None
+    root: Path, experiments: Iterable[Path] = (), runtime: str | None = None, versions: Versions | None = None
 ) -> tuple[System, list["TrialPlan"]]:
-    system, plans, problems = read_project(root, experiments, runtime)
+    system, plans, problems = read_project(root, experiments, runtime, versions)
     if problems:
         raise InputError(*problems)
     return system, plans

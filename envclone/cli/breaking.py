@@ -17,6 +17,7 @@ from envclone.cli.common import (
     project_root,
     runtime_option,
 )
+from envclone.cli.envers import with_option
 
 if TYPE_CHECKING:
     from envclone.trials.result import TrialResult
@@ -26,13 +27,15 @@ if TYPE_CHECKING:
 @click.argument("files", metavar="[FILE]...", nargs=-1)
 @click.option("--seed", metavar="N", type=click.IntRange(0, 2**63), help="Make the faults' random choices as before.")
 @runtime_option
+@with_option
 @json_option
-def trial(files: tuple[str, ...], seed: int | None, runtime: str | None, as_json: bool) -> int:
+def trial(files: tuple[str, ...], seed: int | None, runtime: str | None, with_: tuple[str, ...], as_json: bool) -> int:
     """Run experiments, each in a fresh clone, and say whether they held.
 
     With no FILE, it runs experiments/*.yaml, but none in a subfolder.
     """
     from envclone.api.cloning import try_experiment
+    from envclone.api.envers import replacing
     from envclone.api.reading import find_experiment, sound_project
     from envclone.load.layout import experiment_files
     from envclone.model.errors import EXIT_CODES, WORST_FIRST, EnvcloneError, InputError
@@ -42,7 +45,7 @@ def trial(files: tuple[str, ...], seed: int | None, runtime: str | None, as_json
 
     root = project_root()
     paths = [find_experiment(root, file, (Path.cwd(), root)) for file in files] or experiment_files(root)
-    system, plans = sound_project(root, paths, runtime)
+    system, plans = sound_project(root, paths, runtime, replacing(with_))
     if not plans:
         raise InputError(f"there is no experiment in {root / 'experiments'}; write one there, or name a file")
     results, errors = [], list[EnvcloneError]()

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from envclone.graph.proof import Finding
 from envclone.graph.schemas import Named, Schemas
+from envclone.model.enver import plain_name
 
 Effect = Literal["broken", "changed", "direct", "indirect"]
 
@@ -39,8 +40,8 @@ def blast_radius(new: Schemas, old: Schemas, findings: Iterable[Finding]) -> tup
             for cause in (causes[link.callee] | causes[link.producer]) - {link.consumer}:
                 through["direct"][link.consumer].add(cause)
     for found in findings:
-        ends = {name.partition("@")[0] for name in (found.edge.consumer, found.edge.producer)}
-        callee = f"{found.edge.producer.partition('@')[0]}.{found.edge.product}"
+        ends = {_service(name, new, old) for name in (found.edge.consumer, found.edge.producer)}
+        callee = f"{_service(found.edge.producer, new, old)}.{found.edge.product}"
         for victim in found.victims:
             through["broken"][victim] |= (ends | causes[callee]) - {victim}
     reached = list({*through["direct"], *through["broken"]})
@@ -57,6 +58,11 @@ def blast_radius(new: Schemas, old: Schemas, findings: Iterable[Finding]) -> tup
         for name in sorted(services):
             affected.setdefault(name, Affected(name, contracts[name].owner, effect, tuple(sorted(services[name]))))
     return tuple(affected.values())
+
+
+def _service(enver: str, new: Schemas, old: Schemas) -> str:
+    """Without the ref of the earlier commit. A pinned version keeps its own."""
+    return enver if enver in new.system.contracts or enver in old.system.contracts else plain_name(enver)
 
 
 def _stated(schemas: Schemas) -> dict[tuple[str, str, str], object]:

@@ -11,6 +11,7 @@ from envclone.graph.system import Link, System
 from envclone.load.addresses import Mention, mentions
 from envclone.model.container import DEFAULT_NETWORK, Attachment, Build, Container, Mount
 from envclone.model.contract import Contract, Run
+from envclone.model.enver import plain_name
 from envclone.model.errors import Problem
 from envclone.model.references import literal, references_in
 
@@ -52,8 +53,11 @@ def container_of(contract: Contract, system: System, environment: Mapping[str, s
     base = replace(base, networks=attachments_of(contract, system), replicas=run.replicas)
     if not system.in_container(contract.service):
         return replace(base, network_mode=None, mounts=(), payloads=(), volumes_from=())
+    base = replace(base, links={**_pinned_names(contract, system), **base.links})
     if run.build:
-        base = replace(base, build=_build_of(system.definition.root / run.build), image=run.image)
+        # The name would lead other services to this version's build.
+        image = None if contract.service in system.definition.envers else run.image
+        base = replace(base, build=_build_of(system.definition.root_of(contract.service) / run.build), image=image)
     elif run.image:
         base = replace(base, build=None, image=run.image)
     if builder := _absent_builder(base, system):
@@ -70,6 +74,13 @@ def container_of(contract: Contract, system: System, environment: Mapping[str, s
     return replace(base, mounts=(*base.mounts, *data))
 
 
+def _pinned_names(contract: Contract, system: System) -> dict[str, str]:
+    """To code that has `stock` written into it, that is the version which it is, or consumes."""
+    used = {link.producer for link in system.links_from[contract.service]}
+    own = {plain_name(contract.service): contract.service} if "@" in contract.service else {}
+    return {plain_name(name): name for name in sorted(used) if plain_name(name) not in used} | own
+
+
 def _absent_builder(container: Container, system: System) -> Container | None:
     """The service that builds its image, if that one is not a container of this clone."""
     if container.build or not container.image or not system.definition.compose:
@@ -80,7 +91,8 @@ def _absent_builder(container: Container, system: System) -> Container | None:
         if other.build and other.image == container.image
     }
     is_present = any(
-        name in system.contracts and system.in_container(name) and builders[name].replicas for name in builders
+        name in system.contracts and system.in_container(name) and builders[name].replicas
+        for name in builders.keys() - system.definition.envers.keys()
     )
     return None if is_present else next(iter(builders.values()), None)
 

@@ -21,7 +21,7 @@ class End(NamedTuple):
 
     def __str__(self) -> str:
         owner = self.schemas.system.contracts[self.service].owner
-        facts = [*([self.named.written] if self.named else []), *([f"owned by {owner}"] if owner else [])]
+        facts = [*([self.schemas.label(self.named)] if self.named else []), *([f"owned by {owner}"] if owner else [])]
         return f"{self.enver} ({', '.join(facts)})" if facts else self.enver
 
 

@@ -34,13 +34,13 @@ class Schemas:
     def __init__(self, system: System, ref: str | None = None, working_root: Path | None = None) -> None:
         self.system, self.ref = system, ref
         self._root = system.definition.root
-        self._working_root = working_root or self._root
+        self._working_root = working_root or system.definition.project
         self._models = ModelReader(self.shown)
         self._file = lru_cache(MOST_KEPT)(self._open)
         self._fingerprints: dict[object, object] = {}
 
     def enver(self, service: str) -> str:
-        return f"{service}@{self.ref}" if self.ref else service
+        return f"{service}@{self.ref}" if self.ref and "@" not in service else service
 
     def provided(self, service: str, product: str) -> Named | None:
         contract = self.system.contracts[service]
@@ -70,11 +70,11 @@ class Schemas:
         """A model's schema depends on whether it is written or read. May raise `InputError` and `Undecided`."""
         if PYTHON_MODEL.fullmatch(named.written):
             return self._models.side(self._model(named), sending=sending)
-        return self._file(named.written)
+        return self._file(self._root_of(named), named.written)
 
     def key(self, named: Named) -> object:
         """The same for all who name one file. A model's name means something else to each service."""
-        return self.ref, named if PYTHON_MODEL.fullmatch(named.written) else named.written
+        return self.ref, named if PYTHON_MODEL.fullmatch(named.written) else (self._root_of(named), named.written)
 
     def validate(self, named: Named) -> None:
         with suppress(Undecided):
@@ -94,16 +94,28 @@ class Schemas:
         return self._fingerprints[key]
 
     def shown(self, path: Path) -> str:
+        envers = (enver for enver in self.system.definition.envers.values() if enver.root != self._root)
+        if enver := next((enver for enver in envers if path.is_relative_to(enver.root)), None):
+            return f"{enver.ref}:{shown_path(path, enver.root)}"
         name = shown_path(path, self._root)
         return f"{self.ref}:{name}" if self.ref else name
 
-    def _open(self, written: str) -> Side:
-        path, fragment = split_fragment(written, self._root)
+    def label(self, named: Named) -> str:
+        """With its ref, if it is of a service that has one."""
+        if self._root_of(named) == self._root or PYTHON_MODEL.fullmatch(named.written):
+            return named.written
+        return self.shown(self._root_of(named) / named.written)
+
+    def _root_of(self, named: Named) -> Path:
+        return self.system.definition.root_of(named.service)
+
+    def _open(self, root: Path, written: str) -> Side:
+        path, fragment = split_fragment(written, root)
         return Side(path, fragment=fragment, naming=self.shown)
 
     def _model(self, named: Named) -> ModelSource:
         source = self.system.contracts[named.service].source or Source()
-        folders, environments = (
-            tuple(dict.fromkeys((*reversed(source.folders(root)), root))) for root in (self._root, self._working_root)
-        )
+        enver = self.system.definition.envers.get(named.service)
+        roots = (self._root_of(named), enver.working if enver and enver.repository else self._working_root)
+        folders, environments = (tuple(dict.fromkeys((*reversed(source.folders(root)), root))) for root in roots)
         return ModelSource(named.written, folders, environments, named.location)

@@ -5,6 +5,7 @@ import dataclasses
 from envclone.faults.rule import Match
 from envclone.graph.plan import AWS, WORKLOAD, Edge, FaultPlan, edge_name
 from envclone.graph.system import System
+from envclone.graph.versions import envers_named, whole_name
 from envclone.graph.wires import Wire, all_wires, holder_of, networks_of
 from envclone.load.joining import numbered_port
 from envclone.model.fault import EdgeFaultSpec, FaultSpec
@@ -73,7 +74,7 @@ def _found_by_name(wires: list[Wire], kind: str, system: System) -> list[Wire]:
 
 
 def _instances(target: Target, kind: str, system: System) -> tuple[tuple[str, int], ...]:
-    end = target.subject
+    end = whole_name(target.subject, system)
     if target.callee is not None:
         raise ValueError(f"{kind} acts on a service, not on an edge; write a target such as `{target.callee}`")
     names = [name.strip('"') for name in _services(end, system, ())]
@@ -82,18 +83,19 @@ def _instances(target: Target, kind: str, system: System) -> tuple[tuple[str, in
         raise ValueError(f"{end} is a job or has no `run`, so there is nothing to {kind}")
     if end.replica is None:
         return tuple((name, number) for name, replicas in running.items() for number in range(1, replicas + 1))
-    if not 1 <= end.replica <= running[names[0]]:
-        raise ValueError(f"there is no {end}; the replicas of {names[0]!r} are numbered 1 to {running[names[0]]}")
-    return ((names[0], end.replica),)
+    for name, replicas in running.items():
+        if not 1 <= end.replica <= replicas:
+            raise ValueError(f"there is no {end}; the replicas of {name!r} are numbered 1 to {replicas}")
+    return tuple((name, end.replica) for name in running)
 
 
 def _services(end: End, system: System, more_choices: tuple[str, ...]) -> list[str]:
     """As edges spell them."""
     if end.label_value is None:
-        if end.name not in (names := list(map(edge_name, system.contracts))):
-            choices = suggest(end.name, (*names, *more_choices))
+        if not (names := envers_named(end.name, system)):
+            choices = suggest(end.name, (*map(edge_name, system.contracts), *more_choices))
             raise ValueError(f"{end.name!r} is not a service of this clone; {choices}")
-        return [end.name]
+        return names
     if names := [edge_name(name) for name, c in system.contracts.items() if c.labels.get(end.name) == end.label_value]:
         return names
     labels = (f"{key}={value}" for contract in system.contracts.values() for key, value in contract.labels.items())
@@ -101,7 +103,7 @@ def _services(end: End, system: System, more_choices: tuple[str, ...]) -> list[s
 
 
 def _wires_of(target: Target, system: System) -> list[Wire]:
-    subject, callee = target.subject, target.callee or End(ANY)
+    subject, callee = whole_name(target.subject, system), whole_name(target.callee or End(ANY), system)
     if replica := next((end for end in (subject, callee) if end.replica is not None), None):
         raise ValueError(f"an edge joins whole services; write {replica.name!r} in place of '{replica}'")
     if subject.name != WORKLOAD:
@@ -111,7 +113,7 @@ def _wires_of(target: Target, system: System) -> list[Wire]:
     chosen = _between(subject, callee, wires, system)
     if (
         target.both_ways
-        and (callee.label_value or callee.name in (ANY, *map(edge_name, system.contracts)))
+        and (callee.label_value or callee.name == ANY or envers_named(callee.name, system))
         and subject.name != WORKLOAD
     ):
         chosen += _between(callee, subject, wires, system)
@@ -175,6 +177,18 @@ def _to_product(product: str, wires: list[Wire], system: System) -> list[Wire]:
     return declared + [Wire(caller, owner, f"{owner}.{key}", protocol) for caller in callers if protocol]
 
 
+def _products_named(name: str, products: dict[str, str], wires: list[Wire], system: System) -> list[str]:
+    """Of each version of its owner. `stock@v2.1` is a service before it is a port."""
+    if name == AWS:
+        return [AWS]
+    if "@" in name and envers_named(name, system):
+        return []
+    service, _, key = name.rpartition(".")
+    is_open = {wire.owner for wire in wires if wire.is_open} if numbered_port(name) else set()
+    named = {f"{owner}.{key}": owner for owner in envers_named(service, system)}
+    return [products.get(each, each) for each, owner in named.items() if each in products or owner in is_open]
+
+
 def _between(caller: End, callee: End, wires: list[Wire], system: System) -> list[Wire]:
     if link := next((link for link in system.links if link.queue and link.callee == caller.name), None):
         raise ValueError(_inside_emulator(link.callee, link.consumer))
@@ -188,10 +202,8 @@ def _between(caller: End, callee: End, wires: list[Wire], system: System) -> lis
         for name, contract in system.contracts.items()
         for key in contract.provides
     }
-    numbered = numbered_port(callee.name)
-    is_port = numbered and any(wire.is_open and wire.owner == numbered[0] for wire in wires)
-    if callee.label_value is None and (is_port or callee.name in (AWS, *products)):
-        return _to_product(products.get(callee.name, callee.name), wires, system)
+    if callee.label_value is None and (meant := _products_named(callee.name, products, wires, system)):
+        return [wire for product in meant for wire in _to_product(product, wires, system)]
     if callee == End(ANY):
         return wires
     owners = _services(callee, system, (AWS, *products))

@@ -84,6 +84,11 @@ class CloneFolder:
     def results(self) -> Path:
         return self.path / "results.jsonl"
 
+    @property
+    def project(self) -> Path:
+        """A copy of the project, only for the commands of a trial at a commit."""
+        return self.path / "project"
+
     def log(self, service: str, replica: int) -> Path:
         return self.logs / f"{_file_name(service)}.{replica}.log"
 

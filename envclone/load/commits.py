@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -13,7 +13,7 @@ from envclone.load.text import MEGABYTE
 from envclone.model.errors import InputError, Problem
 from envclone.model.suggest import suggest
 
-SUBMODULE, LINK = "160000", "120000"
+SUBMODULE, LINK, EXECUTABLE = "160000", "120000", "100755"
 # Inside a hook, these name the repository that is being committed to, wherever git is then run.
 HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 
@@ -21,7 +21,7 @@ HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "G
 @dataclass(frozen=True)
 class Commit:
     repository: Path
-    """The top of its working tree."""
+    """The top of its working tree, or a bare repository."""
     hash: str
 
 
@@ -31,21 +31,49 @@ class _Entry(NamedTuple):
     size: int
     path: Path
 
-    @property
-    def is_read(self) -> bool:
-        return self.mode != SUBMODULE and self.size <= MOST_MEGABYTES * MEGABYTE
+    def is_read(self, *, whole: bool) -> bool:
+        return self.mode != SUBMODULE and (whole or self.size <= MOST_MEGABYTES * MEGABYTE)
 
 
 def find_commit(folder: Path, ref: str) -> Commit:
     if (top := _git(folder, "rev-parse", "--show-toplevel")) is None:
         raise _refusal(f"{ref!r} cannot be looked up, since {folder} is not in a git repository that git will read")
-    found = _git(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
-    if found is None or not found.isalnum():
-        names = (_git(folder, "for-each-ref", "--format=%(refname:short)") or "").splitlines()
+    # A fresh checkout has other branches only as the remote's.
+    if (found := hash_of(folder, ref) or hash_of(folder, f"refs/remotes/origin/{ref}")) is None:
         is_shallow = _git(folder, "rev-parse", "--is-shallow-repository") == "true"
         hint = ". The clone is shallow, so it may have to be fetched first" if is_shallow else ""
-        raise _refusal(f"{ref!r} is not a commit here; {suggest(ref, names)}{hint}")
+        raise _refusal(f"{ref!r} is not a commit here; {suggest(ref, ref_names(folder))}{hint}")
     return Commit(Path(top), found)
+
+
+def hash_of(repository: Path, ref: str) -> str | None:
+    found = _git(repository, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    return found if found and found.isalnum() else None
+
+
+def ref_names(repository: Path) -> list[str]:
+    return (_git(repository, "for-each-ref", "--format=%(refname:short)") or "").splitlines()
+
+
+def is_tag(repository: Path, ref: str) -> bool:
+    name = ref.removeprefix("refs/").removeprefix("tags/")
+    return _git(repository, "show-ref", "--verify", "--quiet", f"refs/tags/{name}") is not None
+
+
+def is_untracked(path: Path) -> bool:
+    """Whether it is there, and git knows nothing at or under it."""
+    return os.path.lexists(path) and not _git(path.parent, "--literal-pathspecs", "ls-files", "--", path.name)
+
+
+def absent_submodules(commit: Commit) -> list[Path]:
+    """Those that `export` leaves empty."""
+    if _git(commit.repository, "cat-file", "-e", f"{commit.hash}:.gitmodules") is None:
+        return []
+    absent = []
+    for entry in (entry for entry in _entries(commit) if entry.mode == SUBMODULE):
+        inner = Commit(commit.repository / entry.path, entry.object)
+        absent += [entry.path / path for path in absent_submodules(inner)] if _is_at_hand(inner) else [entry.path]
+    return absent
 
 
 def is_ahead(commit: Commit) -> bool:
@@ -56,39 +84,44 @@ def is_ahead(commit: Commit) -> bool:
     return bool(_git(commit.repository, "rev-list", *merged))
 
 
-def export(commit: Commit, folder: Path) -> None:
-    """With the submodules that are at hand. Not `git archive`, since attributes make that skip and rewrite files."""
+def export(commit: Commit, folder: Path, *, whole: bool = False) -> None:
+    """With the submodules that are at hand. Not `git archive`, since attributes make that skip and rewrite files.
+
+    Unless it is `whole`, a file that is too large for any reader of ours has only its size.
+    """
     # Links come last, so that nothing is written through one.
     entries = sorted(_entries(commit), key=lambda entry: entry.mode == LINK)
     for parent in {entry.path.parent for entry in entries}:
         (folder / parent).mkdir(parents=True, exist_ok=True)
     with TemporaryFile() as wanted:
         # All at once, since waiting for git's answer to each takes longer than writing the file.
-        wanted.write("".join(f"{entry.object}\n" for entry in entries if entry.is_read).encode())
+        wanted.write("".join(f"{entry.object}\n" for entry in entries if entry.is_read(whole=whole)).encode())
         wanted.seek(0)
         with _started(commit.repository, "cat-file", "--batch", "--buffer", stdin=wanted) as git:
             for entry in entries:
-                _write(commit, entry, _blob(git, entry) if entry.is_read else b"", folder / entry.path)
+                if entry.mode != SUBMODULE:
+                    _write(entry, _blob(git, entry) if entry.is_read(whole=whole) else (), folder / entry.path)
+                    continue
+                (folder / entry.path).mkdir(exist_ok=True)
+                if _is_at_hand(inner := Commit(commit.repository / entry.path, entry.object)):
+                    export(inner, folder / entry.path, whole=whole)
 
 
-def _write(commit: Commit, entry: _Entry, content: bytes, target: Path) -> None:
+def _write(entry: _Entry, content: Iterable[bytes], target: Path) -> None:
     """Every folder has been made, so no link can take the place of one."""
-    if entry.mode == SUBMODULE:
-        target.mkdir(exist_ok=True)
-        _export_submodule(Commit(commit.repository / entry.path, entry.object), target)
-    elif entry.mode == LINK:
+    if entry.mode == LINK:
+        leads_to = os.fsdecode(b"".join(content))
         if not os.path.lexists(target):  # Where case is ignored, another entry may have its name.
-            target.symlink_to(os.fsdecode(content))
-    else:
-        with target.open("wb") as file:
-            file.write(content)
-            if not entry.is_read:
-                file.truncate(entry.size)  # No reader takes a file of this size, so only its size matters.
+            target.symlink_to(leads_to)
+        return
+    mode = 0o777 if entry.mode == EXECUTABLE else 0o666
+    with os.fdopen(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
+        file.writelines(content)
+        file.truncate(entry.size)
 
 
-def _export_submodule(commit: Commit, folder: Path) -> None:
-    if (commit.repository / ".git").exists() and _git(commit.repository, "cat-file", "-e", commit.hash) is not None:
-        export(commit, folder)
+def _is_at_hand(submodule: Commit) -> bool:
+    return (submodule.repository / ".git").exists() and hash_of(submodule.repository, submodule.hash) is not None
 
 
 def _entries(commit: Commit) -> Iterator[_Entry]:
@@ -102,12 +135,18 @@ def _entries(commit: Commit) -> Iterator[_Entry]:
             yield _Entry(mode, object_name, int(size) if size.isdigit() else 0, Path(name))
 
 
-def _blob(git: "subprocess.Popen[bytes]", entry: _Entry) -> bytes:
+def _blob(git: "subprocess.Popen[bytes]", entry: _Entry) -> Iterator[bytes]:
     answers = cast(IO[bytes], git.stdout)
     size = answers.readline().rstrip().rpartition(b" ")[2]
     if not size.isdigit():
         raise _refusal(f"git does not have the content of {entry.path} at that commit; fetch it first")
-    return answers.read(int(size) + 1)[:-1]
+    left = int(size)
+    while left:
+        if not (piece := answers.read(min(left, MEGABYTE))):
+            raise _refusal(f"git stopped in the middle of {entry.path}")
+        left -= len(piece)
+        yield piece
+    answers.read(1)
 
 
 def _git(folder: Path, *arguments: str) -> str | None:
@@ -117,8 +156,13 @@ def _git(folder: Path, *arguments: str) -> str | None:
     return None if git.returncode else os.fsdecode(output).removesuffix("\n")
 
 
+def git_environment() -> dict[str, str]:
+    kept = {name: value for name, value in os.environ.items() if name not in HOOK_VARIABLES}
+    return kept | {"GIT_TERMINAL_PROMPT": "0"}
+
+
 def _started(folder: Path, *arguments: str, stdin: IO[bytes] | int = subprocess.DEVNULL) -> "subprocess.Popen[bytes]":
-    environment = {name: value for name, value in os.environ.items() if name not in HOOK_VARIABLES}
+    environment = git_environment()
     pipe = subprocess.PIPE
     try:
         return subprocess.Popen(

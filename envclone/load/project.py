@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from envclone.load import layout
@@ -20,12 +20,14 @@ from envclone.model.suggest import suggest
 PYTHON_MODEL = re.compile(r"[\w.]+:[\w.]+")
 
 
-def load_definition(root: Path, runtime: str | None = None) -> tuple[Definition, list[Problem]]:
-    """`runtime` takes the place of the project's own setting."""
+def load_definition(
+    root: Path, runtime: str | None = None, lent: Callable[[Path], Path] = Path
+) -> tuple[Definition, list[Problem]]:
+    """`runtime` takes the place of the project's own setting. `lent` finds the files that a commit does not hold."""
     problems: list[Problem] = []
     settings = _load_settings(root, problems)
     settings = settings.model_copy(update={"runtime": runtime}) if runtime else settings
-    compose, unread = _load_compose(root, settings)
+    compose, unread = _load_compose(root, settings, lent)
     if unread:
         # Every contract and setting that names one of its services would be blamed wrongly.
         return Definition(root, Settings(), {}), problems + unread
@@ -38,7 +40,8 @@ def load_definition(root: Path, runtime: str | None = None) -> tuple[Definition,
             damaged.add(contract.service if contract else path.stem)
         if contract is None:
             continue
-        problems += _missing_files(contract, root)
+        if not (contract.source and contract.source.is_elsewhere):
+            problems += missing_files(contract, root)
         if (first := contracts.setdefault(contract.service, contract)) is not contract:
             message = f"two services are named {contract.service!r}; the other is at {first.origin.at('service')}"
             problems.append(Problem("duplicate-service", message, contract.origin.at("service")))
@@ -52,7 +55,9 @@ def load_definition(root: Path, runtime: str | None = None) -> tuple[Definition,
     return Definition(root, settings, contracts, frozenset(damaged), compose), problems
 
 
-def _load_compose(root: Path, settings: Settings) -> tuple[ComposeProject | None, list[Problem]]:
+def _load_compose(
+    root: Path, settings: Settings, lent: Callable[[Path], Path]
+) -> tuple[ComposeProject | None, list[Problem]]:
     if settings.compose == () or not (settings.compose or layout.may_use_compose(root)):
         return None, []
     from envclone.load.compose.project import load_compose
@@ -61,11 +66,12 @@ def _load_compose(root: Path, settings: Settings) -> tuple[ComposeProject | None
         problem
         for key in ("compose", "env_file")
         for index, name in enumerate(getattr(settings, key) or ())
+        if not os.path.exists(lent(root / name))  # noqa: PTH110 (never raises)
         for problem in missing_path(root, name, settings.origin.at(key, index))
     ]
     if missing:
         return None, missing
-    return load_compose(root, settings.compose or (), settings.profiles, settings.env_file, os.environ)
+    return load_compose(root, settings.compose or (), settings.profiles, settings.env_file, os.environ, lent)
 
 
 def _incomplete(contracts: Mapping[str, Contract], compose: ComposeProject | None, damaged: set[str]) -> list[Problem]:
@@ -78,6 +84,8 @@ def _incomplete(contracts: Mapping[str, Contract], compose: ComposeProject | Non
         if name in RESERVED_WORDS:
             message = f"{name!r} is a reserved word; a service cannot be named {', '.join(RESERVED_WORDS)}"
             problems.append(Problem("invalid-value", f"service: {message}", at("service")))
+        elif contract.source and contract.source.is_elsewhere:
+            continue  # It may add to the contract that its repository brings.
         elif run and name not in damaged and not (run.command or run.like or run.image or run.build):
             other = f". Or name a Compose service; {suggest(name, compose.services)}" if compose else ""
             message = f"run: it needs one of: command, like, image, build{other}"
@@ -115,7 +123,7 @@ def missing_path(root: Path, written: str, location: Location, *, folder: bool =
     yield Problem("missing-file", message, location)
 
 
-def _missing_files(contract: Contract, root: Path) -> Iterator[Problem]:
+def missing_files(contract: Contract, root: Path) -> Iterator[Problem]:
     at, source = contract.origin.at, contract.source
     if source:
         for key, written in (("path", source.path), ("root", source.root)):

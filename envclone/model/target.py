@@ -7,7 +7,7 @@ from envclone.model.references import RESERVED_WORDS
 
 END = re.compile(
     r"(?P<label>[\w-]+)=(?P<value>[^\s=<>]+)"
-    r"""|(?P<name>[\w.-]+|(?P<quote>["'])[\w.-]+(?P=quote)(?:\.[\w-]+)?)(?:/(?P<replica>[0-9]{1,9}))?"""
+    r"""|(?P<name>[\w.-]+(?:@[\w./-]+?)?|(?P<quote>["'])[\w.-]+(?P=quote)(?:\.[\w-]+)?)(?:/(?P<replica>[0-9]{1,9}))?"""
 )
 FORMS = "write SERVICE, SERVICE/1, LABEL=VALUE, `a -> b` or `a <-> b`"
 

@@ -1,7 +1,7 @@
 """Clones, for a terminal and as JSON."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -43,7 +43,21 @@ def clone_lines(record: CloneRecord) -> Iterator[str]:
         for product, url in about["endpoints"].items()
     ]
     yield from table(endpoints, "  ")
+    yield from (f"It runs {line}" for line in version_lines(record.services))
     yield f"Remove it with: envclone down {record.name}"
+
+
+def version_lines(services: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
+    """Of the services that do not come from the working tree, by commit."""
+    names: dict[str, list[str]] = {}
+    for name, about in services.items():
+        if ref := about.get("ref"):
+            commit = about["commit"][:12]
+            version = commit if about["commit"].startswith(ref) else f"{ref} ({commit})"
+            names.setdefault(f"{version} of {about['repository']}" if "repository" in about else version, []).append(
+                name
+            )
+    yield from (f"{', '.join(those)} at {version}" for version, those in names.items())
 
 
 def list_lines(records: Sequence[CloneRecord], *, with_project: bool) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from envclone.model.expectation import REQUEST_MEASURES
+from envclone.report.clones import version_lines
 from envclone.report.tables import coloured, counted, table
 from envclone.trials.measures import show_value
 from envclone.trials.result import TrialResult
@@ -30,6 +31,7 @@ def trial_lines(result: TrialResult) -> Iterator[str]:
         rows.append(("measured", ", ".join(f"{name} {show_value(name, result.measures[name])}" for name in shown)))
     rows += [("failed", f"{count} x {reason}") for reason, count in result.failures.items()]
     rows += _traffic_rows(result)
+    rows += [("version", line) for line in version_lines(result.services)]
     rows += [(coloured("warning"), warning) for warning in result.warnings]
     yield from table([*rows, ("again", result.rerun)], "  ")
 
@@ -59,8 +61,9 @@ def journal_lines(results: Sequence[TrialResult]) -> Iterator[str]:
             coloured(result.verdict),
             result.experiment,
             str(result.seed),
+            result.id,
             result.reason.partition("\n")[0] if result.verdict != "held" else "",
         )
         for result in results
     ]
-    yield from table([("WHEN", "VERDICT", "EXPERIMENT", "SEED", "REASON"), *rows])
+    yield from table([("WHEN", "VERDICT", "EXPERIMENT", "SEED", "ID", "REASON"), *rows])

@@ -42,7 +42,7 @@ async def run_command(
                 clone,
                 arguments,
                 service=service,
-                folder=clone.record.project,
+                folder=str(clone.folder.project) if clone.folder.project.exists() else clone.record.project,
                 variables=variables,
                 output=(stdout, stderr),
             )

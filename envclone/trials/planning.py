@@ -34,6 +34,8 @@ class TrialPlan:
     """The caller's variables that it refers to."""
     left_out: list[str] = field(default_factory=list)
     """Compose services that are not in the clone, though no `root` says so."""
+    has_host_commands: bool = False
+    """Whether some command or probe runs in the project's folder."""
 
     @property
     def count(self) -> int:
@@ -158,7 +160,8 @@ class TrialPlanner:
 
     def _check_commands(self) -> None:
         running = [name for name, contract in self._plan.constellation.contracts.items() if contract.run]
-        for keys, _, service in self._commands():
+        for keys, command, service in self._commands():
+            self._plan.has_host_commands |= bool(command and not service)
             if service and service not in running:
                 message = f"{service!r} is not a service that this clone runs; {suggest(service, running)}"
                 self._report("unknown-service", message + self._root_hint(message), *keys, "in")

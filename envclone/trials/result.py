@@ -71,6 +71,15 @@ class TrialResult:
     """How many exchanges and messages were held against a schema."""
     violations: tuple[Violation, ...] = ()
     undeclared_edges: tuple[Observation, ...] = ()
+    runtime: str | None = None
+    commit: str | None = None
+    """The project's own, as a full hash."""
+    services: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """Of each enver: its `commit` and `ref`, whether it was `dirty`, and the id of its `image`."""
+    replaced: Mapping[str, str] = field(default_factory=dict)
+    """The ref of each service that `--with` named."""
+    refs: Mapping[str, str] = field(default_factory=dict)
+    """The commit that each ref stood for."""
 
 
 def to_record(result: TrialResult) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shlex
+import shutil
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +19,7 @@ from envclone.ledger.journal import Journal
 from envclone.model.errors import CloneError, Problem
 from envclone.model.expectation import VIOLATIONS
 from envclone.runtimes.process.identity import identify_self
+from envclone.runtimes.process.source import head_commit
 from envclone.trials.evidence import Evidence, conclude
 from envclone.trials.exercise import Exercise
 from envclone.trials.foresight import foreseen
@@ -76,6 +78,7 @@ def run_trial(
 
 
 def _gather(plan: TrialPlan, duties: Duties, clone: LiveClone, seed: int, progress: Progress) -> Evidence:
+    _copy_project(plan, clone)
     collection = Collection(plan, duties, clone)
     with collection.keeping_up():
         evidence = _run(Exercise(plan, clone, seed, progress).run())
@@ -89,9 +92,21 @@ def _gather(plan: TrialPlan, duties: Duties, clone: LiveClone, seed: int, progre
     return evidence
 
 
+def _copy_project(plan: TrialPlan, clone: LiveClone) -> None:
+    """The commands of a commit's experiment run in that commit's files, and must not write to the cache."""
+    if (at := plan.constellation.definition.at) and plan.has_host_commands:
+        try:
+            copy = clone.folder.project.with_name("commit") / at.top.name
+            shutil.copytree(at.top, copy, symlinks=True)
+            clone.folder.project.symlink_to(copy / at.root.relative_to(at.top))
+        except OSError as error:
+            raise CloneError(f"the files of {at.ref} could not be copied: {error}") from None
+
+
 def _unfinished(plan: TrialPlan, clone: LiveClone, seed: int, started: float, warnings: list[Problem]) -> TrialResult:
     """What the journal says if the trial gets no further."""
-    experiment = plan.experiment
+    experiment, definition = plan.experiment, plan.constellation.definition
+    replaced = [word for pair in definition.choices.replaced.items() for word in ("--with", "@".join(pair))]
     return TrialResult(
         id=os.urandom(5).hex(),
         experiment=experiment.origin.file,
@@ -101,10 +116,18 @@ def _unfinished(plan: TrialPlan, clone: LiveClone, seed: int, started: float, wa
         seed=seed,
         sealed=clone.record.sealed,
         started=datetime.fromtimestamp(started, UTC).isoformat(timespec="seconds"),
-        rerun=shlex.join(["envclone", "trial", experiment.origin.file, "--seed", str(seed)]),
+        rerun=shlex.join(["envclone", "trial", experiment.origin.file, "--seed", str(seed), *replaced]),
         owner=experiment.owner,
         faults=tuple(FaultResult(fault.kind, fault.target, 0) for fault in plan.faults),
         warnings=tuple(map(str, (*warnings, *foreseen(plan)))),
+        runtime=clone.record.runtime,
+        commit=definition.at.commit if definition.at else head_commit(definition.project),
+        services={
+            name: {key: value for key, value in about.items() if key != "endpoints"}
+            for name, about in clone.record.services.items()
+        },
+        replaced=definition.choices.replaced,
+        refs=definition.choices.commits,
     )
 
 
@@ -123,6 +146,7 @@ def _control_flaw(plan: TrialPlan, make_clone: Callable[[], LiveClone], seed: in
     progress("baseline", "the command failed, so it runs again with no faults", True)
     clone = make_clone()
     try:
+        _copy_project(plan, clone)
         control = _run(Exercise(plan, clone, seed, progress).run(control=True))
     finally:
         clone.remove()

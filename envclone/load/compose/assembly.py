@@ -81,7 +81,7 @@ class Assembly:
             self._give_up(Problem("cycle", f"files include each other without end: {loop}", entry.location))
             return nothing
         folder = entry.get("project_directory") or files[0].parent
-        env_files = list(entry.values("env_file")) or default_env_file(folder)
+        env_files = list(entry.values("env_file")) or default_env_file(folder, self._findings)
         variables = with_files(scope.variables, env_files, self._findings, entry.location)
         return self.project(files, folder, variables, chain)
 

@@ -34,7 +34,7 @@ def read_variables(
         return []
     found: list[Variable] = []
     try:
-        text, name = findings.read(path, named_at), findings.shown(path)
+        text, name = findings.read(findings.lent(path), named_at), findings.shown(path)
         found.extend(_raw(text, name, outer) if raw else _parse(text, name, outer, dict(earlier), findings))
     except InputError as error:
         findings.problems.extend(error.problems)

@@ -1,6 +1,7 @@
 """What one load has found wrong or worth a warning, and how much work it has done."""
 
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from envclone.load.documents import MOST_MEGABYTES, MOST_VALUES
@@ -20,7 +21,9 @@ class TooLargeError(Exception):
 
 
 class Findings:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, lent: Callable[[Path], Path] = Path) -> None:
+        self.lent = lent
+        """Where a file really is that git may not hold, for a project that is read from a commit."""
         self.problems: list[Problem] = []
         self.variables: dict[str, str] = {}
         """Those of the files that were read, and those that were filled in."""

@@ -1,23 +1,28 @@
 """A Compose project, read with no engine, no Compose binary and no build context."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from envclone.load.compose.findings import Findings, TooLargeError
 from envclone.load.compose.selection import project_name, select
-from envclone.model.container import ComposeProject, Container
+from envclone.model.container import ComposeProject, Container, Payload
 from envclone.model.errors import Problem, in_file_order
 
 
 def load_compose(
-    root: Path, files: Sequence[str], profiles: Sequence[str], env_files: Sequence[str], environment: Mapping[str, str]
+    root: Path,
+    files: Sequence[str],
+    profiles: Sequence[str],
+    env_files: Sequence[str],
+    environment: Mapping[str, str],
+    lent: Callable[[Path], Path] = Path,
 ) -> tuple[ComposeProject | None, list[Problem]]:
     """The project, or all that is wrong with it. A folder with no Compose file gives neither.
 
     `files` and `env_files` start at `root`. Where they or `profiles` are empty, Compose's own choice holds.
     """
-    findings = Findings(root)
+    findings = Findings(root, lent)
     try:
         paths, variables = select(root, files, env_files, environment, findings)
         if not paths:
@@ -65,13 +70,24 @@ def _load(
     provided = {key for key in services if declared[key].get("provider")}
     services = {
         key: replace(
-            _with_default_tag(container, f"{name}-{key}".lower()),
+            _with_default_tag(_with_lent_files(container, findings.lent), f"{name}-{key}".lower()),
             depends_on={k: v for k, v in container.depends_on.items() if k not in provided},
         )
         for key, container in services.items()
         if key not in provided
     }
     return ComposeProject(name, tuple(paths), folder, services, inactive, findings.warnings(), findings.variables)
+
+
+def _with_lent_files(container: Container, lent: Callable[[Path], Path]) -> Container:
+    def lend(payloads: tuple[Payload, ...]) -> tuple[Payload, ...]:
+        return tuple(replace(each, file=each.file and lent(each.file)) for each in payloads)
+
+    mounts = (
+        replace(m, source=str(lent(Path(m.source)))) if m.kind == "bind" and m.source else m for m in container.mounts
+    )
+    build = container.build and replace(container.build, secrets=lend(container.build.secrets))
+    return replace(container, mounts=tuple(mounts), payloads=lend(container.payloads), build=build)
 
 
 def _with_default_tag(container: Container, tag: str) -> Container:

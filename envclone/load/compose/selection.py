@@ -28,19 +28,19 @@ def select(
     has_default = not named and environment.get("COMPOSE_DISABLE_ENV_FILE", "").lower() not in ("1", "t", "true")
     paths = _paths(root, files)
     start = paths[0].parent if paths else root
-    variables = with_files(environment, default_env_file(start) if has_default else named, findings)
+    variables = with_files(environment, default_env_file(start, findings) if has_default else named, findings)
     if not paths:
         paths = _paths(root, variables.get("COMPOSE_FILE", "").split(variables.get("COMPOSE_PATH_SEPARATOR") or ":"))
     if not paths and (paths := _first(root, DEFAULT_NAMES)):
         paths += _first(root, OVERRIDE_NAMES)
     if has_default and paths and paths[0].parent != start:
-        variables = with_files(variables, default_env_file(paths[0].parent), findings)
+        variables = with_files(variables, default_env_file(paths[0].parent, findings), findings)
     return paths, variables
 
 
-def default_env_file(folder: Path) -> list[Path]:
+def default_env_file(folder: Path, findings: Findings) -> list[Path]:
     """A folder called .env is often a virtual environment, and is passed over."""
-    return _first(folder, [".env"])
+    return [folder / ".env"] if os.path.isfile(findings.lent(folder / ".env")) else []  # noqa: PTH113 (never raises)
 
 
 def project_name(documents: Iterable[Node], folder: Path, variables: Mapping[str, str], findings: Findings) -> str:

@@ -88,7 +88,7 @@ def _environment(
     from_files: dict[str, str] = {}
     for entry in service.child("env_file").members:
         path = entry.get("path")
-        if path is None or (entry.get("required") is False and not os.path.exists(path)):  # noqa: PTH110 (never raises)
+        if path is None or (entry.get("required") is False and not os.path.exists(findings.lent(path))):  # noqa: PTH110 (never raises)
             continue
         raw = entry.get("format") == "raw"
         for name, value, location in read_variables(path, known, from_files, findings, entry.location, raw=raw):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from envclone.graph.plan import SourcePlan
 from envclone.load.layout import matches
+from envclone.model.enver import Enver
 
 MOST_LINKED_FOLDERS = 8
 LARGEST_SCRIPT = 1 << 20
@@ -30,6 +31,8 @@ def head_commit(folder: Path) -> str | None:
 
 def source_files(root: Path, state: Path) -> list[Path]:
     """What git tracks or would add. Outside a repository, or in a folder that git ignores, everything."""
+    if root.is_relative_to(state):
+        return list(walk(root, state))  # The tree of a commit.
     listed = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     if not listed or listed == "./\0":
         return list(walk(root, state))
@@ -67,6 +70,15 @@ def with_link_targets(paths: Iterable[Path], inside: Path) -> set[Path]:
 def carried_files(source: SourcePlan, pattern: str, state: Path) -> list[Path]:
     tops = matches(pattern, (source.project, source.folder), source.root)
     return [path for top in tops for path in walk(top, state)]
+
+
+def copy_commit(source: SourcePlan, enver: Enver, target: Path, state: Path) -> None:
+    """What it carries is in no commit, and so comes from the working tree. It replaces none of the commit's files."""
+    copy_source(walk(source.root, state), source.root, target, state)
+    working = SourcePlan(*map(enver.in_working_tree, (source.project, source.root, source.folder)))
+    carried = {path for pattern in source.carry for path in carried_files(working, pattern, state)}
+    lacking = [path for path in carried if not os.path.lexists(target / path.relative_to(working.root))]
+    copy_source(sorted(lacking), working.root, target, state)
 
 
 def copy_source(files: Iterable[Path], root: Path, target: Path, state: Path, depth: int = 0) -> None:

@@ -29,7 +29,11 @@ class Storage:
         self._engine, self._owner, self._plan, self._containers = engine, owner, plan, containers
         self._volumes = Volumes(engine, owner)
         self._copier = Copier(self._volumes, folder)
-        self._copies = [] if plan.live else sources.plan_copies(containers, plan.project, engine.endpoint)
+        # Even a live clone must not write to the cache of commits.
+        copied = {
+            s.name: containers[s.name] for s in plan.services if s.name in containers and (s.enver or not plan.live)
+        }
+        self._copies = sources.plan_copies(copied, plan.project, engine.endpoint)
         self._made: dict[object, asyncio.Task[Stored]] = {}
 
     async def settings(self, service: str, image: Image) -> dict[str, Any]:
@@ -78,6 +82,8 @@ class Storage:
     def _needs_legacy_bind(self, mount: Mount) -> bool:
         """Only that form makes the engine create or relabel a source."""
         if not self._plan.live or mount.kind != "bind" or self._stays(mount):
+            return False
+        if any(sources.real_source(mount).is_relative_to(copy.root) for copy in self._copies):
             return False
         return bool(mount.options.get("selinux")) or not sources.exists(sources.real_source(mount))
 

@@ -1,0 +1,49 @@
+"""A sound project at the versions that are asked for."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
+from envclone.api.reading import plan_trials, sound_project
+from envclone.api.versions import Versions
+from envclone.graph.system import System
+from envclone.model.errors import InputError, Problem
+
+if TYPE_CHECKING:
+    from envclone.trials.planning import TrialPlan
+
+
+def system_at(
+    root: Path, *, at: str | None = None, with_: Mapping[str, str] = MappingProxyType({}), runtime: str | None = None
+) -> System:
+    """`at` reads the whole project from that commit, and `with_` maps services to refs. Raises InputError."""
+    return sound_project(root, runtime=runtime, versions=Versions(at, with_))[0]
+
+
+def plans_at(system: System, experiments: Iterable[Path]) -> list["TrialPlan"]:
+    """A path that is relative, or in the working project, means that file of the system's commit."""
+    root, project = system.definition.root, system.definition.project
+    paths = [
+        root / (path.relative_to(project) if path.is_relative_to(project) and not path.is_relative_to(root) else path)
+        for path in experiments
+    ]
+    plans, problems = plan_trials(system, paths)
+    if problems:
+        raise InputError(*problems)
+    return plans
+
+
+def replacing(written: str | Iterable[str] | Mapping[str, str]) -> Versions:
+    """From each SERVICE@REF that was given, or from a mapping of the same."""
+    if isinstance(written, Mapping):
+        written = [f"{service}@{ref}" for service, ref in written.items()]
+    refs: dict[str, str] = {}
+    for text in [written] if isinstance(written, str) else written:
+        service, _, ref = text.partition("@")
+        if not service or not ref:
+            raise InputError(Problem("invalid-value", f"--with {text!r}: write SERVICE@REF, as in stock@main"))
+        if refs.setdefault(service, ref) != ref:
+            message = f"--with names {service!r} at both {refs[service]} and {ref}; for two versions, pin a consumer"
+            raise InputError(Problem("invalid-value", f"{message} with `ref:`"))
+    return Versions(replaced=refs)
