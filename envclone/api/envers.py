@@ -1,6 +1,6 @@
 """A sound project at the versions that are asked for."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING
@@ -13,12 +13,33 @@ from envclone.model.errors import InputError, Problem
 if TYPE_CHECKING:
     from envclone.trials.planning import TrialPlan
 
+Replacements = str | Iterable[str] | Mapping[str, str]
+"""SERVICE@REF, several of those, or the refs by service."""
+
 
 def system_at(
     root: Path, *, at: str | None = None, with_: Mapping[str, str] = MappingProxyType({}), runtime: str | None = None
 ) -> System:
     """`at` reads the whole project from that commit, and `with_` maps services to refs. Raises InputError."""
     return sound_project(root, runtime=runtime, versions=Versions(at, with_))[0]
+
+
+def system_for(
+    root: Path,
+    runtime: str | None,
+    with_: Replacements,
+    like: str | None = None,
+    warn: Callable[[Problem], None] = lambda warning: None,
+) -> System:
+    """As the options `--with` and `--like` ask. `warn` is told what cannot be rebuilt."""
+    replaced = replacing(with_).replaced
+    if like is None:
+        return system_at(root, with_=replaced, runtime=runtime)
+    if replaced:
+        raise InputError("--like takes every version from the trial, so it cannot go with --with")
+    from envclone.api.rebuilding import system_like
+
+    return system_like(root, like, runtime, warn)
 
 
 def plans_at(system: System, experiments: Iterable[Path]) -> list["TrialPlan"]:
@@ -34,8 +55,7 @@ def plans_at(system: System, experiments: Iterable[Path]) -> list["TrialPlan"]:
     return plans
 
 
-def replacing(written: str | Iterable[str] | Mapping[str, str]) -> Versions:
-    """From each SERVICE@REF that was given, or from a mapping of the same."""
+def replacing(written: Replacements) -> Versions:
     if isinstance(written, Mapping):
         written = [f"{service}@{ref}" for service, ref in written.items()]
     refs: dict[str, str] = {}
