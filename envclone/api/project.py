@@ -7,6 +7,7 @@ from pathlib import Path
 from envclone.api.checking import CheckResult, check_project
 from envclone.api.clone import Clone
 from envclone.api.cloning import CloneOptions, start_clone, try_experiment
+from envclone.api.envers import Replacements, replacing, system_for
 from envclone.api.history import past_trials
 from envclone.api.reading import find_experiment, sound_project
 from envclone.load.layout import find_root
@@ -40,13 +41,20 @@ class Project:
         return self._root
 
     def check(
-        self, *services: str, strict: bool = False, require_proof: bool = False, against: str | None = None
+        self,
+        *services: str,
+        strict: bool = False,
+        require_proof: bool = False,
+        against: str | None = None,
+        with_: Replacements = (),
     ) -> CheckResult:
         """Decide every edge, or those of these services' constellation, without running anything.
 
         `against` names a commit, and adds the edges of a rolling deployment from it.
         """
-        return check_project(self._root, services, strict=strict, require_proof=require_proof, against=against)
+        return check_project(
+            self._root, services, strict=strict, require_proof=require_proof, against=against, versions=replacing(with_)
+        )
 
     def clone(
         self,
@@ -56,20 +64,28 @@ class Project:
         dependents: bool = False,
         ttl: str | None = None,
         live: bool = False,
+        with_: Replacements = (),
+        like: str | None = None,
     ) -> Clone:
         """Start these services with all that they need, or everything, and return when they are ready.
 
         The clone ends with its `with` block, with `close()`, or at the latest with this process.
+        `with_` takes services from other commits, as in {"stock": "main"}. `like` is the id of a trial to rebuild.
         """
-        system, _ = sound_project(self._root, runtime=runtime)
+        system = system_for(self._root, runtime, with_, like, _Quiet().warn)
         return Clone(*start_clone(system, services, CloneOptions(name, dependents, ttl, live), _Quiet()))
 
     def trial(
-        self, experiment: str | os.PathLike[str], *, seed: int | None = None, runtime: str | None = None
+        self,
+        experiment: str | os.PathLike[str],
+        *,
+        seed: int | None = None,
+        runtime: str | None = None,
+        with_: Replacements = (),
     ) -> TrialResult:
         """Run an experiment, given by its path from the project's root, in a clone of its own."""
         path = find_experiment(self._root, Path(experiment), (self._root, Path.cwd()))
-        system, (plan,) = sound_project(self._root, [path], runtime)
+        system, (plan,) = sound_project(self._root, [path], runtime, replacing(with_))
         return try_experiment(system, plan, seed, _Quiet())
 
     def journal(self) -> list[TrialResult]:

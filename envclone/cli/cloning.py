@@ -20,6 +20,7 @@ from envclone.cli.common import (
     running_clone,
     runtime_option,
 )
+from envclone.cli.envers import like_option, with_option
 
 if TYPE_CHECKING:
     from envclone.clones.live import LiveClone
@@ -30,16 +31,18 @@ live_option = click.option(
 )
 
 
-def new_clone(services: tuple[str, ...], runtime: str | None, **options: Any) -> "LiveClone":
+def new_clone(
+    services: tuple[str, ...], runtime: str | None, with_: tuple[str, ...], like: str | None = None, **options: Any
+) -> "LiveClone":
     from envclone.clones.head_start import head_start
 
     with head_start(root := project_root(), runtime) as started:
         from envclone.api.cloning import CloneOptions, start_clone
-        from envclone.api.reading import sound_project
+        from envclone.api.envers import system_for
         from envclone.report.progress import showing_progress
 
-        system, _ = sound_project(root, runtime=runtime)
         with showing_progress() as observer:
+            system = system_for(root, runtime, with_, like, observer.warn)
             return start_clone(system, services, CloneOptions(**options), observer, started)[0]
 
 
@@ -47,6 +50,8 @@ def new_clone(services: tuple[str, ...], runtime: str | None, **options: Any) ->
 @click.argument("services", metavar="[SERVICE]...", nargs=-1)
 @click.option("--name", metavar="N", help="The clone's name. Default: the project's, with a random ending.")
 @runtime_option
+@with_option
+@like_option
 @dependents_option
 @click.option("--ttl", metavar="T", help="Remove the clone after this long. Default: 4h.")
 @live_option
@@ -55,13 +60,15 @@ def up(
     services: tuple[str, ...],
     name: str | None,
     runtime: str | None,
+    with_: tuple[str, ...],
+    like: str | None,
     dependents: bool,
     ttl: str | None,
     live: bool,
     as_json: bool,
 ) -> None:
     """Start a private clone of these services and all that they need."""
-    clone = new_clone(services, runtime, name=name, dependents=dependents, ttl=ttl, live=live)
+    clone = new_clone(services, runtime, with_, like, name=name, dependents=dependents, ttl=ttl, live=live)
     try:
         from envclone.report.clones import clone_json, clone_lines
 

@@ -14,6 +14,7 @@ from envclone.cli.common import (
     project_root,
     running_clone,
 )
+from envclone.cli.envers import with_option
 
 
 @click.command(epilog=example("init --example", "init --from mine"))
@@ -76,21 +77,29 @@ def config(schema: str | None, as_json: bool) -> None:
 @click.command(epilog=example("graph gateway", "graph --observed mine", "graph stock --dependents --format mermaid"))
 @click.argument("services", metavar="[SERVICE]...", nargs=-1)
 @dependents_option
+@with_option
 @click.option("--format", "drawing", type=click.Choice(["tree", "mermaid", "dot"]), default="tree", show_default=True)
 @click.option("--observed", metavar="CLONE", help="Show the edges that have really occurred in this running clone.")
 @json_option
-def graph(services: tuple[str, ...], dependents: bool, drawing: str, observed: str | None, as_json: bool) -> None:
+def graph(
+    services: tuple[str, ...],
+    dependents: bool,
+    with_: tuple[str, ...],
+    drawing: str,
+    observed: str | None,
+    as_json: bool,
+) -> None:
     """Show who needs whom: what a clone of these services would hold."""
     if observed:
-        if dependents or services:
-            raise click.UsageError("--observed shows the whole clone, so it takes no services and no --dependents.")
+        if dependents or services or with_:
+            raise click.UsageError("--observed shows the whole clone, so it takes no services, --with or --dependents.")
         _observed_graph(observed, drawing, as_json)
         return
-    from envclone.api.reading import sound_project
+    from envclone.api.envers import system_for
     from envclone.graph.drawing import DRAWINGS, sketch_of
     from envclone.report.projects import graph_json
 
-    part = sound_project(project_root())[0].constellation(services, dependents=dependents)
+    part = system_for(project_root(), None, with_).constellation(services, dependents=dependents)
     if as_json:
         print_json(graph_json(part))
     else:

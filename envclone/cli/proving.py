@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from envclone.cli.common import error_json, example, json_option, print_json, print_lines, project_root
+from envclone.cli.envers import with_option
 
 if TYPE_CHECKING:
     from envclone.compat.python_model import ModelReader, ModelSource
@@ -20,6 +21,7 @@ EXIT_CODES = {"compatible": 0, "incompatible": 1, "unknown": 3}
 @click.option("--strict", is_flag=True, help="Take a sender to send whatever its schema allows, declared or not.")
 @click.option("--require-proof", is_flag=True, help="Exit 3 if an edge is unknown or has no schema.")
 @click.option("--against", metavar="REF", help="Also check a rolling deployment from this commit; list who is reached.")
+@with_option
 @click.option("--github/--no-github", default=None, help="Print GitHub annotations. Default: on in GitHub Actions.")
 @click.option("--sarif", metavar="FILE", help="Write a SARIF report, for code scanning.")
 @click.option("--junit", metavar="FILE", help="Write a JUnit report, with a case for each edge.")
@@ -29,6 +31,7 @@ def check(
     strict: bool,
     require_proof: bool,
     against: str | None,
+    with_: tuple[str, ...],
     github: bool | None,
     sarif: str | None,
     junit: str | None,
@@ -42,6 +45,7 @@ def check(
     unwritable = files.empty()
 
     from envclone.api.checking import check_project
+    from envclone.api.envers import replacing
     from envclone.report.checks import CheckReport, check_json, check_lines, diagnostic_lines
     from envclone.report.github import annotations
 
@@ -50,7 +54,9 @@ def check(
         root = project_root()
         if unwritable:
             raise InputError(*unwritable)
-        result = check_project(root, services, strict=strict, require_proof=require_proof, against=against)
+        result = check_project(
+            root, services, strict=strict, require_proof=require_proof, against=against, versions=replacing(with_)
+        )
         report = CheckReport(
             root, result.edges, result.problems, result.warnings, require_proof, result.against, result.blast_radius
         )

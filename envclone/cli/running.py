@@ -17,6 +17,7 @@ from envclone.cli.common import (
     running_clone,
     runtime_option,
 )
+from envclone.cli.envers import with_option
 
 if TYPE_CHECKING:
     from envclone.clones.live import LiveClone
@@ -42,13 +43,21 @@ class _WithCommand(click.Command):
 @click.command(cls=_WithCommand, epilog=example("run gateway -- pytest tests/"))
 @click.argument("services", metavar="[SERVICE]...", nargs=-1)
 @runtime_option
+@with_option
 @dependents_option
 @live_option
-def run(services: tuple[str, ...], runtime: str | None, dependents: bool, live: bool, command: list[str]) -> int:
+def run(
+    services: tuple[str, ...],
+    runtime: str | None,
+    with_: tuple[str, ...],
+    dependents: bool,
+    live: bool,
+    command: list[str],
+) -> int:
     """Run a command against a fresh clone, then remove the clone."""
     from envclone.model.errors import CloneError
 
-    clone = new_clone(services, runtime, dependents=dependents, live=live)
+    clone = new_clone(services, runtime, with_, dependents=dependents, live=live)
     try:
         told = clone.notices()
         code = _attend(clone, command, None)
