@@ -1,0 +1,1 @@
+../../../experiments/slow-stock.yaml
