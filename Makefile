@@ -8,7 +8,7 @@ IMAGES := PYTHON=$(BIN)/python scripts/make-images.sh
 TRIAL := $(if $(filter docker,$(RUNTIME)),PYTHON=$(BIN)/python scripts/with-python-image.sh )$(BIN)/envclone trial$(if $(filter-out process,$(RUNTIME)), --runtime $(RUNTIME))
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test soak lint bench schemas pin clean
+.PHONY: demo demo-pulumi test soak lint bench schemas pin clean
 
 demo: $(VENV)/.base
 	$(BIN)/envclone check
@@ -20,12 +20,22 @@ demo: $(VENV)/.base
 	@echo
 	$(BIN)/envclone ls
 
+demo-pulumi: $(VENV)/.pulumi
+	scripts/install-pulumi.sh $(VENV)
+	$(BIN)/envclone -C stacks/shop check
+	@echo
+	$(BIN)/envclone -C stacks/shop trial
+	@echo
+	$(BIN)/envclone -C stacks/shop ls
+
 test: $(VENV)/.dev
 	scripts/install-servers.sh
+	-scripts/install-pulumi.sh $(VENV)
 	$(IMAGES)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 soak: $(VENV)/.dev
+	-scripts/install-pulumi.sh $(VENV)
 	$(IMAGES)
 	$(BIN)/pytest -m soak
 
@@ -56,6 +66,10 @@ $(BIN)/pip:
 $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable .
 	@touch $@
+
+$(VENV)/.pulumi: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable '.[pulumi]'
+	@touch $@ $(VENV)/.base
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable '.[all,dev]'

@@ -25,6 +25,7 @@ from envclone.model.references import differs_by_clone, is_shell
 from envclone.policy.grants import ungranted
 from envclone.policy.hosts import fixed_port_warnings, forbidden_hosts, localhost_warnings
 from envclone.policy.sealing import unsealed_refusals
+from envclone.policy.stacks import real_aws_refusals
 
 if TYPE_CHECKING:
     from envclone.trials.planning import TrialPlan
@@ -135,6 +136,7 @@ def refusals(system: System) -> list[Problem]:
     return [
         *ungranted(system),
         *unsealed_refusals(system),
+        *real_aws_refusals(system),
         *forbidden_hosts(system.definition, os.environ),
     ]
 

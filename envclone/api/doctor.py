@@ -39,6 +39,7 @@ def diagnose() -> Iterator[Diagnosis]:
         "open files": _open_files,
         "AWS emulator": _emulator,
         "Docker": _docker,
+        "Pulumi": _pulumi,
         "project": _project,
     }
     for name, check in checks.items():
@@ -111,6 +112,27 @@ def _needs_docker() -> bool:
 
     try:
         return read_project(find_root(Path.cwd()))[0].runtime == "docker"
+    except InputError:
+        return False
+
+
+def _pulumi() -> tuple[Status, str]:
+    """Only a project that has stacks needs it."""
+    from envclone.runtimes.pulumi.toolchain import find_cli
+
+    try:
+        return "ok", f"{find_cli()}, SDK {metadata.version('pulumi')}"
+    except CloneError as error:
+        reason = "; ".join(map(str, error.problems))
+        return ("failed", reason) if _has_stacks() else ("ok", "not installed, and only stacks need it")
+
+
+def _has_stacks() -> bool:
+    from envclone.api.reading import read_project
+    from envclone.load.layout import find_root
+
+    try:
+        return any(contract.stack for contract in read_project(find_root(Path.cwd()))[0].contracts.values())
     except InputError:
         return False
 

@@ -51,7 +51,7 @@ class Registry:
             send_signal(identity, signal.SIGCONT)
         send_signal(record.keeper, signal.SIGTERM)
         wait_until_gone([record.keeper, *wardens], time.monotonic() + REMOVAL_SECONDS)
-        self.finish_removal(record.id)
+        self.finish_removal(record.id, retry=record.state == "removing")
 
     def remove_each(self, records: Sequence[CloneRecord]) -> tuple[list[CloneRecord], list[Problem]]:
         """Returns those that went, and why others did not."""
@@ -66,13 +66,13 @@ class Registry:
                 problems.append(Problem(error.code, f"{record.name}: {error}"))
         return removed, problems
 
-    def finish_removal(self, clone_id: str) -> None:
+    def finish_removal(self, clone_id: str, *, retry: bool = False) -> None:
         """Do what the clone's own warden has not."""
         if (record := self._ledger.get(clone_id)) and not is_running(record.keeper):
             on_engine = any(kind in (ENGINE, CLOUD_USE) for kind, _ in self._ledger.resources(clone_id))
             wait_until_gone(self._wardens(record) if on_engine else [], time.monotonic() + ENGINE_SECONDS)
         if self._home.folder_of(clone_id).path.exists() or self._ledger.get(clone_id):
-            remove_clone(self._home, clone_id)
+            remove_clone(self._home, clone_id, retry=retry)
 
     def collect(self) -> tuple[list[str], list[Problem]]:
         """Remove every forsaken clone, and cached setup and builds that have long gone unused. Returns their names."""
@@ -86,7 +86,7 @@ class Registry:
         removed = [record.name for record in gone]
         for clone_id in {*folders, *labelled}.difference(record.id for record in records):
             try:
-                remove_clone(self._home, clone_id, engine=engine if clone_id in labelled else "")
+                remove_clone(self._home, clone_id, engine=engine if clone_id in labelled else "", retry=True)
                 removed += [clone_id] if clone_id in labelled else []
             except CloneError as error:
                 problems += error.problems

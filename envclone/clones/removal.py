@@ -1,27 +1,57 @@
 """Removing all that belongs to a clone. Anyone may do it, at any point of the clone's life, and more than once."""
 
 import signal
+import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from envclone.cloud.accounts import empty_accounts
 from envclone.ledger.clones import CloneLedger
 from envclone.ledger.home import Home
 from envclone.model.errors import CloneError
-from envclone.runtimes.process.family import Family
+from envclone.runtimes.process.family import KILL_SECONDS, Family, wait_until_gone
 from envclone.runtimes.process.folders import remove_tree
-from envclone.runtimes.process.identity import pid_of, send_signal
+from envclone.runtimes.process.identity import identify_self, pid_of, send_signal
 
-PROCESS, WARDEN, EMULATOR, ENGINE = "process", "warden", "emulator", "engine"
+PROCESS, WARDEN, EMULATOR, ENGINE, STACK = "process", "warden", "emulator", "engine", "stack"
 """Kinds of resource in the ledger. On an engine, the clone has whatever carries its labels."""
 # Long enough for a database to release what outlives a kill, such as shared memory.
 GRACE_SECONDS = 2.0
 
 
-def remove_clone(home: Home, clone_id: str, *, warden: str | None = None, engine: str = "") -> None:
+def remove_clone(
+    home: Home, clone_id: str, *, warden: str | None = None, engine: str = "", retry: bool = False
+) -> None:
     """If this fails, the clone stays in the ledger for `gc` to try again.
 
     `warden` is this process, if it is the clone's. `engine` is one to sweep even if the ledger does not name it.
+    `retry` is for stacks that the keeper or warden has failed to destroy. Without it, that failure is only reported.
     """
+    folder = home.folder_of(clone_id)
+    if not any(folder.path.glob("services/*/stack")):
+        _remove(home, clone_id, warden, engine, list)
+        return
+    from envclone.clones.stack_removal import turn_at_stacks
+
+    with turn_at_stacks(folder):
+        _remove(home, clone_id, warden, engine, partial(_destroy_stacks, home, clone_id, retry=retry))
+
+
+def _destroy_stacks(home: Home, clone_id: str, *, retry: bool) -> list[str]:
+    from envclone.clones.stack_removal import destroy_stacks
+
+    # A keeper that is still there has had its turn, or hangs, and holds the ports that the stacks call.
+    with suppress(CloneError):
+        if (record := CloneLedger(home).get(clone_id)) and record.keeper != identify_self():
+            send_signal(record.keeper, signal.SIGKILL)
+            wait_until_gone([record.keeper], time.monotonic() + KILL_SECONDS)
+    return destroy_stacks(home.folder_of(clone_id), has_hub=False, retry=retry)
+
+
+def _remove(
+    home: Home, clone_id: str, warden: str | None, engine: str, destroy_stacks: Callable[[], list[str]]
+) -> None:
     ledger, folder = CloneLedger(home), home.folder_of(clone_id)
     resources: list[tuple[str, str]] = []
     was_up = False
@@ -30,6 +60,8 @@ def remove_clone(home: Home, clone_id: str, *, warden: str | None = None, engine
         resources = ledger.resources(clone_id)
         was_up = bool((record := ledger.get(clone_id)) and record.services)
         ledger.mark_removing(clone_id)
+    # First, while what they depend on is still there.
+    undestroyed = destroy_stacks()
     wardens = [identity for kind, identity in resources if kind == WARDEN]
     recorded = [identity for kind, identity in resources if kind in (PROCESS, EMULATOR)]
     # It has nothing worth saving, and would wait for every long poll to end.
@@ -49,6 +81,8 @@ def remove_clone(home: Home, clone_id: str, *, warden: str | None = None, engine
         _sweep(endpoint, home, clone_id, unsettled=not was_up)
     # Read again, since the keeper may have noted more before it ended.
     empty_accounts(ledger.resources(clone_id) if resources else [])
+    if undestroyed:
+        raise CloneError(*undestroyed)
     try:
         remove_tree(folder.path)
     except OSError as error:

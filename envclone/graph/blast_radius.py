@@ -73,7 +73,9 @@ def _stated(schemas: Schemas) -> dict[tuple[str, str, str], object]:
 
     stated: dict[tuple[str, str, str], object] = {}
     for name, contract in schemas.system.contracts.items():
-        stated[name, "runs", name] = [part and part.model_dump() for part in (contract.source, contract.run)]
+        stated[name, "runs", name] = [
+            part and part.model_dump() for part in (contract.source, contract.run, contract.stack)
+        ]
         for key, product in contract.provides.items():
             settings = product.model_dump(exclude={"schema_file"})
             stated[name, "provides", f"{name}.{key}"] = settings, content(schemas.provided(name, key))

@@ -83,7 +83,8 @@ def cloud_openings(system: System) -> Iterator[str]:
 
 
 def _uses_aws(contract: Contract) -> bool:
-    return any(product.aws for product in contract.provides.values())
+    """Any stack may, and without a cloud its AWS calls would have nowhere safe to go."""
+    return bool(contract.stack) or any(product.aws for product in contract.provides.values())
 
 
 def _of_service(contract: Contract, hooks: tuple[Path, ...], root: Path) -> CloudPlan:

@@ -22,7 +22,7 @@ def cannot_run(contract: Contract, system: System) -> Iterator[Problem]:
     name, run, at = contract.service, contract.run, contract.origin.at
     if run is None:
         return
-    if not system.in_container(name) and not run.command:
+    if not system.in_container(name) and not run.command and not contract.stack:
         remedy = "give it one" if run.runtime else "give it one in a contract, or use the docker runtime"
         yield Problem("no-command", f"{name!r} has no run.command, so it cannot be a process; {remedy}", at("run"))
     elif system.in_container(name) and not (run.image or run.build or contract.compose):

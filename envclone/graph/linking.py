@@ -5,6 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from envclone.graph.clouds import with_cloud_service
 from envclone.graph.referents import Referent, find_referent, owner_of
+from envclone.graph.stacks import stack_problems
 from envclone.graph.system import Link, System
 from envclone.load.addresses import mentions
 from envclone.model.contract import Contract
@@ -24,7 +25,7 @@ def link_contracts(definition: Definition) -> tuple[System, list[Problem]]:
     joined = {(link.consumer, link.producer) for link in links}
     links += [link for link in to_cloud if (link.consumer, link.producer) not in joined]
     system = System(definition, tuple(links))
-    return system, [*problems, *_settings_problems(system), *_start_deadlock(system)]
+    return system, [*problems, *_settings_problems(system), *stack_problems(system), *_start_deadlock(system)]
 
 
 def _compose_links(definition: Definition) -> Iterator[Link]:

@@ -79,6 +79,16 @@ class SetupPlan:
 
 
 @dataclass(frozen=True)
+class StackPlan:
+    program: Path
+    config: Mapping[str, str]
+    outputs: Mapping[str, str]
+    """The output behind each product that has one."""
+    needs: tuple[str, ...]
+    """The services that it consumes."""
+
+
+@dataclass(frozen=True)
 class ServicePlan:
     """Text still holds its references. Only the keeper knows the ports and folders that they stand for."""
 
@@ -105,6 +115,7 @@ class ServicePlan:
     from_compose: bool = False
     """Compose's rules hold: it may exit with 0, and its callers are refused until it listens."""
     has_contract: bool = True
+    stack: StackPlan | None = None
     enver: Enver | None = None
     """None for a service of the working tree."""
 

@@ -9,6 +9,7 @@ from envclone.graph.clouds import plan_cloud
 from envclone.graph.containers import cannot_run, container_of, container_ports, host_environment
 from envclone.graph.plan import Plan, PortPlan, ResourcePlan, ServicePlan, SetupPlan, SourcePlan, SubscriptionPlan
 from envclone.graph.referents import find_referent, wired_attribute
+from envclone.graph.stacks import as_stack
 from envclone.graph.system import System
 from envclone.load.layout import matches
 from envclone.model.contract import NAME_ARGUMENTS, Contract, Product, SetupStep
@@ -38,6 +39,7 @@ def plan_clone(
         raise InputError(*problems)
     services = tuple(_plan_service(contract, whole, part, environment) for contract in part.contracts.values())
     services = tuple(replace(service, enver=part.definition.envers.get(service.name)) for service in services)
+    services = tuple(as_stack(service, part.contracts[service.name], part) for service in services)
     public = {
         f"{referent.service}.{referent.product}"
         for _, name in _references(part)

@@ -84,7 +84,19 @@ class System:
         needs = compose.depends_on if compose else {}
         waits = {link.producer: needs[link.producer].condition for link in links if link.producer in needs}
         jobs = (link.producer for link in links if not link.from_compose and self.contracts[link.producer].is_job)
-        return waits | dict.fromkeys(jobs, "service_completed_successfully")
+        stacks = (link.producer for link in links if self._awaits_stack(link))
+        return waits | dict.fromkeys((*jobs, *stacks), "service_completed_successfully")
+
+    def _awaits_stack(self, link: Link) -> bool:
+        """In a cycle only a value is waited for, since an address is the hub's and known beforehand."""
+        producer = self.contracts[link.producer]
+        if producer.stack is None:
+            return False
+        if link.product is None or (producer.provides[link.product].output and not self.protocol(link)):
+            return True
+        import networkx as nx
+
+        return not nx.has_path(self.graph, link.producer, link.consumer)
 
     def with_port(self, service: str, number: int) -> "System":
         contracts = {**self.contracts, service: self.contracts[service].with_ports([number])}

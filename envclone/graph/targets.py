@@ -78,6 +78,8 @@ def _instances(target: Target, kind: str, system: System) -> tuple[tuple[str, in
     if target.callee is not None:
         raise ValueError(f"{kind} acts on a service, not on an edge; write a target such as `{target.callee}`")
     names = [name.strip('"') for name in _services(end, system, ())]
+    if stack := next((name for name in names if system.contracts[name].stack), None):
+        raise ValueError(f"{stack!r} is a stack, with no one process to {kind}; aim at an edge: `any -> {stack}`")
     running = {n: run.replicas for n in names if (run := system.contracts[n].run) and not run.job and run.replicas}
     if not running:
         raise ValueError(f"{end} is a job or has no `run`, so there is nothing to {kind}")

@@ -86,7 +86,7 @@ def _incomplete(contracts: Mapping[str, Contract], compose: ComposeProject | Non
             problems.append(Problem("invalid-value", f"service: {message}", at("service")))
         elif contract.source and contract.source.is_elsewhere:
             continue  # It may add to the contract that its repository brings.
-        elif run and name not in damaged and not (run.command or run.like or run.image or run.build):
+        elif run and name not in damaged and not (run.command or run.like or run.image or run.build or contract.stack):
             other = f". Or name a Compose service; {suggest(name, compose.services)}" if compose else ""
             message = f"run: it needs one of: command, like, image, build{other}"
             problems.append(Problem("invalid-value", message, at("run")))

@@ -29,6 +29,7 @@ AWS_KINDS = ("sqs:queue", "sns:topic", "s3:bucket", "dynamodb:table", "secretsma
 MESSAGE_KINDS = ("sqs:queue", "sns:topic")
 NAME_ARGUMENTS = ("QueueName", "Bucket", "TableName", "Name")
 MOST_REPLICAS = 100
+STACK_LIMIT = 600.0
 
 
 ServiceName = Annotated[
@@ -102,6 +103,22 @@ class Run(Section):
     )
 
 
+class Stack(Section):
+    path: Text = Field(description="The folder of the Pulumi program, which holds its Pulumi.yaml.")
+    config: dict[SettingName, Text] = described("More config for it. Values may hold ${references}.", {})
+    setup: SetupSteps = described("Commands run before it is brought up, cached by the content of their inputs.", ())
+    ready_within: PositiveDuration | None = described("How long `pulumi up` may take. Default: 10m.")
+
+    @classmethod
+    def expand_shorthand(cls, data: Any) -> Any:
+        return data if isinstance(data, dict | list) else {"path": data}
+
+    def as_run(self) -> Run:
+        """To all but its own runtime, a stack is a process on the host whose variables are its config."""
+        limit = self.ready_within or STACK_LIMIT
+        return Run.model_construct(runtime="process", env=self.config, setup=self.setup, ready_within=limit)
+
+
 class Subscription(Section):
     topic: Text
     arguments: dict[str, Json] = described("More arguments for boto3's subscribe.", {}, key="with")
@@ -117,8 +134,6 @@ class Subscription(Section):
 
 
 class Product(Section):
-    unsupported: ClassVar[Mapping[str, str]] = {"output": "Pulumi stacks"}
-
     protocol: Annotated[str, *one_of("http", "grpc", "tcp")] | None = described("What the port speaks.")
     port: Annotated[int, *whole_number(1, 65535)] | None = described("The port inside a container.")
     ready: Annotated[str, *matching(r"/[!-~]*", "a path such as /health")] | None = described(
@@ -134,6 +149,7 @@ class Product(Section):
     ] = described("Topics whose messages this queue receives.", ())
     existing: bool = described("Something else in the clone creates the resource.", False)
     value: Text | None = described("A plain value for consumers. It may hold ${references}.")
+    output: Text | None = described("An output of its stack: a value, or with `protocol` the address of a port.")
     schema_file: Text | None = described("The schema of what it carries.", key="schema")
     env: VariableName | None = described("A variable through which the service itself gets the product.")
 
@@ -145,6 +161,10 @@ class Product(Section):
             raise InvalidKeyError(
                 kinds[1], f"it cannot go with {kinds[0]!r}: a product is a port, a resource or a value"
             )
+        if self.output and (rival := next(iter(given & {"aws", "value"}), None)):
+            raise InvalidKeyError(rival, "it cannot go with 'output'; a resource that a stack makes is `existing`")
+        if self.output and self.env and not port_keys:
+            raise InvalidKeyError("env", "a stack cannot be given its own output")
         if not self.aws and (strays := sorted(given & {"name", "with", "seed", "subscribe", "existing"})):
             raise InvalidKeyError(strays[0], f"it is for AWS resources; add `aws:` with one of {', '.join(AWS_KINDS)}")
         if self.subscribe and self.aws != "sqs:queue":
@@ -170,7 +190,7 @@ def _as_uses(value: object) -> object:
 
 
 class Contract(FileSection):
-    unsupported: ClassVar[Mapping[str, str]] = {"stack": "Pulumi stacks", "external": "third-party services"}
+    unsupported: ClassVar[Mapping[str, str]] = {"external": "third-party services"}
 
     service: ServiceName = Field(description="The service's name, unique in the project.")
     owner: Text | None = described("The team or person to tell when it breaks.")
@@ -179,6 +199,9 @@ class Contract(FileSection):
         described("Its folder, or false for none. Default: the project.")
     )
     run: Run | None = described("How it runs. Without this, it starts nothing.")
+    stack: Annotated[Stack | None, BeforeValidator(lambda data: data, json_schema_input_type=Stack | str)] = described(
+        "A Pulumi program, in place of run."
+    )
     provides: dict[Word, Product] = described("Its ports, AWS resources and values, by name.", {})
     consumes: Annotated[
         dict[str, Use], BeforeValidator(_as_uses, json_schema_input_type=dict[str, Use | None] | list[str])
@@ -187,6 +210,14 @@ class Contract(FileSection):
     _compose: Container | None = PrivateAttr(default=None)
     _written_products: frozenset[str] | None = PrivateAttr(default=None)
     _is_written: bool = PrivateAttr(default=True)
+
+    @model_validator(mode="after")
+    def _runs_its_stack(self) -> Self:
+        if self.stack and self.run:
+            raise InvalidKeyError("stack", "it stands in place of `run`, so a service cannot have both")
+        if not self.stack and (late := next((key for key, product in self.provides.items() if product.output), None)):
+            raise InvalidKeyError("provides", f"{late!r} has an `output`, which only a service with a `stack` has")
+        return self.model_copy(update={"run": self.stack.as_run()}) if self.stack else self
 
     @property
     def compose(self) -> Container | None:
@@ -233,6 +264,8 @@ class Contract(FileSection):
             return None
         if product.protocol or product.ready:
             return product.protocol or "http"
+        if product.output and not product.port:
+            return None
         if self._compose:
             return "auto" if product.port else None
         return "tcp" if product.port or (self.run and not self.run.job) else None
@@ -252,10 +285,10 @@ class Contract(FileSection):
         """The commands and settings that it is started with, each of which may hold references."""
         if self.run is None:
             return
-        at = self.origin.at
+        at, settings = self.origin.at, ("stack", "config") if self.stack else ("run", "env")
         if self.run.command:
             yield at("run", "command"), self.run.command
-        yield from ((at("run", "env", name), value) for name, value in self.run.env.items())
+        yield from ((at(*settings, name), value) for name, value in self.run.env.items())
         yield from ((at("run", "build_args", name), value) for name, value in self.run.build_args.items() if value)
         yield from ((at("run", "setup", index), step.command) for index, step in enumerate(self.run.setup))
 

@@ -59,6 +59,8 @@ class Containers:
 
     async def instances(self, service: ServicePlan, tell: Callable[[str], None]) -> list[ContainerInstance]:
         """One for each replica, not yet started. Raises StartError."""
+        if service.container and any(other.stack for other in self._plan.services if other.name in service.waits_for):
+            self._site.revise(service.name, self._final(service, service.container))
         made = [self._instance(service, number, tell) for number in range(1, service.replicas + 1)]
         instances = self._instances[service.name] = await asyncio.gather(*made)
         return instances

@@ -107,5 +107,8 @@ class Faults:
         await asyncio.gather(*(self._faults[fault_id].timer for fault_id in ids))
         return await self.states(ids)
 
+    async def lift_all(self) -> None:
+        await self.lift(list(self._faults))
+
     async def states(self, ids: Sequence[str]) -> list[FaultState]:
         return [await self._faults[fault_id].state() for fault_id in ids]

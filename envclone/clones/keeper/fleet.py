@@ -27,6 +27,7 @@ from envclone.runtimes.protocol import Instance, StartError
 
 if TYPE_CHECKING:
     from envclone.clones.keeper.containers import Containers, Supplier
+    from envclone.clones.keeper.stacks import Stacks
 
 
 class Fleet:
@@ -41,7 +42,8 @@ class Fleet:
         self.cloud = Cloud(order, home, clone_id, self._wiring, self._processes, supply)
         self._emulator = self.cloud.service
         self._services = {service.name: service for service in (*plan.services, self._emulator)}
-        self._secrets = [*self._wiring.secrets.values(), *likely_secrets(plan.caller_env), *compose_secrets(plan)]
+        self._secrets = self._wiring.hidden
+        self._secrets += [*self._wiring.secrets.values(), *likely_secrets(plan.caller_env), *compose_secrets(plan)]
         self._secrets += [plan.cloud.token] if plan.cloud and plan.cloud.token else []
         self._started = {name: asyncio.Event() for name in self._services}
         self._up = {name: asyncio.Event() for name in self._services}
@@ -76,6 +78,10 @@ class Fleet:
         """Returns when all are ready, and raises CloneError as soon as one fails."""
         await asyncio.gather(self._open_hub(), *map(self._start, self._plan.services), self._find_commits())
         self._up_since = time.monotonic()
+
+    @property
+    def stacks(self) -> "Stacks | None":
+        return self._processes.stacks
 
     async def hub_ended(self) -> str:
         """Wait for a hub's container to be lost, and with it the clone."""
@@ -170,6 +176,9 @@ class Fleet:
             self._up[service.name].set()
             self._route(service)
             return
+        # Its settings may hold their outputs.
+        for other in (name for name in service.waits_for if self._services[name].stack):
+            await self._await(service, self._services[other], service.waits_for[other])
         instances = await self._instances(service)
         for other, condition in service.waits_for.items():
             await self._await(service, self._services[other], condition)

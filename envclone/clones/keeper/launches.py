@@ -49,6 +49,9 @@ class Launches:
         environment = self._environment(service.name, SETUP, settings | variables | NO_METADATA)
         return Launch(arguments, environment, working_folder, self._folder.log(service.name, 1))
 
+    def environment_of_stack(self, service: ServicePlan) -> dict[str, str]:
+        return self._environment(service.name, "1", self._wiring.aws_settings(service.name))
+
     def of_emulator(self, port: int) -> Launch:
         name = self._plan.emulator
         data = self._folder.data(name)

@@ -12,7 +12,7 @@ import signal
 import socket
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -33,6 +33,7 @@ from envclone.runtimes.process.limits import raise_open_file_limit
 
 LOOK_EVERY = 2.0
 CALLER_SECONDS = 0.5
+HEAL_SECONDS = 3.0
 
 
 def keep(home: Path, clone_id: str, warden: int, leave: Callable[[], NoReturn], on_order: Callable[[], None]) -> None:
@@ -49,12 +50,14 @@ class _Keeper:
         self._provisioned = asyncio.Event()
         self._images: asyncio.Queue[Any] = asyncio.Queue()
         self._fleet: Fleet
+        self._winding_down: Callable[[], Coroutine[None, None, NoReturn]] | None = None
+        self._ending: asyncio.Task[NoReturn] | None = None
         self._writer: asyncio.StreamWriter
 
     async def run(self, lifeline: socket.socket, on_order: Callable[[], None]) -> NoReturn:
         # A handler, unlike an inherited "ignore", is reset for each service, so that faults' signals reach them.
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
-            asyncio.get_running_loop().add_signal_handler(number, self._leave)
+            asyncio.get_running_loop().add_signal_handler(number, self._end)
         reader, self._writer = await asyncio.open_connection(sock=lifeline)
         try:
             order: Order = await control.receive(reader)
@@ -72,7 +75,21 @@ class _Keeper:
         self._writer.close()
         with suppress(OSError):
             await asyncio.wait_for(self._writer.wait_closed(), 1)
-        self._leave()
+        await self._end()
+
+    def _end(self) -> "asyncio.Task[NoReturn]":
+        """At once, unless there are stacks. Those are destroyed first, while the hub still leads to what they use."""
+        if self._winding_down is None:
+            self._leave()
+        self._ending = self._ending or asyncio.create_task(self._winding_down())
+        return self._ending
+
+    async def _wind_down(self, faults: Faults, destroy: Callable[[], Coroutine[None, None, None]]) -> NoReturn:
+        try:
+            await asyncio.wait([asyncio.create_task(faults.lift_all())], timeout=HEAL_SECONDS)
+            await destroy()
+        finally:
+            self._leave()
 
     async def _bring_up(self, order: Order) -> float:
         """Returns the time of day at which the clone expires."""
@@ -83,6 +100,8 @@ class _Keeper:
             os.dup2(log.fileno(), 2)
         fleet = self._fleet = Fleet(order, self._home, self._id, partial(self._send, "progress"), self._ask_for_images)
         faults = Faults(fleet)
+        if fleet.stacks:
+            self._winding_down = partial(self._wind_down, faults, fleet.stacks.destroy)
         operations: dict[str, Callable[..., Any]] = {
             "details": fleet.details,
             "crashes": fleet.crashes,
@@ -157,7 +176,7 @@ class _Keeper:
                 else:
                     self._images.put_nowait(message)
         except EOFError:
-            self._leave()
+            await self._end()
         outliving.cancel()
         self._writer.close()
 
@@ -166,7 +185,7 @@ class _Keeper:
         while is_running(caller):
             await asyncio.sleep(CALLER_SECONDS)
         await asyncio.sleep(CALLER_SECONDS)  # Its last word, "detach", may still be unread.
-        self._leave()
+        await self._end()
 
     async def _until(self, expires: float) -> None:
         # By the time of day, which goes on while a laptop sleeps. A clone whose folder was deleted ends too.

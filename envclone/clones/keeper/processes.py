@@ -1,23 +1,27 @@
 """The services of a clone that run on the host: their private copies, their setup, and their processes."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from envclone.clones import removal
 from envclone.clones.keeper.launches import Launches
 from envclone.clones.keeper.replica import by_label
 from envclone.clones.keeper.wiring import Wiring
 from envclone.clones.order import Order
-from envclone.graph.plan import ServicePlan
+from envclone.graph.plan import ServicePlan, StackPlan
 from envclone.ledger.clones import CloneLedger
 from envclone.ledger.home import Home
 from envclone.runtimes.process.instance import ProcessInstance, Surroundings
 from envclone.runtimes.process.launch import Launch
-from envclone.runtimes.process.source import source_files
+from envclone.runtimes.process.source import copy_source, source_files
 from envclone.runtimes.process.workspace import Workspace
-from envclone.runtimes.protocol import StartError
+from envclone.runtimes.protocol import Instance, StartError
+
+if TYPE_CHECKING:
+    from envclone.clones.keeper.stacks import Stacks
 
 
 class Processes:
@@ -28,14 +32,22 @@ class Processes:
         self._listings: dict[Path, asyncio.Future[list[Path]]] = {}
         self._instances: dict[str, list[ProcessInstance]] = {}
         self._by_label: dict[str, Launch] = {}
+        self.stacks: Stacks | None = None
+        if any(service.stack for service in self._plan.services):
+            from envclone.clones.keeper import stacks
+
+            self.stacks = stacks.Stacks(self._plan, home, clone_id, wiring, self._launches)
 
     def emulator(self, service: ServicePlan, tell: Callable[[str], None]) -> ProcessInstance:
         launch = self._launches.of_emulator(self._wiring.own_port(service.name, 1, "api"))
         return self._instance(service, 1, launch, tell, removal.EMULATOR)
 
-    async def instances(self, service: ServicePlan, tell: Callable[[str], None]) -> list[ProcessInstance]:
+    async def instances(self, service: ServicePlan, tell: Callable[[str], None]) -> Sequence[Instance]:
         """One for each replica, not yet started. Raises StartError."""
         folder = await self._prepare(service, tell)
+        if service.stack and self.stacks:
+            program = await asyncio.to_thread(self._copy_of_program, service, service.stack)
+            return [self.stacks.instance(service, service.stack, folder, program)]
         launches = [self._launches.of_replica(service, n, folder) for n in range(1, service.replicas + 1)]
         self._by_label |= by_label(service.name, launches)
         return [self._instance(service, n, launch, tell, removal.PROCESS) for n, launch in enumerate(launches, 1)]
@@ -48,9 +60,10 @@ class Processes:
         }
 
     async def _prepare(self, service: ServicePlan, tell: Callable[[str], None]) -> Path:
-        workspace = Workspace(service, self._home, self._folder, live=self._plan.live)
+        live = self._plan.live and not service.stack  # Pulumi writes into its program's folder.
+        workspace = Workspace(service, self._home, self._folder, live=live)
         files: list[Path] = []
-        if service.source:
+        if service.source and not live:
             if (root := service.source.root) not in self._listings:
                 self._listings[root] = asyncio.ensure_future(asyncio.to_thread(self._list, root))
             files = await self._listings[root]
@@ -66,9 +79,16 @@ class Processes:
                 raise
         return workspace.folder
 
+    def _copy_of_program(self, service: ServicePlan, stack: StackPlan) -> Path:
+        if service.source and stack.program.is_relative_to(service.source.root):
+            return self._folder.source(service.name) / stack.program.relative_to(service.source.root)
+        copy = self._folder.of_service(service.name) / "program"
+        copy_source(self._list(stack.program), stack.program, copy, self._home.path)
+        return copy
+
     def _list(self, root: Path) -> list[Path]:
         try:
-            return [] if self._plan.live else source_files(root, self._home.path)
+            return source_files(root, self._home.path)
         except OSError as error:
             raise StartError(f"could not be copied: {error}") from None
 

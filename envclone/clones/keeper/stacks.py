@@ -59,12 +59,9 @@ class StackInstance:
 
 
 class Stacks:
-    def __init__(
-        self, plan: Plan, home: Home, clone_id: str, wiring: Wiring, launches: Launches, secrets: list[str]
-    ) -> None:
-        """Secret outputs are added to `secrets`."""
+    def __init__(self, plan: Plan, home: Home, clone_id: str, wiring: Wiring, launches: Launches) -> None:
         self._plan, self._clone, self._cli = plan, home.folder_of(clone_id), find_cli()
-        self._wiring, self._launches, self._secrets = wiring, launches, secrets
+        self._wiring, self._launches, self._secrets = wiring, launches, wiring.hidden
         self._note = partial(CloneLedger(home).add_resource, clone_id)
         self._addresses: dict[str, dict[str, Address]] = {service.name: {} for service in plan.services}
         self._is_closed = False
@@ -78,7 +75,11 @@ class Stacks:
         with turn_at_stacks(self._clone):
             destroy_stacks(self._clone, has_hub=True, retry=False)
 
-    async def up(self, service: ServicePlan, stack: StackPlan, source: Path, program: Path) -> Mapping[str, Address]:
+    def instance(self, service: ServicePlan, stack: StackPlan, source: Path, program: Path) -> StackInstance:
+        """`source` and `program` are private copies."""
+        return StackInstance(partial(self._up, service, stack, source, program))
+
+    async def _up(self, service: ServicePlan, stack: StackPlan, source: Path, program: Path) -> Mapping[str, Address]:
         """Returns where its ports are. Raises StartError, or PolicyError."""
         if self._is_closed:
             raise StartError("was not started, since the clone is being removed")

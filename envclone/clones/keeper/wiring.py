@@ -42,6 +42,10 @@ class Wiring:
         }
         self._ports |= {product: PortPlan(product.rpartition(".")[2], "http") for product in plan.absent_products}
         self._leases = PortLeases()
+        self.outputs: dict[tuple[str, str], str] = {}
+        """Stacks' values by service and product, each from when its stack is up."""
+        self.hidden: list[str] = []
+        """All that is to be redacted, which grows with stacks' secret outputs."""
         self._own_ports: dict[tuple[str, int, str], int] = {}
         self.secrets = {
             (owner, name): os.urandom(16).hex() for service in plan.services for name, owner in service.secrets.items()
@@ -113,6 +117,8 @@ class Wiring:
             return self.secrets[self._services[service].secrets[attribute], attribute]
         if service not in self._services or key not in self._services[service].values:
             service, key = product, attribute
+        if (service, key) in self.outputs:
+            return self.outputs[service, key]
         return expand(self._services[service].values[key], partial(self._value, viewer, replica, service))
 
     def _address(self, caller: str, replica: int, product: str, *, is_own: bool) -> tuple[str, int | None]:

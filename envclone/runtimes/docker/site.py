@@ -62,6 +62,10 @@ class Site:
         """The member of the layout at whose address it listens. None if it is on none of the clone's networks."""
         return self._topology.member_of(service)
 
+    def revise(self, service: str, final: Container) -> None:
+        """Take the command and environment again, now that the outputs in them are known."""
+        self._containers[service] = final
+
     async def open(self, hub_image: str) -> RemoteHub:
         """Make the networks and start the hub. Raises CloneError, as do `instance` and `start` from then on."""
         self._hub = shared(self._start_hub(hub_image))
