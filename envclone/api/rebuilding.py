@@ -87,6 +87,6 @@ def _differences(part: System, trial: TrialResult, images: dict[str, str]) -> It
         )
     for name, about in ran.items():
         if name in envers and about.get("commit") not in (None, envers[name].commit):
-            yield f"{name} ran commit {about['commit'][:12]} of a repository of its own, which may not be what it has now"
+            yield f"{name} ran commit {about['commit'][:12]} of its own repository, which may have moved since"
         if about.get("image") and name not in images:
             yield f"{name} ran the image {about['image'][:19]}, which cannot be used again; it may now get another"

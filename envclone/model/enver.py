@@ -15,7 +15,7 @@ class Enver:
 
     ref: str
     commit: str
-    is_tag: bool
+    is_tag: bool = field(compare=False)
     top: Path
     """The commit's tree in the cache. Nothing may write there."""
     root: Path
@@ -24,7 +24,7 @@ class Enver:
     """The working tree's counterpart of `root`, which has the files that git ignores."""
     repository: str | None = None
     """Without credentials. None is the project's own."""
-    other_refs: tuple[str, ...] = ()
+    other_refs: tuple[str, ...] = field(default=(), compare=False)
     """Other pins that lead to the same commit."""
 
     def in_working_tree(self, path: Path) -> Path:

@@ -17,7 +17,7 @@ class Repositories:
 
     def __init__(self, project: Path, trees: Path, mirrors: Path, known: Mapping[str, str]) -> None:
         """`known` are the `commits` of an earlier reading, which hold in place of today's."""
-        self._project, self._trees, self._mirror_cache = project, trees, mirrors
+        self.project, self._trees, self._mirror_cache = project, trees, mirrors
         self._mirrors: dict[str, Mirror] = {}
         self._found: dict[tuple[str | None, str], Enver] = {}
         self._warnings: list[Problem] = []
@@ -39,17 +39,17 @@ class Repositories:
         return self._found[repository, ref]
 
     def _own(self, ref: str) -> Enver:
-        commit = find_commit(self._project, self.commits.get(ref, ref))
+        commit = find_commit(self.project, self.commits.get(ref, ref))
         self.commits[ref] = commit.hash
         top = self._tree(commit, commit.repository.name, ref)
-        root = top / former_place(self._project, commit.repository, top)
-        return Enver(ref, commit.hash, is_tag(commit.repository, ref), top, root, self._project)
+        root = top / former_place(self.project, commit.repository, top)
+        return Enver(ref, commit.hash, is_tag(commit.repository, ref), top, root, self.project)
 
     def _other(self, repository: str, ref: str) -> Enver:
         mirror, key = self._mirrors[repository], f"{repository}#{ref}"
         commit = mirror.find(self.commits.get(key, ref))
         self.commits[key] = commit.hash
-        working = self._project
+        working = self.project
         if repository.startswith("/") and os.path.lexists(Path(repository, ".git")):
             working = Path(repository)
             # Only a checkout has submodules.

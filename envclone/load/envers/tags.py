@@ -34,4 +34,6 @@ def tag_problems(definition: Definition, unsettled: Iterable[Pin]) -> Iterator[P
             if producer in definition.contracts and producer not in (*tagged, *definition.damaged):
                 version = f"at {envers[producer].ref}" if producer in envers else "the working tree"
                 name = plain_name(producer)
-                yield refusal(consumer, f"{name} is {version}", f"add `--with {name}@TAG`", at)
+                yield refusal(
+                    consumer, f"{name} is {version}", f"add `--with {name}@TAG`, give {name} a `source.ref`", at
+                )

@@ -139,7 +139,7 @@ class Taker:
             return holder.repository if holder else None
         # Another repository's contract could send the caller's variables anywhere, on a mere `check`.
         written = source.git if holder and holder.repository else expand(source.git, _variable)
-        return self._repositories.add(full_address(written, holder.working if holder else stated.among.project))
+        return self._repositories.add(full_address(written, holder.working if holder else self._repositories.project))
 
 
 def _variable(name: str) -> str:
