@@ -42,12 +42,13 @@ def _places(states: dict[str, str], uses: set[tuple[str, str]]) -> list[tuple[st
     """LocalStack loads a service at its first call, so one that is not running holds nothing."""
     used = {service for service, _ in uses}
     regions = sorted({REGION, *(region for _, region in uses)})
+    may_have_spread = "running" not in states.values() and not MAKERS.isdisjoint(used)
 
     def may_hold_something(service: str) -> bool:
-        state = states.get(CLIENT_NAMES.get(service, service))
-        is_lazy = "running" in states.values()
-        is_reached = service in used or (not is_lazy and not MAKERS.isdisjoint(used))
-        return state == "running" or (is_reached and state == "available")
+        state = states.get(CLIENT_NAMES.get(service, service), states.get(service))
+        if service in used:
+            return state != "disabled"
+        return state == "running" or (state == "available" and may_have_spread)
 
     return [(service, region) for service in SERVICES if may_hold_something(service) for region in regions]
 

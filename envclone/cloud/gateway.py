@@ -51,6 +51,8 @@ class Gateway:
         """`record` is told of each service and region before their first request is passed on."""
         self._address, self._tenant, self._record = urlsplit(url), tenant, record
         self._recorded: set[tuple[str, str]] = set()
+        self.trouble: str | None = None
+        """Set once the cloud could not be reached, after which no verdict on the services is fair."""
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         caller = _End(h11.SERVER, reader, writer)
@@ -78,7 +80,11 @@ class Gateway:
             self._record(*use)
             self._recorded.add(use)
         # A connection for each request, so that none is ever found closed by the emulator.
-        cloud = _End(h11.CLIENT, *await asyncio.open_connection(self._address.hostname, self._address.port or 80))
+        try:
+            cloud = _End(h11.CLIENT, *await asyncio.open_connection(self._address.hostname, self._address.port or 80))
+        except OSError:
+            self.trouble = f"at {self._address.geturl()} stopped answering"
+            return False
         with closing(cloud.writer):
             if is_read:
                 headers["content-length"] = str(len(request.body))

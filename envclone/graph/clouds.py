@@ -38,7 +38,7 @@ def with_cloud_service(definition: Definition) -> tuple[Definition, list[Link], 
     if name is None or compose is None:
         return definition, [], list(_unknown_service(definition))
     contract, warnings = definition.contracts[name], compose.warnings
-    container = compose.services[name]
+    container = contract.compose or compose.services[name]
     sockets = [mount for mount in container.mounts if mount.target.endswith("/docker.sock")]
     if sockets and "engine-socket" not in settings.policy.grant.get(name, ()):
         container = replace(container, mounts=tuple(mount for mount in container.mounts if mount not in sockets))

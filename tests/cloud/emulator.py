@@ -77,7 +77,7 @@ def copy_until_closed(source, sink):
 
 
 @contextlib.contextmanager
-def relay_to(port):
+def relay_to(port, at=0):
     class Relay(socketserver.BaseRequestHandler):
         def handle(self):
             with socket.create_connection(("127.0.0.1", port)) as upstream:
@@ -87,10 +87,10 @@ def relay_to(port):
                 copy_until_closed(upstream, self.request)
 
     class Server(socketserver.ThreadingTCPServer):
-        daemon_threads = True
+        daemon_threads = allow_reuse_address = True
         request_queue_size = 64
 
-    with Server(("127.0.0.1", 0), Relay) as server:
+    with Server(("127.0.0.1", at), Relay) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_address[1]}"

@@ -4,9 +4,9 @@ import socket
 import subprocess
 import time
 
-import boto3
 import pytest
 
+from envclone.cloud.clients import isolated_client
 from envclone.cloud.health import is_started
 from tests.cloud.emulator import running_emulator
 from tests.support.docker import do_without
@@ -19,7 +19,7 @@ START_SECONDS = 240
 
 def client_of(url, service, account="000000000000", region="us-east-1"):
     """Straight at the emulator, past any clone."""
-    return boto3.Session(account, "test", region_name=region).client(service, endpoint_url=url)
+    return isolated_client(service, url, account, region)
 
 
 def prepared(task):

@@ -26,6 +26,7 @@ from envclone.runtimes.protocol import Address, StartError
 
 if TYPE_CHECKING:
     from envclone.clones.keeper.containers import Supplier
+    from envclone.cloud.gateway import Gateway
     from envclone.runtimes.docker.life.handle import Exit
 
 START_SECONDS = 300
@@ -42,6 +43,7 @@ class Cloud:
         self._wiring, self._processes, self._supply = wiring, processes, supply
         self._record = partial(CloneLedger(home).add_resource, clone_id)
         self._process: Replica | None = None
+        self._gateway: Gateway | None = None
         self._container_end: asyncio.Task[Exit] | None = None
 
     @property
@@ -57,7 +59,8 @@ class Cloud:
         """How it ended, if it has."""
         if self._container_end and self._container_end.done():
             return self._container_end.result().story
-        return self._process.trouble if self._process else None
+        part = self._process or self._gateway
+        return part.trouble if part else None
 
     async def start(self, hub: Callable[[], Awaitable[CloneHub]], tell: Callable[[str], None]) -> None:
         """Returns when it answers. Raises StartError."""
@@ -94,10 +97,10 @@ class Cloud:
 
         plan = self._plan
         self._record(CLOUD_ACCOUNT, f"{plan.which} {plan.account}")
-        gateway = Gateway(
+        self._gateway = Gateway(
             plan.which, Tenant(plan.account, plan.prefix), lambda *use: self._record(CLOUD_USE, "/".join(use))
         )
-        self._gateway = await asyncio.start_server(gateway.serve, *self.address, backlog=socket.SOMAXCONN)
+        self._server = await asyncio.start_server(self._gateway.serve, *self.address, backlog=socket.SOMAXCONN)
 
     async def _start_container(self) -> None:
         from envclone.clones.keeper.localstack import LocalstackContainer
