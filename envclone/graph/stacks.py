@@ -15,7 +15,6 @@ from envclone.model.errors import Problem
 from envclone.model.references import references_in
 
 PROJECT_FILES = ("Pulumi.yaml", "Pulumi.yml")
-CLONE_SETTINGS = "Pulumi.envclone.yaml"
 
 
 def program_of(contract: Contract, system: System) -> Path:

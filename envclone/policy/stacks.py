@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from envclone.graph.stacks import CLONE_SETTINGS, PROJECT_FILES, program_of
+from envclone.graph.stacks import PROJECT_FILES, program_of
 from envclone.graph.system import System
 from envclone.load.documents import read_document
 from envclone.load.layout import shown_path
 from envclone.model.errors import Location, Problem
 from envclone.runtimes.process.source import source_files
 from envclone.runtimes.pulumi.guard import AWS_PACKAGES, leads_out
+from envclone.runtimes.pulumi.program import CLONE_SETTINGS
 
 SOURCE_SUFFIXES = (".ts", ".js", ".mjs", ".cjs", ".go", ".cs", ".fs", ".java", ".kt", ".yaml", ".yml")
 EXPLICIT_PROVIDER = re.compile(
@@ -23,7 +24,7 @@ def real_aws_refusals(system: System) -> Iterator[Problem]:
     for name, contract in system.contracts.items():
         if contract.stack is None:
             continue
-        folder, root = program_of(contract, system), system.definition.root
+        folder, root = program_of(contract, system), system.definition.root_of(name)
         settings = [(key, contract.origin.at("stack", "config", key)) for key in contract.stack.config]
         is_python = False
         for path in filter(Path.is_file, (folder / file for file in (*PROJECT_FILES, CLONE_SETTINGS))):

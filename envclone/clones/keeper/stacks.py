@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -64,7 +65,9 @@ class Stacks:
         self._wiring, self._launches, self._secrets = wiring, launches, wiring.hidden
         self._note = partial(CloneLedger(home).add_resource, clone_id)
         self._addresses: dict[str, dict[str, Address]] = {service.name: {} for service in plan.services}
+        self._plugins = home.path / "pulumi-plugins"
         self._is_closed = False
+        self.notices: list[Problem] = []
 
     async def destroy(self) -> None:
         """Whoever removes the clone afterwards reports a failure."""
@@ -121,7 +124,7 @@ class Stacks:
 
     def _record(self, service: ServicePlan, stack: StackPlan, program: Path, folder: StackFolder) -> StackRecord:
         environment = self._launches.environment_of_stack(service)
-        environment |= private_settings(folder.path, self._cli, environment["PATH"])
+        environment |= private_settings(folder.path, self._cli, environment["PATH"], self._plugins)
         environment[REFUSAL_VARIABLE] = str(folder.refusal)
         cloud_port = urlsplit(self._wiring.aws_endpoint(edge_name(service.name))).port or 0
         emulator, lookup = self._plan.emulator, self._wiring.lookup(service.name)
@@ -154,8 +157,9 @@ class Stacks:
             value = outputs[name][0]
             if product in service.values:
                 self._wiring.outputs[service.name, product] = as_text(value)
+                self._notice_address(service, product, value)
                 continue
-            about = f"has the output {name!r}, {'a secret' if outputs[name][1] else repr(value)}, which"
+            about = f"has the output {name!r}, {'a secret' if outputs[name][1] or '@' in as_text(value) else repr(value)}, which"
             try:
                 self._addresses[service.name][product] = loopback_address(value)
             except PermissionError as error:
@@ -164,6 +168,12 @@ class Stacks:
                 ) from None
             except ValueError as error:
                 raise StartError(f"{about} {error}") from None
+
+    def _notice_address(self, service: ServicePlan, product: str, value: object) -> None:
+        with suppress(ValueError, PermissionError):
+            if ":" in as_text(value) and loopback_address(value):
+                message = f"{service.name}.{product} is an address; give it a `protocol`, or calls to it miss the hub"
+                self.notices.append(Problem("past-the-hub", message, service.location))
 
     async def _await_port(self, service: ServicePlan, port: PortPlan) -> None:
         host, number = self._backend(service.name, port.product)

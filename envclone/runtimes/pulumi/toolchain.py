@@ -26,15 +26,19 @@ def find_cli() -> Path:
     return Path(found).resolve()
 
 
-def private_settings(folder: Path, cli: Path, path: str) -> dict[str, str]:
-    """Make a backend and a Pulumi home in `folder`, and return the variables that lead there."""
+def private_settings(folder: Path, cli: Path, path: str, spare_plugins: Path) -> dict[str, str]:
+    """Make a backend and a Pulumi home in `folder`, and return the variables that lead there.
+
+    `spare_plugins` keeps what Pulumi downloads, for a user who has no folder of plugins.
+    """
     home, backend = folder / "pulumi-home", folder / "backend"
     home.mkdir()
     backend.mkdir()
     # Of the user's own home it shares only the plugins, and so none of their logins.
     plugins = Path(os.environ.get("PULUMI_HOME") or Path.home() / ".pulumi") / "plugins"
-    if plugins.is_dir():
-        (home / "plugins").symlink_to(plugins)
+    if not plugins.is_dir():
+        (plugins := spare_plugins).mkdir(exist_ok=True)
+    (home / "plugins").symlink_to(plugins)
     return {
         "PATH": f"{cli.parent}{os.pathsep}{path}",
         "PULUMI_HOME": str(home),
