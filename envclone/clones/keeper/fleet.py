@@ -114,6 +114,7 @@ class Fleet:
         return [
             *(Problem("unsteady-service", redact(f"{n} {text}"), self._services[n].location) for n, text in remarks),
             *(Problem("unreachable-host", redact(f"could not reach {host}: {why}")) for host, why in hosts.items()),
+            *(self.stacks.notices if self.stacks else ()),
             *refused_names(await self.refused(), self._plan.allow, self._plan.never),
         ]
 
