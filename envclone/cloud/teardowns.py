@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+import jmespath  # type: ignore[import-untyped]
 from botocore.exceptions import ClientError, WaiterError
 
 OBJECTS_PER_CALL = 1000
 
 
 def listed(client: Any, operation: str, search: str, **arguments: object) -> list[Any]:
-    import jmespath
-
     pages: Iterator[Any] | list[Any]
     if client.can_paginate(operation):
         pages = client.get_paginator(operation).paginate(**arguments)

@@ -59,7 +59,7 @@ class Tenant:
             return None
         if unquote(request.path).lstrip("/").startswith("_"):
             raise RefusedError("the emulator's own pages act on every account")
-        if call.service not in SERVICES:
+        if call.service is None or call.service not in SERVICES:
             raise RefusedError(f"envclone could not remove what is made in {call.service or 'an unnamed service'}")
         scope = SCOPE.search(request.headers.get("authorization") or unquote(request.query))
         request.query, presigned = KEY_IN_QUERY.subn(rf"\g<1>{self.account}", request.query)

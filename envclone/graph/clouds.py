@@ -18,7 +18,8 @@ from envclone.model.suggest import suggest
 VARIABLE = "ENVCLONE_CLOUD"
 GATEWAY_PORT = 4566
 LOCALSTACK_IMAGE = re.compile(r"(.+/)?localstack/localstack(-pro|-full|-light|-enterprise)?([:@].+)?")
-HOOK_FOLDERS = ("localstack/ready.d", "localstack/init/ready.d")
+HOOK_FOLDERS = ("localstack/ready.d", "localstack/init")
+OTHER_STAGES = {"boot.d", "start.d", "shutdown.d"}
 INIT_TARGETS = ("/etc/localstack/init", "/docker-entrypoint-initaws.d")
 
 
@@ -112,7 +113,7 @@ def _hooks(root: Path) -> tuple[Path, ...]:
     hooks = []
     for top in HOOK_FOLDERS:
         for folder, below, names in os.walk(root / top):
-            below.sort()
+            below[:] = sorted(set(below) - OTHER_STAGES)
             hooks += [Path(folder, name) for name in sorted(names) if name.endswith((".sh", ".py"))]
     return tuple(hooks)
 

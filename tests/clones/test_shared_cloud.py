@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import time
 
 import httpx
 import pytest
@@ -204,3 +205,12 @@ def test_a_killed_clone_stays_in_the_ledger_until_its_cloud_can_be_reached(proje
     with relay_to(port, at=int(url.rpartition(":")[2])):
         project.run("gc")
     assert ledger.all() == contents(cloud, account) == []
+
+
+@pytest.mark.soak
+def test_a_clone_that_expires_empties_its_account(project, home, localstack):
+    share(project, localstack)
+    account = project.json("up", "--ttl", "1s")["services"]["web"]["endpoints"]["work"].split("/")[-2]
+    while CloneLedger(Home(home)).all():
+        time.sleep(0.2)
+    assert contents(localstack, account) == []

@@ -99,6 +99,13 @@ def test_a_compose_files_localstack_joins_its_users_and_does_without_the_socket(
     assert [warning.code for warning in project.load().check().warnings] == ["no-engine-socket"]
 
 
+def test_the_policy_can_forbid_a_shared_cloud(project):
+    project.contract("app", provides=QUEUE)
+    project.write("envclone.yaml", {"cloud": "http://aws.staging.invalid:4566", "policy": {"never": "*.staging.*"}})
+    with pytest.raises(envclone.PolicyError, match="the cloud is at aws"):
+        project.clone()
+
+
 def test_long_bucket_names_stay_valid_and_distinct():
     names = {bucket_name("b" * 62 + last, "0123456789ab-") for last in "xy"}
     assert [len(name) for name in names] == [63, 63]
