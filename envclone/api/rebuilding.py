@@ -34,7 +34,7 @@ def system_like(root: Path, trial_id: str, runtime: str | None, warn: Callable[[
         warn(Problem("not-rebuilt", message))
     contracts = {name: _in_image(contract, images.get(name)) for name, contract in whole.contracts.items()}
     # Those that were not in the trial stay known, since a setting may name their public address.
-    settings = whole.definition.settings.model_copy(update={"skip": tuple(contracts.keys() - trial.services.keys())})
+    settings = whole.definition.settings.model_copy(update={"skip": tuple(contracts.keys() - part.contracts)})
     return System(replace(whole.definition, contracts=contracts, settings=settings), whole.links)
 
 

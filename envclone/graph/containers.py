@@ -56,7 +56,7 @@ def container_of(contract: Contract, system: System, environment: Mapping[str, s
     base = replace(base, links={**_pinned_names(contract, system), **base.links})
     if run.build:
         # The name would lead other services to this version's build.
-        image = None if contract.service in system.definition.envers else run.image
+        image = None if system.definition.is_pinned(contract.service) else run.image
         base = replace(base, build=_build_of(system.definition.root_of(contract.service) / run.build), image=image)
     elif run.image:
         base = replace(base, build=None, image=run.image)
@@ -92,7 +92,8 @@ def _absent_builder(container: Container, system: System) -> Container | None:
     }
     is_present = any(
         name in system.contracts and system.in_container(name) and builders[name].replicas
-        for name in builders.keys() - system.definition.envers.keys()
+        for name in builders
+        if not system.definition.is_pinned(name)
     )
     return None if is_present else next(iter(builders.values()), None)
 

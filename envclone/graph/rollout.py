@@ -87,7 +87,8 @@ class Rollout:
         if link.producer in self._old.system.definition.damaged:
             reason = f"the contract of {link.producer} cannot be read at {ref}"
             return Finding(edge_check(link, *versions, "unknown", None, (reason,)), link.location)
-        if link.from_compose:
+        # A pinned version is there for as long as a consumer pins it.
+        if link.from_compose or ("@" in link.producer and link.producer not in producer.system.contracts):
             return None
         if link.producer not in self._old.system.contracts:
             if link.consumer in self._old.system.contracts:

@@ -26,7 +26,7 @@ def join_compose(
         if need.condition == "service_completed_successfully"
     }
     called = [(mention.service, mention.port) for name in services for mention in mentions(name, services)]
-    named = [port for contract in written.values() for port in _ports_named_by(contract)]
+    named = [port for contract in written.values() for port in ports_named_by(contract)]
     contracts = {name: contract for name, contract in written.items() if name not in compose.inactive}
     for name, container in services.items():
         contract = (
@@ -60,7 +60,7 @@ def _tcp_ports(container: Container) -> list[int]:
     return list(dict.fromkeys(port.number for port in ports if port.protocol == "tcp"))
 
 
-def _ports_named_by(contract: Contract) -> Iterator[tuple[str, int]]:
+def ports_named_by(contract: Contract) -> Iterator[tuple[str, int]]:
     references = (name for _, text in contract.texts_and_values() for name in references_in(text))
     for service, port in filter(None, (numbered_port(name.rpartition(".")[0]) for name in references)):
         yield (contract.service if service == "self" else service), port

@@ -36,6 +36,10 @@ class Definition:
     def name(self) -> str:
         return self.settings.name or self.project.name
 
+    def is_pinned(self, service: str) -> bool:
+        """Whether it is of another version than the project."""
+        return self.envers.get(service, self.at) != self.at
+
     def root_of(self, service: str) -> Path:
         """Where the paths of its contract start."""
         return self.envers[service].root if service in self.envers else self.root

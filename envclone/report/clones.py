@@ -53,7 +53,7 @@ def version_lines(services: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
     for name, about in services.items():
         if ref := about.get("ref"):
             commit = about["commit"][:12]
-            version = commit if about["commit"].startswith(ref) else f"{ref} ({commit})"
+            version = commit if about["commit"].startswith(ref) or name.endswith(f"@{ref}") else f"{ref} ({commit})"
             names.setdefault(f"{version} of {about['repository']}" if "repository" in about else version, []).append(
                 name
             )

@@ -50,10 +50,9 @@ def test_like_rebuilds_a_trial_after_its_branches_have_moved(project):
     project.write("stock/version", "now")
     commit(project)
     project.git("branch", "-f", "stable")
-    with (
-        pytest.warns(UserWarning, match="ran orders with changes that were not"),
-        project.clone(like=trial.id) as clone,
-    ):
+    with pytest.warns(UserWarning, match="ran orders with changes that were not"):
+        clone = project.clone(like=trial.id)
+    with clone:
         reply = ask(clone.url("orders"))
         assert (reply["version"], reply["next"]["version"]) == ("then", "then")
         (listed,) = project.json("ls")["clones"]
@@ -102,7 +101,9 @@ def test_two_versions_of_a_compose_service_and_their_images(project, images, doc
     try:
         assert trial.verdict == "held"
         assert built["stock"] != built["stock@v2.1"]
-        with pytest.warns(UserWarning, match="what their images hold"), project.clone(like=trial.id) as clone:
+        with pytest.warns(UserWarning, match="what their images hold"):
+            clone = project.clone(like=trial.id)
+        with clone:
             assert ask(clone.url("orders"))["next"]["version"] == "old"
             for host in ("stock", "the-stock"):
                 assert ask(clone.url("orders"), url=f"http://{host}:8000")["next"]["version"] == "old"

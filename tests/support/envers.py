@@ -22,7 +22,8 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(json.dumps(reply).encode())
 
 HTTPServer.server_bind = TCPServer.server_bind
-HTTPServer(("0.0.0.0" if os.environ.get("CONTAINED") else "127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+host = "0.0.0.0" if os.environ.get("CONTAINED") else "127.0.0.1"
+HTTPServer((host, int(os.environ["PORT"])), Handler).serve_forever()
 """
 
 

@@ -9,6 +9,7 @@ from envclone.load.envers.renaming import as_second_version, redirected
 from envclone.load.envers.repositories import Repositories
 from envclone.load.envers.tags import Pin
 from envclone.load.envers.taking import Taken, Taker
+from envclone.load.joining import ports_named_by
 from envclone.model.container import ComposeProject
 from envclone.model.contract import Contract
 from envclone.model.definition import Definition
@@ -39,7 +40,8 @@ class Resolver:
             self._add_replacement(name, partial(self._taker.at, name, None, self._replaced[name]))
         self._add_needs()
         plain = {name: taken.contract for name, taken in self._taken.items() if "@" not in name}
-        contracts = {name: self._final(name, taken, plain) for name, taken in self._taken.items()}
+        named = [port for taken in self._taken.values() for port in ports_named_by(taken.contract)]
+        contracts = {name: self._final(name, taken, plain, named) for name, taken in self._taken.items()}
         return replace(
             self._definition,
             contracts=contracts,
@@ -133,8 +135,11 @@ class Resolver:
         self._taken[name] = taken
         return name
 
-    def _final(self, name: str, taken: Taken, plain: Mapping[str, Contract]) -> Contract:
+    def _final(self, name: str, taken: Taken, plain: Mapping[str, Contract], named: list[tuple[str, int]]) -> Contract:
+        """`named` are the numbered ports that contracts use, which a Compose service has at any commit."""
         contract, leads = taken.contract, self._leads[name]
+        if contract.compose:
+            contract = contract.with_ports(number for service, number in named if service == plain_name(name))
         if contract.run and contract.run.like and contract.run.like not in plain:
             contract = contract.model_copy(update={"run": contract.run.model_copy(update={"like": None})})
         if any("@" in enver for enver in leads.values()):

@@ -4,25 +4,22 @@ import os
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from envclone.load import layout
 from envclone.load.commits import is_untracked
 from envclone.load.envers.mirrors import full_address
+from envclone.load.envers.overlaying import overlaid, with_files_from
 from envclone.load.envers.repositories import Repositories
 from envclone.load.project import load_definition, missing_files
-from envclone.model.container import Container
 from envclone.model.contract import Contract, Source
 from envclone.model.definition import Definition
 from envclone.model.enver import Enver
 from envclone.model.errors import InputError, Problem
 from envclone.model.origin import Origin
 from envclone.model.references import expand
-from envclone.model.section import Section
 from envclone.model.suggest import suggest
 
 LONGEST_CHAIN = 5
-FILE_KEYS = {"provides": ("schema_file", "seed"), "consumes": ("expects", "sends")}
 
 
 @dataclass(frozen=True)
@@ -56,8 +53,9 @@ def _is_near(enver: Enver, path: Path) -> bool:
     return path.is_relative_to(enver.top.parent.parent)
 
 
-def is_elsewhere(contract: Contract) -> bool:
-    return bool(contract.source and contract.source.is_elsewhere)
+def _says_how_it_runs(contract: Contract) -> bool:
+    run = contract.run
+    return bool(contract.stack or (run and (run.command or run.image or run.build)))
 
 
 class Taker:
@@ -69,7 +67,7 @@ class Taker:
 
     def version(self, stated: Taken, ref: str | None) -> Taken:
         """The service at a ref of the repository that has its code. With no ref, as its contract says."""
-        if is_elsewhere(stated.contract):
+        if stated.contract.source and stated.contract.source.is_elsewhere:
             return self._follow(stated, ref, LONGEST_CHAIN)
         return stated if ref is None else self.at(stated.contract.service, stated.enver, ref)
 
@@ -79,7 +77,9 @@ class Taker:
         if beside and beside.repository:
             enver = replace(enver, root=enver.top / beside.root.relative_to(beside.top), working=beside.working)
         if taken := self.written_at(service, enver):
-            return self.version(taken, None)
+            source = taken.contract.source
+            # Within one repository, the ref that is asked for holds over the one that the commit pins.
+            return self.version(taken, ref if source and source.ref and source.git is None else None)
         known = self._load(enver)[0].contracts
         raise InputError(Problem("unknown-service", f"there is no {service!r} at {ref}; {suggest(service, known)}"))
 
@@ -96,10 +96,7 @@ class Taker:
         if contract is None:
             return None
         origin = Origin(f"{enver.ref}:{contract.origin.file}", contract.origin.lines)
-        contract = contract.model_copy().written_at(origin)
-        if contract.compose:
-            contract = contract.with_compose(_with_own_build(contract.compose, definition))
-        return Taken(contract, enver, definition)
+        return Taken(_with_own_build(contract, definition).written_at(origin), enver, definition)
 
     def _load(self, enver: Enver) -> tuple[Definition, list[Problem]]:
         if enver.root not in self._loaded:
@@ -115,9 +112,9 @@ class Taker:
         folders = source.model_copy(update={"git": None, "ref": None})
         if source.git and path.parts and layout.contract_files(enver.root / path):
             inner = replace(enver, root=enver.root / path, working=enver.working / path)
-            if self.written_at(contract.service, inner):
+            if self._brought(contract, inner):
                 enver, folders = inner, Source(carry=source.carry)
-        brought = self.written_at(contract.service, enver)
+        brought = self._brought(contract, enver)
         if brought and brought.contract.source and brought.contract.source.git:
             if not hops:
                 raise InputError(Problem("invalid-value", "source: each repository sends on to another, with no end"))
@@ -127,11 +124,18 @@ class Taker:
             choices = suggest(contract.service, self._load(enver)[0].contracts)
             message = f"{enver.repository or 'the project'} has no contract for {contract.service!r} at {enver.ref}"
             raise InputError(Problem("unknown-service", f"{message}, so write its `run` here; {choices}"))
-        own = _with_files_from(contract, stated.among.root, enver.root)
-        joined = _join(brought.contract if brought else None, own, folders, enver)
+        own = with_files_from(contract, stated.among.root, enver.root)
+        joined = overlaid(brought.contract if brought else None, own, folders, enver)
         if problems := list(missing_files(joined, enver.root)):
             raise InputError(*(replace(p, message=f"at {enver.ref}, {p.message}") for p in problems))
         return Taken(joined, enver, self._load(enver)[0])
+
+    def _brought(self, contract: Contract, enver: Enver) -> Taken | None:
+        """A Compose file that happens to be there is no concern of a service that is fully described here."""
+        theirs = self._load(enver)[0].contracts.get(contract.service)
+        if _says_how_it_runs(contract) and not (theirs and theirs.is_written):
+            return None
+        return self.written_at(contract.service, enver)
 
     def _repository(self, stated: Taken, source: Source) -> str | None:
         holder = stated.enver
@@ -155,52 +159,16 @@ def _placed(problem: Problem, enver: Enver) -> Problem:
     return replace(problem, location=at and replace(at, file=f"{enver.ref}:{at.file}"))
 
 
-def _with_own_build(container: Container, among: Definition) -> Container:
+def _with_own_build(contract: Contract, among: Definition) -> Contract:
     """An image's name would lead to another version's build, or lead others to this one."""
+    run, container = contract.run, contract.compose
+    if run and run.image and not run.build:
+        runs = (other.run for other in among.contracts.values() if other.run)
+        if builder := next((other for other in runs if other.build and other.image == run.image), None):
+            run = run.model_copy(update={"build": builder.build, "build_args": builder.build_args})
+    contract = contract.model_copy(update={"run": run})
+    if container is None:
+        return contract
     others = among.compose.services.values() if among.compose and container.image else ()
     build = container.build or next((o.build for o in others if o.build and o.image == container.image), None)
-    return replace(container, build=build, image=None, pull_policy=None) if build else container
-
-
-def _with_files_from(contract: Contract, project: Path, commit: Path) -> Contract:
-    """The schemas and seeds that the commit lacks are the project's."""
-
-    def placed(part: Section, keys: tuple[str, ...]) -> Section:
-        written = {key: text for key in keys if (text := getattr(part, key))}
-        is_in = {
-            (key, root): os.path.lexists(root / layout.file_and_fragment(text, root)[0])
-            for key, text in written.items()
-            for root in (project, commit)
-        }
-        ours = {key: str(project / text) for key, text in written.items() if is_in[key, project] > is_in[key, commit]}
-        return part.model_copy(update=ours)
-
-    return contract.model_copy(
-        update={
-            section: {name: placed(part, keys) for name, part in getattr(contract, section).items()}
-            for section, keys in FILE_KEYS.items()
-        }
-    )
-
-
-def _join(brought: Contract | None, own: Contract, folders: Source, enver: Enver) -> Contract:
-    """What the project's own contract states holds over what the repository brings."""
-    theirs = brought and brought.source and brought.source.model_copy(update={"git": None, "ref": None})
-    source: Source | None = folders if not folders.is_empty else theirs
-    if carry := tuple(dict.fromkeys((*(theirs.carry if theirs else ()), *folders.carry))):
-        source = (source or Source(path=".")).model_copy(update={"carry": carry})
-    joined: Contract = _over(brought, own).model_copy(update={"source": source})
-    if own.compose and own.run and not (brought and brought.compose):
-        context = (source or Source()).folders(enver.root)[1]
-        build = own.compose.build and replace(own.compose.build, context=context)
-        joined = joined.upon(replace(own.compose, build=build), joined.run or own.run, is_written=True)
-    return joined.written_at(own.origin) if own.run else joined
-
-
-def _over(below: Any, above: Any) -> Any:
-    if isinstance(below, Section) and isinstance(above, Section):
-        stated = above.model_fields_set
-        return below.model_copy(update={key: _over(getattr(below, key), getattr(above, key)) for key in stated})
-    if isinstance(below, dict) and isinstance(above, dict):
-        return below | {key: _over(below.get(key), value) for key, value in above.items()}
-    return above
+    return contract.with_compose(replace(container, build=build, image=None, pull_policy=None)) if build else contract

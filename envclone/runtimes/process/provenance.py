@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from envclone.graph.plan import ServicePlan
-from envclone.runtimes.process.source import git, head_commit
+from envclone.runtimes.process.source import enver_of, git, head_commit
 
 
 def provenance(services: Iterable[ServicePlan], project: Path) -> dict[str, dict[str, Any]]:
@@ -14,7 +14,7 @@ def provenance(services: Iterable[ServicePlan], project: Path) -> dict[str, dict
     commit_of, is_dirty = cache(head_commit), cache(_is_dirty)
     found: dict[str, dict[str, Any]] = {}
     for service in services:
-        if enver := service.enver:
+        if enver := enver_of(service):
             found[service.name] = {"commit": enver.commit, "dirty": False, "ref": enver.ref}
             found[service.name] |= {"repository": enver.repository} if enver.repository else {}
             continue

@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from envclone.graph.plan import SourcePlan
+from envclone.graph.plan import ServicePlan, SourcePlan
 from envclone.load.layout import matches
 from envclone.model.enver import Enver
 
@@ -72,10 +72,17 @@ def carried_files(source: SourcePlan, pattern: str, state: Path) -> list[Path]:
     return [path for top in tops for path in walk(top, state)]
 
 
+def enver_of(service: ServicePlan) -> Enver | None:
+    """None also if its source is outside the commit, as an absolute path or a link can make it."""
+    enver, source = service.enver, service.source
+    return None if enver and source and not source.root.is_relative_to(enver.top) else enver
+
+
 def copy_commit(source: SourcePlan, enver: Enver, target: Path, state: Path) -> None:
     """What it carries is in no commit, and so comes from the working tree. It replaces none of the commit's files."""
     copy_source(walk(source.root, state), source.root, target, state)
-    working = SourcePlan(*map(enver.in_working_tree, (source.project, source.root, source.folder)))
+    project, root, folder = map(enver.in_working_tree, (source.project, source.root, source.folder))
+    working = SourcePlan(project, root, folder)
     carried = {path for pattern in source.carry for path in carried_files(working, pattern, state)}
     lacking = [path for path in carried if not os.path.lexists(target / path.relative_to(working.root))]
     copy_source(sorted(lacking), working.root, target, state)

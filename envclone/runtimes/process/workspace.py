@@ -11,7 +11,7 @@ from envclone.ledger.home import CloneFolder, Home
 from envclone.load.layout import matches
 from envclone.model.references import differs_by_clone
 from envclone.runtimes.process.launch import Launch, describe_exit, spawn
-from envclone.runtimes.process.source import carried_files, copy_commit, copy_source, walk, with_link_targets
+from envclone.runtimes.process.source import carried_files, copy_commit, copy_source, enver_of, walk, with_link_targets
 from envclone.runtimes.process.table import MARK_VARIABLE
 from envclone.runtimes.protocol import StartError
 
@@ -22,7 +22,7 @@ class Workspace:
     def __init__(self, service: ServicePlan, home: Home, clone: CloneFolder, *, live: bool) -> None:
         self._service, self._home, self._clone = service, home, clone
         self._source = service.source
-        self._in_place = live and service.source is not None and service.enver is None
+        self._in_place = live and service.source is not None and enver_of(service) is None
         self._root = service.source.root if self._in_place and service.source else clone.source(service.name)
         self._may_cache = not self._in_place
         self._earlier_steps = ""
@@ -46,8 +46,8 @@ class Workspace:
             if self._in_place:
                 return
             self.folder.mkdir(parents=True, exist_ok=True)
-            if self._source and self._service.enver:
-                copy_commit(self._source, self._service.enver, self._root, self._home.path)
+            if self._source and (enver := enver_of(self._service)):
+                copy_commit(self._source, enver, self._root, self._home.path)
             elif self._source:
                 wanted = dict.fromkeys(files)
                 for pattern in self._source.carry:

@@ -100,3 +100,19 @@ def test_other_transports_are_refused(project, address):
     project.contract("stock", source={"git": address})
     with pytest.raises(InputError, match=r"stock.yaml:2: .* is not a repository"):
         system_at(project.root)
+
+
+def test_a_compose_file_there_is_used_only_if_the_service_is_not_described_here(project, other):
+    other.write(
+        "compose.yaml", {"services": {"web": {"build": "stock", "depends_on": ["cache"]}, "cache": {"image": "c"}}}
+    )
+    commit(other)
+    project.contract("web", source={"git": "../their repo"})
+    project.contract("orders", consumes=["web.9000"])
+    system = system_at(project.root)
+    assert (set(system.contracts), system.runtime) == ({"web", "cache", "orders"}, "docker")
+    project.contract("web", source={"git": "../their repo"}, run={"command": "true"}, provides={"9000": {}})
+    system = system_at(project.root)
+    assert (set(system.contracts), system.runtime) == ({"web", "orders"}, "process")
+    commit(project)
+    assert project.load().check(against="HEAD").warnings == ()

@@ -147,3 +147,21 @@ def test_bad_versions_get_one_message(project):
     for written in ("stock", "stock@", ["stock@a", "stock@b"]):
         with pytest.raises(InputError, match="--with"):
             replacing(written)
+
+
+def test_a_source_ref_holds_until_another_is_asked_for(project):
+    versioned(project, "stock", "")
+    first = commit(project, tag="v1")
+    versioned(project, "stock", "", source={"path": "stock", "ref": "v1"})
+    second = commit(project)
+    assert system_at(project.root).definition.envers["stock"].commit == first
+    assert system_at(project.root, with_={"stock": "main"}).definition.envers["stock"].commit == second
+
+
+def test_moving_a_pin_breaks_no_rollout(project):
+    versioned(project, "stock", "one")
+    commit(project, tag="v1")
+    versioned(project, "orders", "", consumes=uses("stock", ref="v1"))
+    commit(project, tag="v2")
+    versioned(project, "orders", "", consumes=uses("stock", ref="v2"))
+    assert project.load().check(against="HEAD").problems == ()
