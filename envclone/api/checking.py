@@ -22,6 +22,7 @@ from envclone.load.strays import stray_contracts
 from envclone.model.contract import Contract
 from envclone.model.errors import InputError, Problem, in_file_order
 from envclone.model.references import differs_by_clone, is_shell
+from envclone.policy.cloud import forbidden_cloud
 from envclone.policy.grants import ungranted
 from envclone.policy.hosts import fixed_port_warnings, forbidden_hosts, localhost_warnings
 from envclone.policy.sealing import unsealed_refusals
@@ -136,6 +137,7 @@ def refusals(system: System) -> list[Problem]:
     return [
         *ungranted(system),
         *unsealed_refusals(system),
+        *forbidden_cloud(system),
         *real_aws_refusals(system),
         *forbidden_hosts(system.definition, os.environ),
     ]
