@@ -7,12 +7,15 @@ from pathlib import Path
 
 from envclone.api.earlier import Earlier, project_at
 from envclone.api.ingredients import builders_of, ingredients
+from envclone.graph.clouds import HOOK_FOLDERS
 from envclone.graph.schemas import Schemas
 from envclone.graph.system import System
-from envclone.load import layout
 from envclone.load.commits import find_commit
 from envclone.load.differences import changed_files, linked_files
 from envclone.model.errors import Location
+
+COMMON_FILES = ("envclone.yaml", "envclone.yml", *HOOK_FOLDERS)
+"""What every service may depend on."""
 
 
 @dataclass(frozen=True)
@@ -55,26 +58,22 @@ def find_changes(
     if not (files := [file for file in files if file not in ignored]):
         return Changes()
     changes = Changes(tuple(files), links=linked_files(start.repository))
-    root = system.definition.root
-    project = getattr(system.definition, "project", root)
-
-    def here(path: Path) -> Path:
-        return Path(os.path.normpath(project / os.path.relpath(path, root)))
-
-    settings = changes.within(project / f"envclone{suffix}" for suffix in layout.YAML_SUFFIXES)
-    claimed = {*settings, *map(here, system.definition.compose.files if system.definition.compose else ())}
+    definition, project = system.definition, system.definition.project
+    common = changes.within(project / name for name in COMMON_FILES)
+    compose_files = definition.compose.files if definition.compose else ()
+    claimed = {*common, *(map(definition.at.in_working_tree, compose_files) if definition.at else compose_files)}
     services: dict[str, str] = {}
     for name, contract in system.contracts.items():
-        places = set(map(here, ingredients(contract, system)))
-        if own := changes.within(places) or settings:
+        places = ingredients(contract, system)
+        if own := changes.within(places) or common:
             services[name] = f"{os.path.relpath(own[0], project)} changed"
         claimed.update(changes.within(place for place in places if not project.is_relative_to(place)))
     schemas = Schemas(system)
-    with project_at(System(replace(system.definition, root=project), system.links), start.hash) as earlier:
+    with project_at(system, start.hash) as earlier:
         for name in system.contracts.keys() - services.keys():
             if difference := _difference(name, schemas, earlier):
                 services[name] = difference
-        kept = {(link.consumer, link.callee, schemas.system.reads_messages(link)) for link in system.links}
+        kept = {(link.consumer, link.callee, system.reads_messages(link)) for link in system.links}
         before = earlier.schemas.system
         lost = (link for link in before.links if (link.consumer, link.callee, before.reads_messages(link)) not in kept)
         forsaken = frozenset(link.producer for link in lost)
@@ -94,13 +93,20 @@ def _difference(name: str, schemas: Schemas, earlier: Earlier) -> str | None:
     if name not in then.contracts:
         return "it is new"
     new, old = now.contracts[name], then.contracts[name]
-    if _placeless(new.compose, now.definition.root) != _placeless(old.compose, then.definition.root):
+    if _pinned_commit(name, now) != _pinned_commit(name, then):
+        return "it is pinned to another commit"
+    if _placeless(new.compose, now.definition.root_of(name)) != _placeless(old.compose, then.definition.root_of(name)):
         return "its Compose entry or its variables changed"
     if new.model_dump() != old.model_dump() or now.in_container(name) != then.in_container(name):
         return "its settings changed"
     if _fingerprints(name, schemas) != _fingerprints(name, earlier.schemas):
         return "a schema of it changed"
     return None
+
+
+def _pinned_commit(service: str, system: System) -> str | None:
+    enver = system.definition.envers.get(service)
+    return enver.commit if enver and enver != system.definition.at else None
 
 
 def _fingerprints(service: str, schemas: Schemas) -> list[object]:

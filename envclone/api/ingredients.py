@@ -14,22 +14,28 @@ from envclone.model.contract import Contract
 
 
 def ingredients(contract: Contract, system: System) -> set[Path]:
-    """Not its Compose file, which it shares with others, nor the files that its schemas refer to."""
-    return {Path(os.path.normpath(system.definition.root / path)) for path in _written(contract, system)}
+    """In the working tree. Not its Compose file, which it shares with others, nor what its schemas refer to."""
+    root = system.definition.root_of(contract.service)
+    paths = {Path(os.path.normpath(root / path)) for path in _written(contract, system, root)}
+    if (enver := system.definition.envers.get(contract.service)) is None:
+        return paths
+    # A pinned branch may be the very one that has changed. A tag or another repository cannot be.
+    is_apart = enver.repository or (enver.is_tag and enver != system.definition.at)
+    return set() if is_apart else set(map(enver.in_working_tree, paths))
 
 
-def _written(contract: Contract, system: System) -> Iterator[Path | str]:
-    root, is_container = system.definition.root, system.in_container(contract.service)
+def _written(contract: Contract, system: System, root: Path) -> Iterator[Path | str]:
+    is_container = system.in_container(contract.service)
     if contract.is_written:
         yield contract.origin.file
     if contract.source and not contract.source.is_empty:
         yield from contract.source.folders(root)
-    elif contract.source is None and contract.run and not is_container:
+    elif contract.source is None and contract.run and not is_container and not getattr(contract, "stack", None):
         context = contract.compose and contract.compose.build and contract.compose.build.context
         folder = root / (contract.run.build or context or ".")
         yield folder if folder.is_dir() else root
     if stack := getattr(contract, "stack", None):
-        yield stack
+        yield stack.path
     schemas = [product.schema_file for product in contract.provides.values()]
     schemas += [name for use in contract.consumes.values() for name in (use.expects, use.sends)]
     yield from (file_and_fragment(name, root)[0] for name in schemas if name and not PYTHON_MODEL.fullmatch(name))

@@ -1,4 +1,4 @@
-"""A job's checkout, which may lack most of its history. Fetching adds commits to it, and moves no branch."""
+"""A job's checkout, which may lack most of its history. Fetching adds commits to it, and moves no local branch."""
 
 import os
 import re
@@ -6,8 +6,8 @@ import subprocess
 from functools import cached_property
 from pathlib import Path
 
-from envclone.load.commits import HOOK_VARIABLES
 from envclone.load.commits import _git as git
+from envclone.load.commits import git_environment, hash_of
 
 HASH = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
@@ -28,8 +28,7 @@ class Checkout:
         return "origin" if "origin" in names else next(iter(names), None)
 
     def commit(self, name: str) -> str | None:
-        found = git(self.top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
-        return found if found and HASH.fullmatch(found) else None
+        return hash_of(self.top, name)
 
     def branch(self) -> str:
         return git(self.top, "symbolic-ref", "--quiet", "--short", "HEAD") or ""
@@ -72,6 +71,10 @@ class Checkout:
             self._fetch([f"--depth={FIRST_DEPTH}"] if self._edge() else [], name)
         return self.commit(name)
 
+    def fetch_everything(self) -> None:
+        refs = (f"+refs/heads/*:refs/remotes/{self.remote}/*", "refs/tags/*:refs/tags/*")
+        self._fetch(["--unshallow"] if self._edge() else [], *refs)
+
     def deepen_to(self, name: str) -> str | None:
         """The commit of a name such as HEAD~3, which may lie beyond the edge."""
         for deepening in DEEPENINGS:
@@ -99,18 +102,17 @@ class Checkout:
         # An old server gives only what its branches name.
         return bool(option and edge and (self._fetch([option], *sorted(edge)) or self._fetch([option])))
 
-    def _fetch(self, options: list[str], *hashes: str) -> bool:
+    def _fetch(self, options: list[str], *wanted: str) -> bool:
         command = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *options)
-        return self._ask_remote(command, *hashes) is not None
+        return self._ask_remote(command, *wanted) is not None
 
     def _ask_remote(self, command: tuple[str, ...], *names: str) -> str | None:
         if self.remote is None:
             return None
-        environment = {name: value for name, value in os.environ.items() if name not in HOOK_VARIABLES}
         with subprocess.Popen(
             ["git", "-c", "gc.auto=0", "-c", "maintenance.auto=false", *command, "--", self.remote, *names],
             cwd=self.top,
-            env=environment | {"GIT_TERMINAL_PROMPT": "0"},
+            env=git_environment(),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

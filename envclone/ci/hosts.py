@@ -64,7 +64,7 @@ def _gitlab(environment: Mapping[str, str]) -> Job:
 
 def _of_push(branch: str, default: str, before: str) -> tuple[str, ...]:
     """Against only its last push, a broken branch would turn green with the next harmless commit."""
-    return _given(before, default) if branch == default else _given(default, before)
+    return (_given(before) or _given(default)) if branch == default else _given(default, before)
 
 
 def _given(*values: str | None) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import os
 import signal
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,12 +17,14 @@ from envclone.ci.checkout import Checkout
 from envclone.ci.clones import RunClones
 from envclone.ci.hosts import read_job
 from envclone.ci.outcome import Case, InterruptedRunError, NoVerdictError, Outcome
+from envclone.ci.pins import fetch_pins
 from envclone.ci.requests import Requests, read_requests
 from envclone.ci.selection import reasons_to_run
 from envclone.graph.system import System
 from envclone.load import layout
 from envclone.load.commits import find_commit
 from envclone.load.directives import Create
+from envclone.load.project import load_definition
 from envclone.model.errors import EnvcloneError, InputError, Problem
 from envclone.report.checks import CheckReport
 from envclone.trials.planning import TrialPlan
@@ -75,7 +77,8 @@ class Run:
     def _work(self) -> None:
         outcome, options = self._outcome, self._options
         self._find_base()
-        against = outcome.base and outcome.base.commit[:12]
+        self._fetch_pins({})
+        against = outcome.base.commit[:12] if outcome.base else None
         found = check_project(
             outcome.root, (), strict=options.strict, require_proof=options.require_proof, against=against
         )
@@ -126,14 +129,19 @@ class Run:
         if not base.is_complete:
             message = "the checkout is shallow and cannot be deepened, so directives in older commits may be missed"
             outcome.warnings.append(Problem("shallow-checkout", message))
-        if base.is_head and given:
-            message = f"HEAD has no commit that {given} lacks, so only uncommitted changes count"
+        if base.is_head:
+            effect = "only uncommitted changes count" if given else "every experiment runs"
+            message = f"HEAD has no commit that {base.name} lacks, so it is its own base and {effect}"
             outcome.warnings.append(Problem("no-commits", message))
+
+    def _fetch_pins(self, replaced: Mapping[str, str]) -> None:
+        if self._checkout:
+            fetch_pins(self._checkout, load_definition(self._outcome.root)[0].contracts, replaced)
 
     def _choose(self, system: System) -> list[Task]:
         """Every directive and experiment is read before the first clone is made."""
         outcome, root = self._outcome, self._outcome.root
-        base = outcome.base and outcome.base.commit
+        base = outcome.base.commit if outcome.base else None
         requests = read_requests(self._checkout, base, root) if self._checkout else Requests()
         outcome.warnings += requests.warnings
         plans = plans_at(system, list(dict.fromkeys((*layout.experiment_files(root), *requests.trials))))
@@ -161,8 +169,8 @@ class Run:
         """Nobody could use the clone, so `create` asks only whether it comes up."""
         try:
             if create.with_:
-                versions = {service: self._fetched(system, service, ref) for service, ref in create.with_.items()}
-                system = system_at(self._outcome.root, with_=versions, runtime=self._options.runtime)
+                self._fetch_pins(create.with_)
+                system = system_at(self._outcome.root, with_=create.with_, runtime=self._options.runtime)
             system.constellation(create.services)
         except InputError as error:
             raise InputError(*(Problem(each.code, str(each), create.location) for each in error.problems)) from None
@@ -174,10 +182,3 @@ class Run:
 
         words = ("create", *create.services, *([f"name={create.name}"] if create.name else []))
         return Case(" ".join(words), f"{create.location} asks for it"), bring_up
-
-    def _fetched(self, system: System, service: str, ref: str) -> str:
-        """A job's checkout seldom has any branch but its own."""
-        source = system.contracts[service].source if service in system.contracts else None
-        if self._checkout is None or (source and source.git) or self._checkout.commit(ref):
-            return ref
-        return self._checkout.obtain(ref) or ref

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from envclone.api.changes import Changes
 from envclone.load import layout
-from envclone.model.workload import CommandStep
+from envclone.model.experiment import Probe
+from envclone.model.workload import CommandStep, Workload
 from envclone.trials.planning import TrialPlan
 
 PROSE_SUFFIXES = (".md", ".rst", ".adoc")
@@ -23,7 +24,7 @@ def reasons_to_run(plans: list[TrialPlan], changes: Changes, root: Path) -> dict
         for file in changes.unclaimed
         if file.is_relative_to(root) and file not in owned and not _is_prose(file) and not _is_experiment(file, root)
     ]
-    # A probe may import it, a stack may read it, or it may be a hook of the cloud.
+    # A probe may import it, or a hook of the cloud may read it.
     doubt = f"{layout.shown_path(strays[0], root)} changed, and what uses it is not known" if strays else None
     reasons = {plan.experiment.origin.file: _reason(plan, changes, root) or doubt for plan in plans}
     return {file: reason for file, reason in reasons.items() if reason}
@@ -44,10 +45,10 @@ def _files_of(plan: TrialPlan, root: Path) -> Iterator[Path]:
     experiment, workload = plan.experiment, plan.experiment.workload
     yield from (Path(os.path.normpath(root / name)) for name in (experiment.origin.file, workload.items) if name)
     steps = [step for step in experiment.before if isinstance(step, CommandStep)]
-    commands = [(each.command, each.service) for each in (*steps, *experiment.probes.values())]
-    for command, service in (*commands, (workload.command, workload.service)):
+    commanding: list[CommandStep | Probe | Workload] = [*steps, *experiment.probes.values(), workload]
+    for each in commanding:
         # In a service, a command sees only that service's files.
-        if command and not service:
+        if (command := each.command) and not each.service:
             words = WORD.findall(command) if isinstance(command, str) else [*command, *WORD.findall(" ".join(command))]
             paths = (Path(os.path.normpath(root / word)) for word in words if word and not os.path.isabs(word))  # noqa: PTH117
             named = [path for path in paths if os.path.lexists(path)]

@@ -3,7 +3,7 @@
 import pytest
 
 from envclone.api.changes import changed_services
-from envclone.api.reading import sound_project
+from envclone.api.envers import system_at
 
 COMPOSE = """
 services:
@@ -71,13 +71,23 @@ def committed(project):
 def test_what_a_change_reaches(committed, edits, expected):
     for name, content in edits.items():
         (committed.root / name).unlink() if content is None else committed.write(name, content)
-    system, _ = sound_project(committed.root)
-    assert changed_services(system, committed.root, "HEAD", None) == expected
+    assert changed_services(system_at(committed.root), committed.root, "HEAD", None) == expected
 
 
 def test_between_commits_the_working_tree_does_not_count(committed):
     committed.write("alone/app.py", "x")
     committed.git("commit", "-qam", "Change")
     committed.write("seed/a.txt", "x")
-    system, _ = sound_project(committed.root)
-    assert changed_services(system, committed.root, "HEAD~", "HEAD") == {"alone"}
+    assert changed_services(system_at(committed.root, at="HEAD"), committed.root, "HEAD~", "HEAD") == {"alone"}
+
+
+def test_a_service_at_a_tag_changes_only_with_its_pin(committed):
+    run = {"command": "true", "runtime": "process"}
+    committed.git("tag", "v1")
+    committed.contract("alone", source={"path": "alone", "ref": "v1"}, run=run)
+    committed.git("commit", "-qam", "Pin")
+    committed.git("tag", "v2")
+    committed.write("alone/app.py", "x")
+    assert changed_services(system_at(committed.root), committed.root, "HEAD", None) == set()
+    committed.contract("alone", source={"path": "alone", "ref": "v2"}, run=run)
+    assert changed_services(system_at(committed.root), committed.root, "HEAD", None) == {"alone"}

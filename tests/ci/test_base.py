@@ -48,7 +48,7 @@ JOBS = {
     "a push to the default branch": ("moved", lambda f, at: push(f, "trunk", at.old), "old", ["Fork", "Moved"]),
     "a push answers for its whole branch": ("tip", lambda f, at: push(f, "topic", at.first), "fork", BRANCH),
     "a branch's first push": ("tip", lambda f, at: push(f, "topic", ZEROS), "fork", BRANCH),
-    "a forced push whose `before` is gone": ("moved", lambda f, at: push(f, "trunk", "1" * 40), "moved", []),
+    "a repository's first push": ("moved", lambda f, at: push(f, "trunk", ZEROS), "moved", []),
     "a merge request": ("tip", lambda f, at: gitlab(MERGE_REQUEST_DIFF_BASE_SHA=at.fork), "fork", BRANCH),
     "merged results": (
         "merged",
@@ -103,6 +103,12 @@ def test_a_checkout_without_the_pull_request_is_refused(project, history):
     folder = checkout_of(project, "trunk")
     with pytest.raises(InputError, match="pull_request_target"):
         base_of(Checkout(folder.root), read_job(github(folder, pull_request(history.moved, history.tip))))
+
+
+def test_a_forced_push_whose_before_is_gone_has_no_base(project, history):
+    folder = checkout_of(project, "trunk")
+    with pytest.raises(NoBaseError):
+        base_of(Checkout(folder.root), read_job(push(folder, "trunk", "1" * 40)))
 
 
 def test_a_remote_that_fails_is_named_without_its_credentials(project, history):
