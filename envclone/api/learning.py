@@ -86,6 +86,9 @@ class _Learner:
         ):
             self._note(pair, "the contracts no longer have this edge's ends, so it was passed over")
             return
+        if self._system.definition.is_pinned(consumer.service) or "@" in producer.service:
+            self._note(pair, "an end of it is pinned to a commit, so it was passed over")
+            return
         key = next((key for key in consumer.consumes if self._callee(key) == pair.callee), None)
         use, expects = consumer.consumes[key] if key else None, None
         try:
