@@ -30,12 +30,12 @@ def _written(contract: Contract, system: System, root: Path) -> Iterator[Path | 
         yield contract.origin.file
     if contract.source and not contract.source.is_empty:
         yield from contract.source.folders(root)
-    elif contract.source is None and contract.run and not is_container and not getattr(contract, "stack", None):
+    elif contract.source is None and contract.run and not is_container and not contract.stack:
         context = contract.compose and contract.compose.build and contract.compose.build.context
         folder = root / (contract.run.build or context or ".")
         yield folder if folder.is_dir() else root
-    if stack := getattr(contract, "stack", None):
-        yield stack.path
+    if contract.stack:
+        yield contract.stack.path
     schemas = [product.schema_file for product in contract.provides.values()]
     schemas += [name for use in contract.consumes.values() for name in (use.expects, use.sends)]
     yield from (file_and_fragment(name, root)[0] for name in schemas if name and not PYTHON_MODEL.fullmatch(name))

@@ -24,10 +24,11 @@ FILES = {
     "both/two/app.py": "",
     "alone/app.py": "",
     "seed/a.txt": "",
+    "program/Pulumi.yaml": "name: infra\nruntime: python\n",
     "event.json": {"$ref": "part.json"},
     "part.json": {"type": "object"},
 }
-EVERY = {"base", "web", "db", "one", "two", "alone", "store"}
+EVERY = {"base", "web", "db", "one", "two", "alone", "store", "infra"}
 CASES = {
     "a file of nobody's": ({"README.md": "x"}, set()),
     "a new, untracked file": ({"alone/né w.py": "x"}, {"alone"}),
@@ -44,6 +45,7 @@ CASES = {
     "a variable": ({".env": "VERSION=16\n"}, {"db"}),
     "one Compose entry": ({"compose.yaml": "\n# moved" + COMPOSE.replace(":ro", "")}, {"db"}),
     "a removed Compose service": ({"compose.yaml": COMPOSE.partition("  db:")[0]}, EVERY - {"db"}),
+    "a stack's program": ({"program/__main__.py": "x"}, {"infra"}),
     "a seed": ({"seed/a.txt": "x"}, {"store"}),
     "what a schema refers to": ({"part.json": {"type": "array"}}, {"store"}),
     "the project's settings": ({"envclone.yaml": "ttl: 1h\n"}, EVERY),
@@ -61,6 +63,7 @@ def committed(project):
         project.contract(name, source={"root": "both", "path": f"both/{name}"}, run=run)
     products = {"files": {"aws": "s3:bucket", "seed": "seed"}, "events": {"aws": "sqs:queue", "schema": "event.json"}}
     project.contract("store", provides=products)
+    project.contract("infra", stack="program")
     project.git("init", "-q")
     project.git("add", ".")
     project.git("commit", "-qm", "Base")

@@ -39,8 +39,12 @@ def repository(project):
     return project
 
 
+def test_no_script_of_the_action_has_an_expression():
+    assert [name for name, step in STEPS.items() if "${{" in step["run"]] == []
+
+
+@pytest.mark.soak
 def test_an_input_of_the_action_is_only_data(repository, tmp_path):
-    assert not any("${{" in step["run"] for step in STEPS.values())
     base = '"; touch ran; $(touch ran)'
     ends, outputs = run_action(tmp_path, directory=repository.root.name, base=base, all="true")
     assert {name: end.returncode for name, end in ends.items()} == {"install": 0, "ci": 2, "gc": 0}

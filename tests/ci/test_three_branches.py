@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.ci.branches import begin, checkout_of, commit, github, outside_ci, pull_request
-from tests.support.leaks import leftovers
+from tests.support.leaks import eventually, leftovers
 from tests.support.localstack import client_of
 
 # Each clone notes its account, and leaves a queue that no contract names.
@@ -106,3 +106,21 @@ def test_three_branches_at_once(project, home, tmp_path, request, cloud):
     assert len(used) == 2
     assert [held_by(url, account) for account in used] == [[], []]
     assert leftovers(home) == []
+
+
+@pytest.mark.soak
+@pytest.mark.timeout(600)
+def test_a_cancelled_job_has_emptied_its_account_when_it_exits(project, home, tmp_path, localstack):
+    note = tmp_path / "account"
+    two_tiers(project)
+    project.write("envclone.yaml", {"cloud": localstack})
+    command = ["sh", "-c", 'echo "$AWS_ACCESS_KEY_ID" > "$0"; sleep 600', str(note)]
+    project.experiment("lone", root=["back"], workload={"command": command}, expect=["exit == 0"])
+    with project.start("ci", "--all", env=outside_ci()) as job:
+        try:
+            account = eventually(lambda: note.exists() and note.read_text().strip(), 240)
+            assert len(held_by(localstack, account)) == 2
+        finally:
+            job.terminate()
+        assert job.wait() == 130
+        assert (leftovers(home), held_by(localstack, account)) == ([], [])
