@@ -154,12 +154,13 @@ class Stacks:
         for product, name in stack.outputs.items():
             if name not in outputs:
                 raise StartError(f"has no output {name!r} for its product {product!r}; {suggest(name, outputs)}")
-            value = outputs[name][0]
+            value, is_secret = outputs[name]
             if product in service.values:
                 self._wiring.outputs[service.name, product] = as_text(value)
                 self._notice_address(service, product, value)
                 continue
-            about = f"has the output {name!r}, {'a secret' if outputs[name][1] or '@' in as_text(value) else repr(value)}, which"
+            shown = "a secret" if is_secret or "@" in as_text(value) else repr(value)
+            about = f"has the output {name!r}, {shown}, which"
             try:
                 self._addresses[service.name][product] = loopback_address(value)
             except PermissionError as error:
