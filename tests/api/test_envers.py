@@ -113,3 +113,31 @@ def test_two_versions_of_a_compose_service_and_their_images(project, images, doc
     finally:
         for image in set(built.values()):
             docker_api.remove_image(image, force=True)
+
+
+@pytest.mark.soak
+def test_a_live_container_of_a_commit_writes_to_a_copy(project, images, home):
+    project.write("stock/app.py", SERVER)
+    project.write("stock/version", "old")
+    stock = {
+        "image": images.python,
+        "command": ["python3", "app.py"],
+        "working_dir": "/app",
+        "volumes": ["./stock:/app", "./absent:/absent"],
+        "environment": {"PORT": "8000", "CONTAINED": "1"},
+        "ports": ["8000"],
+    }
+    project.write("compose.yaml", {"services": {"stock": stock}})
+    commit(project, branch="feature/x")
+    project.write("stock/version", "new")
+    run = {"image": images.python, "command": ["python3", "-c", SERVER.replace('open("version").read()', "None")]}
+    pin = {"stock.8000": {"env": "NEXT_URL", "ref": "feature/x"}}
+    project.contract("web", run=run | {"env": {"CONTAINED": "1"}}, provides={"api": {"protocol": "http"}}, consumes=pin)
+    with project.clone(live=True) as clone:
+        assert ask(clone.url("stock"))["version"] == "new"
+        assert ask(clone.url("web"))["next"]["version"] == "old"
+        assert ask(clone.url("web"), url="http://stock:8000")["next"]["version"] == "old"
+        with clone.fault("restart", "stock@feature/x"):
+            pass
+    assert (project.root / "stock/written").exists()
+    assert not [path for name in ("written", "absent") for path in Home(home).trees.rglob(name)]
