@@ -31,7 +31,11 @@ consumes: [stock.api, stock.raw]
 """
 CONTRACTS = {
     "an unknown key": ("run:\n  comand: x", 3, "run: unknown key 'comand'; did you mean 'command'"),
-    "a key of a missing feature": ("stack: stacks/a", 2, "Pulumi stacks, which this version does not support"),
+    "a key of a missing feature": (
+        "external: {url: x}",
+        2,
+        "third-party services, which this version does not support",
+    ),
     "a wrong choice": ("provides:\n  api: {protocol: htp}", 3, "did you mean 'http'.*grpc, http, tcp"),
     "a wrong type": ("run:\n  command: x\n  env: [A=1]", 4, "run.env: expected a mapping, got a list"),
     "a flag for a number": ("run: {command: x, replicas: true}", 2, "whole number from 1 to 100, got true"),
