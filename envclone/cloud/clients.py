@@ -9,7 +9,8 @@ from envclone.cloud.addresses import DUMMY_KEY, REGION
 
 MOST_CONNECTIONS = 8
 CONNECT_SECONDS = 10
-REPLY_SECONDS = 60
+# LocalStack loads a service at its first call, which has taken over a minute on a busy machine.
+REPLY_SECONDS = 180
 
 # Clients are thread-safe, but the session that makes them is not.
 _SESSION_LOCK = threading.Lock()

@@ -8,7 +8,7 @@ import envclone
 from tests.support.localstack import client_of
 from tests.support.projects import REPOSITORY
 
-pytestmark = [pytest.mark.soak, pytest.mark.usefixtures("docker_api")]
+pytestmark = [pytest.mark.soak, pytest.mark.timeout(600), pytest.mark.usefixtures("docker_api")]
 KEY, TOKEN = "AKIAIOSFODNN7EXAMPLE", "ls-dummy-0000-1111-2222"
 SEND = """
 import urllib.error, urllib.request
