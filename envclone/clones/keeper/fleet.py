@@ -184,6 +184,8 @@ class Fleet:
         for other, condition in service.waits_for.items():
             await self._await(service, self._services[other], condition)
         await self._hub_is_open.wait()
+        if self._plan.cloud and self._plan.cloud.kind == "container":
+            await self._up[self._emulator.name].wait()  # Its pull and start would use up the service's time.
         self._tell(service.name, "running" if service.job else "starting", False)
         await (self._run_job if service.job else self._serve)(service, instances)
         self._finish(service.name, "done" if service.job else "ready")
