@@ -14,7 +14,7 @@ def envers_named(name: str, system: System) -> list[str]:
     def is_at_ref(other: str) -> bool:
         return other == name or (other in envers and ref in (envers[other].ref, *envers[other].other_refs))
 
-    versions = (other for other in system.contracts if edge_name(plain_name(other)) == service or other == name)
+    versions = (other for other in system.contracts if edge_name(plain_name(other)) == service)
     return [edge_name(other) for other in versions if not ref or is_at_ref(other)]
 
 
