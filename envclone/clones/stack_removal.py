@@ -94,7 +94,8 @@ def _destroy(clone: CloneFolder, has_hub: bool, folder: StackFolder) -> str | No
                 start_new_session=True,
                 timeout=max(record.limit, LEAST_SECONDS),
             ).returncode
-        cause = (read_json(folder.result) or {"error": f"its driver {describe_exit(code)}"}).get("error")
+        result = read_json(folder.result) or {}
+        cause = None if "destroyed" in result else result.get("error", f"its driver {describe_exit(code)}")
     except subprocess.TimeoutExpired:
         Family(record.environment[MARK_VARIABLE]).end(signal.SIGKILL, 0)
         cause = "it ran out of time"

@@ -56,7 +56,7 @@ class Processes:
         """Where, and with what, a command runs that is `in` a service."""
         return {
             name: {"folder": str(launch.folder), "environment": dict(launch.environment)}
-            for name, launch in self._by_label.items()
+            for name, launch in (self._by_label | (self.stacks.launches if self.stacks else {})).items()
         }
 
     async def _prepare(self, service: ServicePlan, tell: Callable[[str], None]) -> Path:

@@ -68,6 +68,7 @@ class Stacks:
         self._plugins = home.path / "pulumi-plugins"
         self._is_closed = False
         self.notices: list[Problem] = []
+        self.launches: dict[str, Launch] = {}
 
     async def destroy(self) -> None:
         """Whoever removes the clone afterwards reports a failure."""
@@ -97,6 +98,7 @@ class Stacks:
         launch = Launch(
             (*DRIVER, "up", str(folder.path)), record.environment, program, self._clone.log(service.name, 1)
         )
+        self.launches[service.name] = launch
         process, _ = await spawn(launch, partial(self._note, removal.PROCESS))
         try:
             code = await asyncio.wait_for(process.wait(), service.ready_within)

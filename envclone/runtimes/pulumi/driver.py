@@ -28,6 +28,7 @@ def main(operation: str, path: str) -> None:
     driver = _Driver(folder)
     signal.signal(signal.SIGINT, lambda *_: driver.interrupt())
     write_json(folder.driver, identify_self())
+    result: dict[str, object]
     try:
         result = {"outputs": driver.up()} if operation == "up" else {"destroyed": driver.destroy()}
     except automation.CommandError as error:

@@ -23,7 +23,9 @@ def find_cli() -> Path:
     missing = [*([] if found else [NO_CLI]), *([] if find_spec("pulumi") else [NO_SDK])]
     if missing or not found:
         raise CloneError(*(Problem("no-pulumi", message) for message in missing))
-    return Path(found).resolve()
+    # Its language hosts lie beside the real file, unless the link leads to a version manager.
+    real = Path(found).resolve()
+    return real if real.name == "pulumi" else Path(found)
 
 
 def private_settings(folder: Path, cli: Path, path: str, spare_plugins: Path) -> dict[str, str]:

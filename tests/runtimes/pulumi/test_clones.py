@@ -28,7 +28,7 @@ MIDDLE = """
 """
 
 
-def test_a_stack_between_two_processes(project, stacks, tmp_path, monkeypatch):
+def test_a_stack_between_two_processes(project, stacks, tmp_path, monkeypatch, recwarn):
     project.write("../user/.aws/credentials", f"[default]\naws_access_key_id={REAL_KEY}\naws_secret_access_key=x\n")
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", REAL_KEY)
@@ -50,23 +50,24 @@ def test_a_stack_between_two_processes(project, stacks, tmp_path, monkeypatch):
     project.service("front", run={"command": 'echo "got $SIZES $WORD"; exec python -S service.py'}, consumes=uses)
     before = sorted(project.root.rglob("*"))
 
-    up = project.run("up", "--name", "it", "--json")
-    seen = json.loads((stacks.world / "seen").read_text())
-    assert seen["config"]["middle:BACK_URL"] == seen["config"]["middle:back.api.url"]
-    assert seen["config"]["middle:size"] == "small"
-    assert json.loads(seen["config"]["aws:endpoints"])[0]["s3"] == seen["environment"]["AWS_ENDPOINT_URL"]
-    assert seen["is_secret"]
-    assert seen["key"] != REAL_KEY
-    assert REAL_KEY not in json.dumps(seen)
-    assert "middle.direct is an address" in up.stderr
-    assert "got [1, 2] ***" in project.run("logs", "it", "front").stdout
-    front = json.loads(up.stdout)["services"]["front"]["endpoints"]["api"]
-    assert httpx.get(f"{front}/call?path=/reply.json").status_code == 200
-    project.run("fault", "add", "it", "error", "front -> middle", "status=503")
-    assert httpx.get(f"{front}/call?path=/reply.json").status_code != 200
+    with project.clone(name="it") as clone:
+        seen = json.loads((stacks.world / "seen").read_text())
+        assert seen["config"]["middle:BACK_URL"] == seen["config"]["middle:back.api.url"]
+        assert seen["config"]["middle:size"] == "small"
+        assert json.loads(seen["config"]["aws:endpoints"])[0]["s3"] == seen["environment"]["AWS_ENDPOINT_URL"]
+        assert seen["is_secret"]
+        assert seen["key"] == seen["config"]["aws:accessKey"]
+        assert REAL_KEY not in json.dumps(seen)
+        assert "middle.direct is an address" in str(recwarn.pop(UserWarning).message)
+        assert "got [1, 2] ***" in clone.logs("front")
+        assert "middle-" in project.run("exec", "it", "middle", "--", "pulumi", "stack", "--show-name").stdout
+        call = f"{clone.url('front.api')}/call?path=/reply.json"
+        assert httpx.get(call, timeout=60).status_code == 200
+        with clone.fault("error", "front -> middle", status=503):
+            assert "503" in httpx.get(call, timeout=60).json()["error"]
+        with clone.fault("refuse", "middle -> back"):
+            clone.close()
 
-    project.run("fault", "add", "it", "refuse", "middle -> back")
-    project.run("down", "it")
     assert (stacks.existing, stacks.deleted) == ([], ["seen 200"])
     assert sorted(project.root.rglob("*")) == before
     assert [path.name for path in (tmp_path / "user").iterdir()] == [".aws"]
@@ -125,7 +126,7 @@ def test_a_container_gets_a_stacks_outputs_and_is_up_for_its_destroy(project, st
     )
     uses = {"middle.api": {"env": "NEXT_URL"}, "middle.sizes": {"env": "SIZES"}}
     project.contract("front", run={"image": images.python, "command": server}, provides=port, consumes=uses)
-    project.run("up", "--name", "it")
+    project.run("up", "--name", "it", "--runtime", "docker")
     call = "import os, urllib.request as u; print(os.environ['SIZES'], u.urlopen(os.environ['NEXT_URL']).status)"
     assert project.run("exec", "it", "front", "--", "python3", "-c", call).stdout == "[1, 2] 200\n"
     project.run("down", "it")
@@ -133,6 +134,7 @@ def test_a_container_gets_a_stacks_outputs_and_is_up_for_its_destroy(project, st
 
 
 @pytest.mark.soak
+@pytest.mark.timeout(600)
 def test_the_shop_as_stacks_holds_its_experiment(stacks, tmp_path):
     shop = shutil.copytree(REPOSITORY / "stacks" / "shop", tmp_path / "shop")
     assert envclone.Project.load(shop).trial("experiments/slow-stock.yaml").verdict == "held"

@@ -59,3 +59,11 @@ def test_a_stack_still_reaches_what_it_uses_after_the_keeper_is_killed(project, 
     os.kill(keeper_and_warden(home)[0], signal.SIGKILL)
     assert eventually(lambda: not leftovers(home), 120)
     assert stacks.deleted == ["made (200, 1)"]
+
+
+@pytest.mark.soak
+def test_a_stack_is_destroyed_before_its_account_on_a_shared_cloud_is_emptied(project, stacks, shared_cloud):
+    project.write("envclone.yaml", {"cloud": shared_cloud})
+    stacks.add("infra", "import boto3\nboto3.client('sqs').create_queue(QueueName='q')\nfile('made', aws=True)")
+    project.clone().close()
+    assert stacks.deleted == ["made (None, 1)"]
