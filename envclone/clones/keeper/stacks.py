@@ -23,7 +23,6 @@ from envclone.runtimes.process import readiness
 from envclone.runtimes.process.launch import Launch, describe_exit, spawn
 from envclone.runtimes.process.ports import LOOPBACK
 from envclone.runtimes.protocol import Address, StartError
-from envclone.runtimes.pulumi.guard import REFUSAL_VARIABLE
 from envclone.runtimes.pulumi.outputs import as_text, loopback_address, provider_config, texts_in
 from envclone.runtimes.pulumi.record import DRIVER, StackFolder, StackRecord, read_json, write_json
 from envclone.runtimes.pulumi.toolchain import find_cli, private_settings
@@ -127,7 +126,6 @@ class Stacks:
     def _record(self, service: ServicePlan, stack: StackPlan, program: Path, folder: StackFolder) -> StackRecord:
         environment = self._launches.environment_of_stack(service)
         environment |= private_settings(folder.path, self._cli, environment["PATH"], self._plugins)
-        environment[REFUSAL_VARIABLE] = str(folder.refusal)
         cloud_port = urlsplit(self._wiring.aws_endpoint(edge_name(service.name))).port or 0
         emulator, lookup = self._plan.emulator, self._wiring.lookup(service.name)
         routes = [(cloud_port, emulator, *self._backend(emulator, "api"))]

@@ -12,7 +12,7 @@ import psutil
 from pulumi import automation
 
 from envclone.runtimes.process.identity import identify_self
-from envclone.runtimes.pulumi.guard import PROGRAM_VARIABLE
+from envclone.runtimes.pulumi.guard import PROGRAM_VARIABLE, REFUSAL_VARIABLE
 from envclone.runtimes.pulumi.program import fit_program, may_make_aws_providers
 from envclone.runtimes.pulumi.record import StackFolder, read_json, write_json
 
@@ -56,10 +56,9 @@ class _Driver:
         config: dict[str, tuple[str, bool]] = read_json(self._folder.config)
         self._folder.config.unlink()
         if main := fit_program(self._record):
-            os.environ[PROGRAM_VARIABLE] = str(main)
-            self._folder.save(
-                replace(self._record, environment=self._record.environment | {PROGRAM_VARIABLE: str(main)})
-            )
+            guarded = {PROGRAM_VARIABLE: str(main), REFUSAL_VARIABLE: str(self._folder.refusal)}
+            os.environ.update(guarded)
+            self._folder.save(replace(self._record, environment=self._record.environment | guarded))
         self._begin("stack init")
         stack = automation.create_stack(self._record.name, work_dir=self._record.program)
         self._configure(stack, config)
