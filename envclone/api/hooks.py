@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from envclone.api.hook_scripts import BLOCK, KEPT, OWN_HOOK, WRAPPER, project_script
-from envclone.load.commits import _git as git
+from envclone.load.commits import git
 from envclone.model.errors import InputError
 
 HOOK = "post-commit"

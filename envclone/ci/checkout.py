@@ -6,8 +6,7 @@ import subprocess
 from functools import cached_property
 from pathlib import Path
 
-from envclone.load.commits import _git as git
-from envclone.load.commits import git_environment, hash_of
+from envclone.load.commits import git, git_environment, hash_of
 
 HASH = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")

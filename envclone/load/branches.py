@@ -4,8 +4,7 @@ import re
 from hashlib import sha256
 from os import fsencode
 
-from envclone.load.commits import Commit
-from envclone.load.commits import _git as git
+from envclone.load.commits import Commit, git
 from envclone.model.errors import InputError, Problem
 
 DETACHED = "HEAD"

@@ -36,38 +36,38 @@ class _Entry(NamedTuple):
 
 
 def find_commit(folder: Path, ref: str) -> Commit:
-    if (top := _git(folder, "rev-parse", "--show-toplevel")) is None:
+    if (top := git(folder, "rev-parse", "--show-toplevel")) is None:
         raise _refusal(f"{ref!r} cannot be looked up, since {folder} is not in a git repository that git will read")
     # A fresh checkout has other branches only as the remote's.
     if (found := hash_of(folder, ref) or hash_of(folder, f"refs/remotes/origin/{ref}")) is None:
-        is_shallow = _git(folder, "rev-parse", "--is-shallow-repository") == "true"
+        is_shallow = git(folder, "rev-parse", "--is-shallow-repository") == "true"
         hint = ". The clone is shallow, so it may have to be fetched first" if is_shallow else ""
         raise _refusal(f"{ref!r} is not a commit here; {suggest(ref, ref_names(folder))}{hint}")
     return Commit(Path(top), found)
 
 
 def hash_of(repository: Path, ref: str) -> str | None:
-    found = _git(repository, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    found = git(repository, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
     return found if found and found.isalnum() else None
 
 
 def ref_names(repository: Path) -> list[str]:
-    return (_git(repository, "for-each-ref", "--format=%(refname:short)") or "").splitlines()
+    return (git(repository, "for-each-ref", "--format=%(refname:short)") or "").splitlines()
 
 
 def is_tag(repository: Path, ref: str) -> bool:
     name = ref.removeprefix("refs/").removeprefix("tags/")
-    return _git(repository, "show-ref", "--verify", "--quiet", f"refs/tags/{name}") is not None
+    return git(repository, "show-ref", "--verify", "--quiet", f"refs/tags/{name}") is not None
 
 
 def is_untracked(path: Path) -> bool:
     """Whether it is there, and git knows nothing at or under it."""
-    return os.path.lexists(path) and not _git(path.parent, "--literal-pathspecs", "ls-files", "--", path.name)
+    return os.path.lexists(path) and not git(path.parent, "--literal-pathspecs", "ls-files", "--", path.name)
 
 
 def absent_submodules(commit: Commit) -> list[Path]:
     """Those that `export` leaves empty."""
-    if _git(commit.repository, "cat-file", "-e", f"{commit.hash}:.gitmodules") is None:
+    if git(commit.repository, "cat-file", "-e", f"{commit.hash}:.gitmodules") is None:
         return []
     absent = []
     for entry in (entry for entry in _entries(commit) if entry.mode == SUBMODULE):
@@ -78,10 +78,10 @@ def absent_submodules(commit: Commit) -> list[Path]:
 
 def is_ahead(commit: Commit) -> bool:
     """Whether it has changes that the working tree's branch lacks. A shallow clone cannot tell."""
-    if _git(commit.repository, "rev-parse", "--is-shallow-repository") == "true":
+    if git(commit.repository, "rev-parse", "--is-shallow-repository") == "true":
         return False
     merged = ("--ignore-missing", "--max-count=1", commit.hash, "--not", "HEAD", "MERGE_HEAD", "--")
-    return bool(_git(commit.repository, "rev-list", *merged))
+    return bool(git(commit.repository, "rev-list", *merged))
 
 
 def export(commit: Commit, folder: Path, *, whole: bool = False) -> None:
@@ -97,10 +97,10 @@ def export(commit: Commit, folder: Path, *, whole: bool = False) -> None:
         # All at once, since waiting for git's answer to each takes longer than writing the file.
         wanted.write("".join(f"{entry.object}\n" for entry in entries if entry.is_read(whole=whole)).encode())
         wanted.seek(0)
-        with _started(commit.repository, "cat-file", "--batch", "--buffer", stdin=wanted) as git:
+        with _started(commit.repository, "cat-file", "--batch", "--buffer", stdin=wanted) as process:
             for entry in entries:
                 if entry.mode != SUBMODULE:
-                    _write(entry, _blob(git, entry) if entry.is_read(whole=whole) else (), folder / entry.path)
+                    _write(entry, _blob(process, entry) if entry.is_read(whole=whole) else (), folder / entry.path)
                     continue
                 (folder / entry.path).mkdir(exist_ok=True)
                 if _is_at_hand(inner := Commit(commit.repository / entry.path, entry.object)):
@@ -125,7 +125,7 @@ def _is_at_hand(submodule: Commit) -> bool:
 
 
 def _entries(commit: Commit) -> Iterator[_Entry]:
-    listing = _git(commit.repository, "ls-tree", "-r", "-l", "-z", "--full-tree", commit.hash)
+    listing = git(commit.repository, "ls-tree", "-r", "-l", "-z", "--full-tree", commit.hash)
     if listing is None:
         raise _refusal(f"git cannot list the files of {commit.hash}")
     for line in filter(None, listing.split("\0")):
@@ -135,8 +135,8 @@ def _entries(commit: Commit) -> Iterator[_Entry]:
             yield _Entry(mode, object_name, int(size) if size.isdigit() else 0, Path(name))
 
 
-def _blob(git: "subprocess.Popen[bytes]", entry: _Entry) -> Iterator[bytes]:
-    answers = cast(IO[bytes], git.stdout)
+def _blob(process: "subprocess.Popen[bytes]", entry: _Entry) -> Iterator[bytes]:
+    answers = cast(IO[bytes], process.stdout)
     size = answers.readline().rstrip().rpartition(b" ")[2]
     if not size.isdigit():
         raise _refusal(f"git does not have the content of {entry.path} at that commit; fetch it first")
@@ -149,11 +149,11 @@ def _blob(git: "subprocess.Popen[bytes]", entry: _Entry) -> Iterator[bytes]:
     answers.read(1)
 
 
-def _git(folder: Path, *arguments: str) -> str | None:
+def git(folder: Path, *arguments: str) -> str | None:
     """What it prints, or None if it fails."""
-    with _started(folder, *arguments) as git:
-        output, _ = git.communicate()
-    return None if git.returncode else os.fsdecode(output).removesuffix("\n")
+    with _started(folder, *arguments) as process:
+        output, _ = process.communicate()
+    return None if process.returncode else os.fsdecode(output).removesuffix("\n")
 
 
 def git_environment() -> dict[str, str]:

@@ -3,8 +3,7 @@
 import os
 from pathlib import Path
 
-from envclone.load.commits import LINK
-from envclone.load.commits import _git as git
+from envclone.load.commits import LINK, git
 from envclone.model.errors import InputError, Problem
 
 
