@@ -36,6 +36,7 @@ test: $(VENV)/.dev
 
 soak: $(VENV)/.dev
 	-scripts/install-pulumi.sh $(VENV)
+	-scripts/install-linters.sh $(VENV)
 	$(IMAGES)
 	$(BIN)/pytest -m soak
 
