@@ -7,9 +7,12 @@ KEPT = ".before-envclone"
 """Ends the name of a hook that had to be moved aside."""
 
 BLOCK = b"""\
-# envclone: act on commit messages. `envclone hook uninstall` removes these two lines.
+# envclone: act on commit messages. `envclone hook uninstall` removes these four lines.
+[ "${ENVCLONE_SEEN-}" = "$(git rev-parse HEAD)" ] ||
 sh -c 'for f in "$(git rev-parse --git-common-dir)"/envclone/*.sh; do [ -f "$f" ] && sh "$f"; done' </dev/null || :
+ENVCLONE_SEEN=$(git rev-parse HEAD) && export ENVCLONE_SEEN
 """
+"""The variable is for a hook that starts itself again, as husky's did before version 9, or calls another with these."""
 
 OWN_HOOK = b"#!/bin/sh\n" + BLOCK
 

@@ -15,6 +15,8 @@ from envclone.model.errors import InputError
 
 HOOK = "post-commit"
 SHELL_LINE = re.compile(rb"#! ?\S*/(env +(-S +)?)?(ba|da|k|z)?sh( [^\r\n]*)?\n")
+HANDS_ITSELF_OVER = re.compile(rb"""\bexec\b.*\$\{?0\}?["']?\s""")
+"""Such a file only starts as shell, and is then read again in another language."""
 EXECUTABLE = 0o755
 
 
@@ -54,7 +56,7 @@ def install_hook(root: Path) -> tuple[Path, bool]:
 
 
 def uninstall_hook(root: Path) -> tuple[Path, bool]:
-    """The hook's two lines stay while another project or repository may need them. Alone they do nothing."""
+    """The hook's lines stay while another project or repository may need them. Alone they do nothing."""
     places = _find_places(root)
     with _explaining():
         changed = places.script.exists()
@@ -92,13 +94,16 @@ def _add_block(places: _Places) -> None:
     """At the top of a shell script, where no `exit` or `exec` can skip it. Any other hook is wrapped."""
     hook, text = places.hook, places.read_hook()
     shell_line = SHELL_LINE.match(text)
+    is_shell = shell_line and not HANDS_ITSELF_OVER.search(text)
     if not os.path.lexists(hook):
         _write(hook, OWN_HOOK, EXECUTABLE)
     elif text in (OWN_HOOK, WRAPPER):
         hook.chmod(EXECUTABLE)
-    elif not hook.is_symlink() and (places.is_husky or (shell_line and os.access(hook, os.X_OK))):
+    elif not hook.is_symlink() and (places.is_husky or (is_shell and os.access(hook, os.X_OK))):
         start = shell_line.end() if shell_line else 0
         _write(hook, text[:start] + BLOCK + text[start:], hook.stat().st_mode)
+    elif places.is_husky and not os.access(hook, os.X_OK):
+        raise InputError(f"{hook} is a link that only husky can run; make what it leads to executable")
     else:
         _wrap(places)
 

@@ -125,3 +125,29 @@ def test_where_no_hook_can_be_installed(repository, tmp_path):
     repository.git("config", "core.hooksPath", os.devnull)
     with pytest.raises(InputError, match="not a folder"):
         install_hook(repository.root)
+
+
+def test_a_hook_that_starts_itself_again_acts_once(repository):
+    """As those of husky 5 to 8 do."""
+    again = 'if [ -z "$again" ]; then export again=1; sh -e "$0" "$@"; exit; fi\n'
+    repository.write(".git/hooks/post-commit", f"#!/usr/bin/env sh\n{again}echo mine >&2\n").chmod(0o755)
+    install_hook(repository.root)
+    said = commit(repository.root, TYPO)
+    assert (said.count(ANSWER), said.count("mine")) == (1, 1)
+
+
+def test_a_program_that_only_starts_as_shell_still_runs(repository):
+    """pip writes such scripts where the path of Python is long or has a space."""
+    start = f"#!/bin/sh\n'''exec' '{sys.executable}' -S \"$0\" \"$@\"\n' '''\n"
+    repository.write(".git/hooks/post-commit", f"{start}print('mine')\n").chmod(0o755)
+    install_hook(repository.root)
+    assert commit(repository.root, "Plain") == "mine\n"
+
+
+def test_a_link_that_only_husky_can_run_is_not_silenced(repository):
+    repository.git("config", "core.hooksPath", ".husky/_")
+    repository.write(".husky/_/h", "")
+    (hook := repository.root / ".husky/post-commit").symlink_to(repository.write("mine.sh", "echo mine\n"))
+    with pytest.raises(InputError, match="executable"):
+        install_hook(repository.root)
+    assert hook.is_symlink()
