@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from envclone.api.changes import find_changes
-from envclone.api.checking import check_project
+from envclone.api.checking import CheckResult, check_project
 from envclone.api.cloning import CloneOptions, Observer, start_clone, try_experiment
 from envclone.api.envers import plans_at, system_at
 from envclone.ci.base import NoBaseError, base_of, given_base
@@ -19,7 +19,7 @@ from envclone.ci.hosts import read_job
 from envclone.ci.outcome import Case, InterruptedRunError, NoVerdictError, Outcome
 from envclone.ci.pins import fetch_pins
 from envclone.ci.requests import Requests, read_requests
-from envclone.ci.selection import reasons_to_run
+from envclone.ci.selection import blind_spots, reasons_to_run
 from envclone.graph.system import System
 from envclone.load import layout
 from envclone.load.commits import find_commit
@@ -66,7 +66,7 @@ class Run:
         except EnvcloneError as error:
             outcome.errors.append(error)
         except Exception as error:
-            traceback.print_exc()
+            self._observer.warn(Problem("bug", traceback.format_exc()))
             outcome.errors.append(EnvcloneError(f"this is a bug in envclone: {error!r}"))
         try:
             self._clones.remove_all()
@@ -78,10 +78,11 @@ class Run:
         outcome, options = self._outcome, self._options
         self._find_base()
         self._fetch_pins({})
-        against = outcome.base.commit[:12] if outcome.base else None
-        found = check_project(
-            outcome.root, (), strict=options.strict, require_proof=options.require_proof, against=against
-        )
+        found = self._check()
+        if self._checkout and any(each.code == "unreadable-earlier" for each in (*found.problems, *found.warnings)):
+            # The base may be pinned to a ref that the branch no longer names.
+            self._checkout.fetch_everything()
+            found = self._check()
         outcome.check = CheckReport(
             outcome.root,
             found.edges,
@@ -107,6 +108,11 @@ class Run:
                     perform(case)
                 except EnvcloneError as error:
                     case.error = error
+
+    def _check(self) -> CheckResult:
+        root, base, options = self._outcome.root, self._outcome.base, self._options
+        against = base.commit[:12] if base else None
+        return check_project(root, (), strict=options.strict, require_proof=options.require_proof, against=against)
 
     def _find_base(self) -> None:
         outcome, given = self._outcome, self._options.base
@@ -145,6 +151,7 @@ class Run:
         requests = read_requests(self._checkout, base, root) if self._checkout else Requests()
         outcome.warnings += requests.warnings
         plans = plans_at(system, list(dict.fromkeys((*layout.experiment_files(root), *requests.trials))))
+        outcome.warnings += blind_spots(system, plans, outcome.changes, root)
         why = reasons_to_run(plans, outcome.changes, root)
         why |= {layout.shown_path(path, root): f"{each.location} asks for it" for path, each in requests.trials.items()}
         files, otherwise = [plan.experiment.origin.file for plan in plans], self._reason_for_everything()

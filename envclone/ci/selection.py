@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from envclone.api.changes import Changes
+from envclone.graph.system import System
 from envclone.load import layout
+from envclone.model.errors import Problem
 from envclone.model.experiment import Probe
 from envclone.model.workload import CommandStep, Workload
 from envclone.trials.planning import TrialPlan
@@ -18,16 +20,32 @@ WORD = re.compile(r"""[^\s"'=;&|<>():,]+""")
 
 def reasons_to_run(plans: list[TrialPlan], changes: Changes, root: Path) -> dict[str, str]:
     """By the file of each experiment that has one."""
-    owned = changes.within(place for plan in plans for place in _files_of(plan, root) if not root.is_relative_to(place))
+    data = changes.within(place for plan in plans for place in _data_of(plan, root))
+    code = changes.within(place for plan in plans for place in _code_of(plan, root) if not root.is_relative_to(place))
     strays = [
         file
         for file in changes.unclaimed
-        if file.is_relative_to(root) and file not in owned and not _is_prose(file) and not _is_experiment(file, root)
+        if file.is_relative_to(root) and file not in data and not _is_prose(file) and not _is_experiment(file, root)
     ]
-    # A probe may import it, or a hook of the cloud may read it.
-    doubt = f"{layout.shown_path(strays[0], root)} changed, and what uses it is not known" if strays else None
-    reasons = {plan.experiment.origin.file: _reason(plan, changes, root) or doubt for plan in plans}
-    return {file: reason for file, reason in reasons.items() if reason}
+    reasons = {}
+    for plan in plans:
+        # A hook of the cloud may read any file, and a command may also import the code of another experiment.
+        doubtful = strays if any(_code_of(plan, root)) else [file for file in strays if file not in code]
+        doubt = f"{layout.shown_path(doubtful[0], root)} changed, and what uses it is not known" if doubtful else None
+        if reason := _reason(plan, changes, root) or doubt:
+            reasons[plan.experiment.origin.file] = reason
+    return reasons
+
+
+def blind_spots(system: System, plans: list[TrialPlan], changes: Changes, root: Path) -> Iterator[Problem]:
+    """What the branch has changed that a passing job says nothing about."""
+    tried = {name for plan in plans for name in plan.constellation.contracts}
+    if untried := [name for name in changes.services if name not in tried and system.contracts[name].run]:
+        message = f"changed, but in no experiment's constellation: {', '.join(untried)}"
+        yield Problem("untried-service", f"{message}. The line `envclone: create` in a commit tries whether they start")
+    for file in changes.files:
+        if file.parent == root / "experiments" and _is_experiment(file, root) and not os.path.lexists(file):
+            yield Problem("removed-experiment", f"the branch has moved or removed {layout.shown_path(file, root)}")
 
 
 def _reason(plan: TrialPlan, changes: Changes, root: Path) -> str | None:
@@ -36,14 +54,18 @@ def _reason(plan: TrialPlan, changes: Changes, root: Path) -> str | None:
         return f"{changed[0]}: {changes.services[changed[0]]}"
     if forsaken := changes.forsaken & members.keys():
         return f"{min(forsaken)} has lost a consumer"
-    places = set(_files_of(plan, root))
+    places = {*_data_of(plan, root), *_code_of(plan, root)}
     used = [file for file in changes.within(places) if file in places or not _is_prose(file)]
     return f"{os.path.relpath(used[0], root)} changed" if used else None
 
 
-def _files_of(plan: TrialPlan, root: Path) -> Iterator[Path]:
+def _data_of(plan: TrialPlan, root: Path) -> list[Path]:
+    names = (plan.experiment.origin.file, plan.experiment.workload.items)
+    return [Path(os.path.normpath(root / name)) for name in names if name]
+
+
+def _code_of(plan: TrialPlan, root: Path) -> Iterator[Path]:
     experiment, workload = plan.experiment, plan.experiment.workload
-    yield from (Path(os.path.normpath(root / name)) for name in (experiment.origin.file, workload.items) if name)
     steps = [step for step in experiment.before if isinstance(step, CommandStep)]
     commanding: list[CommandStep | Probe | Workload] = [*steps, *experiment.probes.values(), workload]
     for each in commanding:

@@ -128,3 +128,20 @@ def test_users_text_stays_text_in_the_summary(tmp_path):
     assert {token.type for token in inline} == {"text", "code_inline", "strong_open", "strong_close"}
     assert not any("img" in token.content for token in inline if token.type == "text")
     assert [block.content for block in blocks if block.type in ("fence", "html_block")] == [f"{text}\n"]
+
+
+@pytest.mark.soak
+def test_what_only_the_base_is_pinned_to_is_fetched(project):
+    project.service("one", calls="two")
+    project.service("two")
+    begin(project, "main")
+    project.git("tag", "v1")
+    project.service("one", consumes={"two.api": {"env": "NEXT_URL", "ref": "v1"}})
+    commit(project, "Pin")
+    project.git("switch", "--quiet", "--create", "topic")
+    project.service("one", calls="two")
+    head = commit(project, "Unpin")
+    project.git("switch", "--quiet", "main")
+    report = checkout_of(project, head).json("ci", env=outside_ci())
+    assert "unreadable-earlier" not in [warning["code"] for warning in report["check"]["warnings"]]
+    assert [warning["code"] for warning in report["warnings"]] == ["untried-service"]

@@ -4,7 +4,7 @@ import pytest
 
 from envclone.api.changes import find_changes
 from envclone.api.reading import sound_project
-from envclone.ci.selection import reasons_to_run
+from envclone.ci.selection import blind_spots, reasons_to_run
 from envclone.load.layout import experiment_files
 from tests.ci.branches import begin
 
@@ -50,3 +50,31 @@ def test_a_queue_that_loses_its_reader(project):
     system, plans = sound_project(project.root, [project.root / file])
     changes = find_changes(system, project.root, "HEAD", None)
     assert reasons_to_run(plans, changes, project.root) == {file: "writer has lost a consumer"}
+
+
+def test_a_probe_may_import_what_is_beside_that_of_another_experiment(project):
+    project.service("one")
+    workload = {"target": "one.api", "request": {"path": "/"}}
+    project.experiment("plain", workload=workload)
+    for name in ("first", "second"):
+        project.write(f"{name}/probe.py", "print(0)")
+        project.experiment(name, workload=workload, probes={"n": {"command": f"python {name}/probe.py"}})
+    begin(project)
+    project.write("first/helper.py", "x")
+    system, plans = sound_project(project.root, experiment_files(project.root))
+    reasons = reasons_to_run(plans, find_changes(system, project.root, "HEAD", None), project.root)
+    assert set(reasons) == {"experiments/first.yaml", "experiments/second.yaml"}
+
+
+def test_what_no_experiment_tries_any_more_is_named(project):
+    for name in ("kept", "dropped"):
+        project.service(name)
+        project.experiment(name, workload={"target": f"{name}.api", "request": {"path": "/"}})
+    begin(project)
+    project.write("kept/new.py", "x")
+    project.write("dropped/new.py", "x")
+    (project.root / "experiments/dropped.yaml").unlink()
+    system, plans = sound_project(project.root, experiment_files(project.root))
+    untried, removed = blind_spots(system, plans, find_changes(system, project.root, "HEAD", None), project.root)
+    assert "constellation: dropped." in untried.message
+    assert removed.message.endswith("experiments/dropped.yaml")
