@@ -41,7 +41,8 @@ runs:
       run: |
         if ! program=$(command -v envclone); then
           "$PYTHON" -m venv "$RUNNER_TEMP/envclone-venv"
-          "$RUNNER_TEMP/envclone-venv/bin/pip" install --quiet "${GITHUB_ACTION_PATH}[all]"
+          "$RUNNER_TEMP/envclone-venv/bin/pip" install --quiet --disable-pip-version-check \
+            --constraint "$GITHUB_ACTION_PATH/constraints.txt" "${GITHUB_ACTION_PATH}[all]"
           program=$RUNNER_TEMP/envclone-venv/bin/envclone
         fi
         echo "program=$program" >> "$GITHUB_OUTPUT"
