@@ -20,6 +20,7 @@ from envclone.graph.schemas import Schemas
 from envclone.graph.system import System
 from envclone.load.strays import stray_contracts
 from envclone.model.contract import Contract
+from envclone.model.enver import plain_name
 from envclone.model.errors import InputError, Problem, in_file_order
 from envclone.model.references import differs_by_clone, is_shell
 from envclone.policy.cloud import forbidden_cloud
@@ -55,8 +56,12 @@ def check_project(
     require_proof: bool,
     against: str | None = None,
     versions: Versions | None = None,
+    bases: Sequence[str] = (),
 ) -> CheckResult:
-    """With services, only their constellation and their consumers are checked, and no experiment."""
+    """With services, only their constellation and their consumers are checked, and no experiment.
+
+    `bases` are the branches that the change is meant for, if `against` does not name them.
+    """
     system, plans, problems = read_project(root, () if services else all_experiments(root), None, versions)
     # Against a commit, the question is whom a change breaks.
     part = proved = system if problems else system.constellation(services, dependents=against is not None)
@@ -64,7 +69,8 @@ def check_project(
         proved = _with_skipped(system).constellation(services, dependents=against is not None)
     if services and not problems:
         # To check a producer is to ask whom it breaks.
-        users = (link for link in system.links if link.producer in services and link.consumer not in proved.contracts)
+        others = (link for link in system.links if link.consumer not in proved.contracts)
+        users = (link for link in others if {link.producer, plain_name(link.producer)}.intersection(services))
         proved = replace(proved, links=(*proved.links, *users))
     prover = Prover(Schemas(system), strict=strict)
     missing = any(problem.code == "missing-file" for problem in problems)
@@ -82,8 +88,15 @@ def check_project(
     affected: tuple[Affected, ...] = ()
     if against is not None:
         from envclone.api.earlier import project_at
+        from envclone.load.envers.landing import landing_branches
 
-        with project_at(system, against) as earlier:
+        landing = landing_branches(root, (against, *bases))
+        if system.definition.envers:
+            landed, _, unsound = read_project(root, (), None, replace(versions or Versions(), landing=landing))
+            prover = Prover(Schemas(landed), strict=strict)
+            findings += prover.prove(_edges_on_landing(landed, system, proved))
+            problems += [replace(p, message=f"once this change is merged, {p.message}") for p in unsound]
+        with project_at(system, against, landing) as earlier:
             rollout = Rollout(prover, earlier.schemas)
             findings += rollout.prove(proved.contracts if services else {*system.contracts, *earlier.services})
             commit, affected = earlier.commit, blast_radius(prover.flows.schemas, earlier.schemas, findings)
@@ -95,6 +108,14 @@ def check_project(
     warnings += [warning for found in findings for warning in _edge_warnings(found)]
     edges = tuple(found.edge for found in findings)
     return CheckResult(not problems, edges, in_file_order(problems), in_file_order(warnings), commit, affected)
+
+
+def _edges_on_landing(landed: System, today: System, proved: System) -> System:
+    """Those that lead to a pinned branch now, and to the changed service once that branch has the change."""
+    known = {(link.consumer, link.callee) for link in today.links}
+    consumers = {link.consumer for link in proved.links}
+    links = (link for link in landed.links if link.consumer in consumers and (link.consumer, link.callee) not in known)
+    return replace(landed, links=tuple(links))
 
 
 def _with_skipped(system: System) -> System:

@@ -36,7 +36,7 @@ class Earlier:
 
 
 @contextmanager
-def project_at(today: System, ref: str) -> Iterator[Earlier]:
+def project_at(today: System, ref: str, landing: frozenset[str] = frozenset()) -> Iterator[Earlier]:
     root = today.definition.project
     commit = find_commit(root, ref)
     with _scratch_folder() as scratch:
@@ -44,7 +44,7 @@ def project_at(today: System, ref: str) -> Iterator[Earlier]:
         top = Path(scratch).resolve() / commit.repository.name
         try:
             export(commit, top)
-            system, problems = _read(today, top / former_place(root, commit.repository, top), top)
+            system, problems = _read(today, top / former_place(root, commit.repository, top), top, landing)
         except OSError as error:
             raise InputError(f"the files of {ref} cannot be written to {scratch}: {error.strerror}") from None
         schemas = Schemas(system, ref, root)
@@ -68,7 +68,7 @@ def _scratch_folder() -> Iterator[str]:
         folder.cleanup()  # Again, since removing a large tree takes long enough for Ctrl-C to cut it short.
 
 
-def _read(today: System, then: Path, top: Path) -> tuple[System, list[Problem]]:
+def _read(today: System, then: Path, top: Path, landing: frozenset[str]) -> tuple[System, list[Problem]]:
     """A Compose file may not load without the variables of files that git ignores, so it is lent today's."""
     then.mkdir(parents=True, exist_ok=True)
     root, compose = today.definition.project, today.definition.compose
@@ -76,7 +76,7 @@ def _read(today: System, then: Path, top: Path) -> tuple[System, list[Problem]]:
     for name in (*(today.definition.settings.env_file or (".env",)), *beside):
         _lend(root / name, then / name, top)
     while True:
-        system, _, problems = read_project(then, versions=Versions(checkout=today.definition.project))
+        system, _, problems = read_project(then, versions=Versions(checkout=root, landing=landing))
         # Only the reader knows which files the services name.
         unread = (UNREAD_FILE.match(problem.message) for problem in problems if not system.contracts)
         names = [os.path.relpath(then / found[1], then) for found in unread if found]

@@ -22,6 +22,8 @@ class Versions:
     """The envers of that clone."""
     checkout: Path | None = None
     """The working project, if the folder that is read is a copy of it that git does not know."""
+    landing: frozenset[str] = frozenset()
+    """The branches to take as having the project's files, which they will once its changes are merged."""
 
 
 def load_versions(root: Path, runtime: str | None, versions: Versions) -> tuple[Definition, list[Problem]]:
@@ -44,7 +46,7 @@ def load_versions(root: Path, runtime: str | None, versions: Versions) -> tuple[
         problems = [replace(p, message=missing) if p.code == "no-contracts" and not p.file else p for p in problems]
         if not definition.contracts:
             return definition, problems
-    resolver = Resolver(definition, repositories, versions.replaced, versions.rebuilt)
+    resolver = Resolver(definition, repositories, versions.replaced, versions.rebuilt, versions.landing)
     definition = resolver.resolve()
     # In a clone that is rebuilt, every ref stands for a recorded commit.
     untagged = () if versions.rebuilt else tag_problems(definition, resolver.unsettled_pins)

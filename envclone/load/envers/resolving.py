@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
 
+from envclone.load.envers.landing import moves_with
 from envclone.load.envers.renaming import as_second_version, redirected
 from envclone.load.envers.repositories import Repositories
 from envclone.load.envers.tags import Pin
@@ -19,12 +20,20 @@ from envclone.model.errors import InputError, Location, Problem
 
 class Resolver:
     def __init__(
-        self, definition: Definition, repositories: Repositories, replaced: Mapping[str, str], apart: Collection[str]
+        self,
+        definition: Definition,
+        repositories: Repositories,
+        replaced: Mapping[str, str],
+        apart: Collection[str],
+        landing: frozenset[str],
     ) -> None:
-        """Those named in `apart` are envers of their own, even at the commit of the plain service."""
+        """Those named in `apart` are envers of their own, even at the commit of the plain service.
+
+        A pin on a branch in `landing` leads to the project's own service.
+        """
         self.problems: list[Problem] = []
         self._definition, self._repositories, self._taker = definition, repositories, Taker(repositories)
-        self._replaced, self._apart = replaced, apart
+        self._replaced, self._apart, self._landing = replaced, apart, landing
         self._stated: dict[str, Taken] = {}
         self._taken: dict[str, Taken] = {}
         self._damaged = set(definition.damaged)
@@ -122,6 +131,8 @@ class Resolver:
             take = partial(self._taker.at, producer, self._taken[consumer].enver, ref)
         if (taken := self._attempt(name, take, at, "ref: ")) is None or (enver := taken.enver) is None:
             return name
+        if moves_with(enver, self._landing) and stated and self._taken[producer].enver == self._definition.at:
+            return producer
         if not enver.is_tag:
             self.unsettled_pins.append((consumer, producer, ref, at))
         name = name if re.fullmatch(REF_IN_NAME, ref) else f"{producer}@{enver.commit[:12]}"

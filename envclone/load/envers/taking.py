@@ -78,6 +78,7 @@ class Taker:
             enver = replace(enver, root=enver.top / beside.root.relative_to(beside.top), working=beside.working)
         if taken := self.written_at(service, enver):
             source = taken.contract.source
+            _refuse_outside(taken.contract, enver)
             # Within one repository, the ref that is asked for holds over the one that the commit pins.
             return self.version(taken, ref if source and source.ref and source.git is None else None)
         known = self._load(enver)[0].contracts
@@ -144,6 +145,20 @@ class Taker:
         # Another repository's contract could send the caller's variables anywhere, on a mere `check`.
         written = source.git if holder and holder.repository else expand(source.git, _variable)
         return self._repositories.add(full_address(written, holder.working if holder else self._repositories.project))
+
+
+def _refuse_outside(contract: Contract, enver: Enver) -> None:
+    """Asked for at a ref, it would run whatever is in that folder today."""
+    folders = [contract.stack.path] if contract.stack else []
+    if (source := contract.source) and not source.is_elsewhere:
+        folders += filter(None, (source.root, source.path))
+    for folder in folders:
+        if not (enver.root / folder).resolve().is_relative_to(enver.top.resolve()):
+            message = (
+                f"the code of {contract.service!r} is in {folder!r}, outside the repository, so {enver.ref} does not "
+                "have it; write `source: {git: PATH}` to take versions from the repository that does"
+            )
+            raise InputError(Problem("invalid-value", message))
 
 
 def _variable(name: str) -> str:

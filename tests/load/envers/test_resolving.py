@@ -158,6 +158,51 @@ def test_a_source_ref_holds_until_another_is_asked_for(project):
     assert system_at(project.root, with_={"stock": "main"}).definition.envers["stock"].commit == second
 
 
+def test_code_outside_the_repository_has_no_versions(project, tmp_path_factory):
+    versioned(project, "stock", "", source=str(tmp_path_factory.mktemp("outside")))
+    commit(project)
+    assert "outside the repository, so main does not have it" in refusal(project, with_={"stock": "main"})
+
+
+def requiring(field):
+    return {"type": "object", "required": [field]}
+
+
+def pinned_reader(project, ref):
+    project.write("sent.json", requiring("a"))
+    project.write("read.json", requiring("a"))
+    project.contract("stock", provides={"events": {"aws": "sns:topic", "schema": "sent.json"}})
+    commit(project, tag="v1")
+    project.contract("orders", consumes={"stock.events": {"expects": "read.json", "ref": ref}})
+    commit(project, branch="stable")
+
+
+def broken(result):
+    return [(edge.consumer, edge.producer) for edge in result.edges if edge.verdict == "incompatible"]
+
+
+@pytest.mark.parametrize(("ref", "expected"), [("main", [("orders", "stock")]), ("stable", []), ("v1", [])])
+def test_a_change_reaches_those_that_pin_the_branch_it_is_meant_for(project, ref, expected):
+    pinned_reader(project, ref)
+    project.git("switch", "-q", "-c", "feature")
+    project.write("sent.json", requiring("b"))
+    assert broken(project.load().check("stock", against="main")) == expected
+
+
+def test_an_earlier_pin_on_the_current_branch_is_of_that_time(project):
+    pinned_reader(project, "main")
+    project.write("sent.json", requiring("b"))
+    project.write("read.json", requiring("b"))
+    commit(project)
+    assert broken(project.load().check(against="stable")) == [("orders@stable", "stock"), ("orders", "stock@stable")]
+
+
+def test_checking_a_producer_covers_its_pinned_versions(project):
+    pinned_reader(project, "v1")
+    project.write("read.json", requiring("b"))
+    assert broken(project.load().check("stock")) == [("orders", "stock@v1")]
+
+
 def test_moving_a_pin_breaks_no_rollout(project):
     versioned(project, "stock", "one")
     commit(project, tag="v1")
