@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -46,6 +46,12 @@ class Choices:
 def plain_name(service: str) -> str:
     """`stock` for `stock@v2`."""
     return service.partition("@")[0]
+
+
+def enver_meant(name: str, envers: Collection[str]) -> str:
+    """A plain name also stands for a pinned version that is the only one there."""
+    versions = [enver for enver in envers if plain_name(enver) == name]
+    return versions[0] if len(versions) == 1 else name
 
 
 def host_name(service: str) -> str:
