@@ -5,7 +5,7 @@ It is a program, so that a warden need not load boto3. It says why it failed on 
 
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -15,7 +15,7 @@ from envclone.cloud.addresses import REGION
 from envclone.cloud.clients import MOST_CONNECTIONS, isolated_client
 from envclone.cloud.health import services_of_emulator
 from envclone.cloud.inventory import CLIENT_NAMES, MAKERS, SERVICES, Kind
-from envclone.cloud.teardowns import TEARDOWNS, listed
+from envclone.cloud.teardowns import TEARDOWNS, listed, remove_stack
 from envclone.model.errors import CloneError, EnvcloneError
 
 PATIENCE_SECONDS = 20.0
@@ -25,12 +25,15 @@ NOT_IMPLEMENTED = ("InvalidAction", "NotImplemented", "UnknownOperationException
 
 def empty_account(url: str, account: str, uses: Iterable[tuple[str, str]]) -> None:
     """It has succeeded only when a whole look finds nothing, which also catches what was still being created."""
-    clients = [
-        (service, isolated_client(CLIENT_NAMES.get(service, service), url, account, region))
-        for service, region in _places(services_of_emulator(url, account), set(uses))
-    ]
+
+    def connect(service: str, region: str = REGION) -> Any:
+        return isolated_client(CLIENT_NAMES.get(service, service), url, account, region)
+
+    places = _places(services_of_emulator(url, account), set(uses))
+    clients = [(service, connect(service, region)) for service, region in places]
+    kinds = [(client, kind) for service, client in clients for kind in SERVICES[service]]
     deadline = None
-    while findings := [found for name, client in clients for kind in SERVICES[name] for found in _clear(client, kind)]:
+    while findings := [found for client, kind in kinds for found in _clear(client, kind, connect)]:
         deadline = deadline or time.monotonic() + PATIENCE_SECONDS
         if time.monotonic() > deadline:
             raise CloneError(max(findings, key=len))
@@ -53,11 +56,13 @@ def _places(states: dict[str, str], uses: set[tuple[str, str]]) -> list[tuple[st
     return [(service, region) for service in SERVICES if may_hold_something(service) for region in regions]
 
 
-def _clear(client: Any, kind: Kind) -> list[str]:
+def _clear(client: Any, kind: Kind, connect: Callable[[str], Any]) -> list[str]:
     """For each thing found: why it is still there, or nothing if it was removed."""
 
     def remove(arguments: dict[str, str]) -> str | None:
         try:
+            if kind.removal == "stack":
+                return "" if remove_stack(client, arguments, connect) else None
             if kind.removal in TEARDOWNS:
                 return "" if TEARDOWNS[kind.removal](client, arguments) else None
             getattr(client, kind.removal)(**arguments)

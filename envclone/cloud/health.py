@@ -12,6 +12,8 @@ from envclone.model.errors import CloneError, InputError, Location, Problem
 ANSWER_SECONDS = 60
 CONNECT_SECONDS = 5
 MOST_BYTES = 1 << 20
+# What a proxy in front of it says once it is gone.
+NO_UPSTREAM = (502, 503, 504)
 
 
 class InitScriptError(Exception):
@@ -57,9 +59,18 @@ def services_of_emulator(url: str, account: str, location: Location | None = Non
     return services
 
 
-def authorization(account: str, service: str) -> str:
+def session_of(url: str) -> str | None:
+    """What changes when LocalStack restarts. It is empty for other emulators, and None if nothing answers."""
+    try:
+        status, body = _ask(url, "GET", "/_localstack/info")
+    except (OSError, HTTPException):
+        return None
+    return None if status in NO_UPSTREAM else str(_as_object(body).get("session_id", ""))
+
+
+def authorization(account: str, service: str, region: str = REGION) -> str:
     """It names the account and has no signature, so only an emulator takes it."""
-    scope = f"{account}/20200101/{REGION}/{service}/aws4_request"
+    scope = f"{account}/20200101/{region}/{service}/aws4_request"
     return f"AWS4-HMAC-SHA256 Credential={scope}, SignedHeaders=host, Signature=0"
 
 

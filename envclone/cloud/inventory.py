@@ -10,7 +10,7 @@ class Kind:
     search: str
     """JMESPath that turns a page of the listing into the arguments of each removal."""
     removal: str
-    """A boto3 method, or one of `TEARDOWNS` where one call is not enough."""
+    """A boto3 method, or `stack` or one of `TEARDOWNS` where one call is not enough."""
     filters: Mapping[str, object] = field(default_factory=dict)
 
 
@@ -65,6 +65,12 @@ SERVICES: Mapping[str, tuple[Kind, ...]] = {
             "SubscriptionArn",
         ),
         _named("list_topics", "Topics[]", "delete_topic", "TopicArn"),
+        _named(
+            "list_platform_applications",
+            "PlatformApplications[]",
+            "delete_platform_application",
+            "PlatformApplicationArn",
+        ),
     ),
     "sqs": (_named("list_queues", "QueueUrls[]", "delete_queue", "QueueUrl", "@"),),
     "s3": (_named("list_buckets", "Buckets[]", "bucket", "Bucket", "Name"),),
@@ -75,7 +81,12 @@ SERVICES: Mapping[str, tuple[Kind, ...]] = {
     "ssm": (_named("describe_parameters", "Parameters[?!starts_with(Name, '/aws/')]", "delete_parameter", "Name"),),
     "logs": (_named("describe_log_groups", "logGroups[]", "delete_log_group", "logGroupName"),),
     "monitoring": (
-        _named("describe_alarms", "MetricAlarms[]", "delete_alarms", "AlarmNames", "[AlarmName]"),
+        Kind(
+            "describe_alarms",
+            "[CompositeAlarms, MetricAlarms][].{AlarmNames: [AlarmName]}",
+            "delete_alarms",
+            {"AlarmTypes": ["CompositeAlarm", "MetricAlarm"]},
+        ),
         _named("list_dashboards", "DashboardEntries[]", "delete_dashboards", "DashboardNames", "[DashboardName]"),
     ),
     "ses": (

@@ -19,10 +19,33 @@ def listed(client: Any, operation: str, search: str, **arguments: object) -> lis
     return [item for page in pages for item in jmespath.search(search, page) or ()]
 
 
-def _stack(client: Any, name: Mapping[str, str]) -> bool:
+def remove_stack(client: Any, name: Mapping[str, str], connect: Callable[[str], Any]) -> bool:
+    """One that took over another account's bucket is left, since it would take that bucket with it."""
+    if buckets := set(_buckets_of_stack(client, name["StackName"])):
+        s3 = connect("s3")
+        if any(_exists(s3, bucket) for bucket in buckets.difference(listed(s3, "list_buckets", "Buckets[].Name"))):
+            return False
     client.delete_stack(**name)
     with suppress(WaiterError):  # What a stack fails to delete is found under its own service.
         client.get_waiter("stack_delete_complete").wait(**name, WaiterConfig={"Delay": 0.2, "MaxAttempts": 150})
+    return True
+
+
+def _buckets_of_stack(client: Any, stack: str) -> Iterator[str]:
+    search = "StackResourceSummaries[?PhysicalResourceId].{kind: ResourceType, name: PhysicalResourceId}"
+    for resource in listed(client, "list_stack_resources", search, StackName=stack):
+        if resource["kind"] == "AWS::S3::Bucket":
+            yield resource["name"]
+        elif resource["kind"] == "AWS::CloudFormation::Stack":
+            with suppress(ClientError):  # It may be gone already.
+                yield from _buckets_of_stack(client, resource["name"])
+
+
+def _exists(s3: Any, bucket: str) -> bool:
+    try:
+        s3.head_bucket(Bucket=bucket)
+    except ClientError as error:
+        return error.response["ResponseMetadata"].get("HTTPStatusCode") != 404
     return True
 
 
@@ -115,7 +138,6 @@ def _policy(client: Any, name: Mapping[str, str]) -> bool:
 
 
 TEARDOWNS: Mapping[str, Callable[[Any, Mapping[str, str]], bool]] = {
-    "stack": _stack,
     "event_bus": _event_bus,
     "bucket": _bucket,
     "table": _table,

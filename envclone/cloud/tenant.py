@@ -5,11 +5,13 @@ Emulators check no signatures, so a request can be changed without being signed 
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlencode
 
 from envclone.cloud.addresses import ACCOUNT, REGION
+from envclone.cloud.bucket_mentions import in_template, in_upload_form
 from envclone.cloud.health import authorization
 from envclone.cloud.inventory import SERVICES
 from envclone.cloud.tenancy import bucket_name
@@ -26,11 +28,14 @@ BUCKET_IN_ARN = re.compile(r"(arn:aws:s3:::)([a-z0-9][a-z0-9.-]+)")
 ADDRESS_KEY = re.compile(r"(?i).*(QueueUrl|Arn|SecretId|Endpoint|TableName|FunctionName)")
 # What a caller stores or sends is its own, and SDKs check its digest.
 PAYLOAD_KEY = re.compile(
-    r"(.+\.)?(Message(Body|Attributes?|SystemAttributes?)?|Subject|ReceiptHandle|Item|Key|RequestItems|TransactItems"
-    r"|ExpressionAttributeValues|SecretString|Value|Detail|Data|input|logEvents)(\..+)?"
+    r"(?!Attribute\.)(.+\.)?(Message(Body|Attributes?|SystemAttributes?|GroupId|DeduplicationId)?|Subject|ReceiptHandle"
+    r"|Item|Key|RequestItems|TransactItems|SS?|Statement|SecretString|Value|Detail|Data|PartitionKey|\w*TemplateData"
+    r"|[Ii]nput|InputTemplate|output|cause|logEvents|filterPattern)(\..+)?"
 )
 OPEN_PAGES = ("/_localstack/health", "/_localstack/init", "/_localstack/init/ready")
-INVOCATIONS = ("/_aws/execute-api/", "/restapis/")
+INVOCATION = re.compile(r"/_aws/execute-api/|/restapis/[^/]+/[^/]+/_user_request_")
+QUEUE_PATH = re.compile(r"(/queue/[\w-]+)?/\d{12}/[^/]+")
+BUCKET_AND_REST = re.compile(r"(?is)(?:/|%2F)*(.*?)((?:/|%2F).*)?$")
 
 
 class RefusedError(Exception):
@@ -44,7 +49,7 @@ class Request:
     headers: dict[str, str]
     """By their names in lower case."""
     body: bytes
-    """Empty unless it holds the call's parameters."""
+    """As much of it as may name a resource."""
 
 
 @dataclass(frozen=True)
@@ -55,22 +60,27 @@ class Tenant:
     def confine(self, request: Request, call: AwsCall) -> tuple[str, str] | None:
         """Change the request, and return the service and region that it uses. Raises RefusedError."""
         is_signed = "authorization" in request.headers
-        if request.path in OPEN_PAGES or (request.path.startswith(INVOCATIONS) and not is_signed):
+        if request.path in OPEN_PAGES or (INVOCATION.match(request.path) and not is_signed):
             return None
         if unquote(request.path).lstrip("/").startswith("_"):
             raise RefusedError("the emulator's own pages act on every account")
-        if call.service is None or call.service not in SERVICES:
-            raise RefusedError(f"envclone could not remove what is made in {call.service or 'an unnamed service'}")
+        service = call.service or ("sqs" if QUEUE_PATH.fullmatch(request.path) else None)
+        if service is None:
+            raise RefusedError("the call does not name its service; sign it, with any key")
+        if service not in SERVICES:
+            raise RefusedError(f"envclone could not remove what is made in {service}")
         scope = SCOPE.search(request.headers.get("authorization") or unquote(request.query))
+        region = scope[1] if scope else REGION
         request.query, presigned = KEY_IN_QUERY.subn(rf"\g<1>{self.account}", request.query)
         signed, found = KEY_IN_HEADER.subn(rf"\g<1>{self.account}", request.headers.get("authorization", ""))
-        if found or not presigned:
-            request.headers["authorization"] = signed if found else authorization(self.account, call.service)
+        # Only S3 takes the account from a presigned URL.
+        if found or not presigned or call.dialect is not Dialect.S3:
+            request.headers["authorization"] = signed if found else authorization(self.account, service, region)
         if call.dialect is Dialect.S3:
             self._prefix_buckets(request)
         else:
             self._readdress(request, call)
-        return call.service, scope[1] if scope else REGION
+        return service, region
 
     def _prefix_buckets(self, request: Request) -> None:
         headers = request.headers
@@ -80,21 +90,28 @@ class Tenant:
         request.path = "/" + self._prefixed(request.path)
         if source := headers.get("x-amz-copy-source"):
             headers["x-amz-copy-source"] = self._prefixed(source)
-        if request.body:
+        if headers.get("content-type", "").startswith("multipart/form-data"):
+            request.body = in_upload_form(request.body, self.prefix)
+        elif request.body:
             request.body = self._moved("", request.body.decode("latin-1")).encode("latin-1")
 
     def _prefixed(self, path: str) -> str:
-        bucket, slash, key = path.lstrip("/").partition("/")
-        return bucket_name(bucket, self.prefix) + slash + key if bucket else ""
+        """Some SDKs encode the slashes of a copy's source."""
+        bucket, rest = BUCKET_AND_REST.findall(path)[0]
+        return bucket_name(bucket, self.prefix) + rest if bucket else ""
 
     def _readdress(self, request: Request, call: AwsCall) -> None:
         """Scripts written for a LocalStack of their own spell out its default account."""
-        request.path = self._moved("QueueUrl", request.path)
+        path = re.sub("%3[Aa]", ":", request.path)
+        if (moved := self._moved("QueueUrl" if QUEUE_PATH.fullmatch(path) else "Arn", path)) != path:
+            request.path = moved
+        request.query = self._in_form(request.query)
         if call.dialect is Dialect.QUERY:
-            request.query = self._in_form(request.query)
             request.body = self._in_form(request.body.decode("latin-1")).encode("latin-1")
-        elif call.parameters and (moved := self._moved("", call.parameters)) != call.parameters:
-            request.body = json.dumps(moved).encode()
+            return
+        with suppress(ValueError, RecursionError):  # Such as CBOR.
+            if (moved := self._moved("", parameters := json.loads(request.body))) != parameters:
+                request.body = json.dumps(moved).encode()
 
     def _in_form(self, form: str) -> str:
         pairs = parse_qsl(form, keep_blank_values=True, encoding="latin-1")
@@ -117,5 +134,7 @@ class Tenant:
             return [self._moved(key, part) for part in value]
         if not isinstance(value, str):
             return value
+        if key == "TemplateBody":
+            value = in_template(value, self.prefix)
         value = BUCKET_IN_ARN.sub(lambda found: found[1] + bucket_name(found[2], self.prefix), value)
         return ACCOUNT_IN_ADDRESS.sub(own_account, value)

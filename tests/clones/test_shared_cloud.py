@@ -137,15 +137,73 @@ def test_the_rarer_services_and_what_a_stack_made_are_removed_too(project, cloud
             FlexibleTimeWindow={"Mode": "OFF"},
             Target={"Arn": clone.env["ENVCLONE_WEB_WORK_ARN"], "RoleArn": role},
         )
+        alarm_arn = "arn:aws:cloudwatch:us-east-1:000000000000:alarm:alarm"
         alarm = {"MetricName": "m", "Namespace": "n", "Statistic": "Sum", "Period": 60, "Threshold": 1}
         careless(clone.env, "cloudwatch").put_metric_alarm(
             AlarmName="alarm", EvaluationPeriods=1, ComparisonOperator="GreaterThanThreshold", **alarm
         )
+        careless(clone.env, "cloudwatch").put_composite_alarm(AlarmName="both", AlarmRule=f'ALARM("{alarm_arn}")')
+        credentials = {"PlatformPrincipal": "a", "PlatformCredential": "b"}
+        careless(clone.env, "sns").create_platform_application(Name="app", Platform="ADM", Attributes=credentials)
         stacks = careless(clone.env, "cloudformation")
         template = {"Resources": {"Kept": {"Type": "AWS::SNS::Topic", "DeletionPolicy": "Retain"}}}
         stacks.create_stack(StackName="stack", TemplateBody=json.dumps(template))
         stacks.get_waiter("stack_create_complete").wait(StackName="stack", WaiterConfig={"Delay": 1})
     assert contents(cloud, account, LISTINGS | RARER_LISTINGS) == []
+    assert (
+        not client_of(cloud, "cloudwatch", account)
+        .describe_alarms(AlarmTypes=["CompositeAlarm"])
+        .get("CompositeAlarms")
+    )
+    assert not client_of(cloud, "sns", account).list_platform_applications().get("PlatformApplications")
+
+
+@pytest.mark.soak
+def test_a_stack_that_names_another_accounts_bucket_does_not_take_it_away(project, localstack):
+    share(project, localstack)
+    bystander = client_of(localstack, "s3")
+    bystander.create_bucket(Bucket="assets")
+    bystander.put_object(Bucket="assets", Key="logo", Body=b"theirs")
+    with project.clone() as clone:
+        account, stacks = clone.env["AWS_ACCESS_KEY_ID"], careless(clone.env, "cloudformation")
+        for stack, name in {"plain": "assets", "computed": {"Fn::Join": ["", ["ass", "ets"]]}}.items():
+            resources = {"B": {"Type": "AWS::S3::Bucket", "Properties": {"BucketName": name}}}
+            resources["Q"] = {"Type": "AWS::SQS::Queue"}
+            stacks.create_stack(StackName=stack, TemplateBody=json.dumps({"Resources": resources}))
+            stacks.get_waiter("stack_create_complete").wait(StackName=stack, WaiterConfig={"Delay": 1})
+        assert "Contents" not in careless(clone.env, "s3").list_objects_v2(Bucket="assets")
+    assert contents(localstack, account) == []
+    assert bystander.get_object(Bucket="assets", Key="logo")["Body"].read() == b"theirs"
+    bystander.delete_object(Bucket="assets", Key="logo")
+    bystander.delete_bucket(Bucket="assets")
+
+
+@ON_BOTH
+def test_calls_that_no_sdk_sends_itself_stay_in_the_account(project, cloud):
+    share(project, cloud)
+    with project.clone() as clone:
+        s3, sqs, sns = (careless(clone.env, service) for service in ("s3", "sqs", "sns"))
+        form, upload = s3.generate_presigned_post("files", "form"), b"arn:aws:s3:::files" * 50_000
+        assert httpx.post(form["url"], data=form["fields"], files={"file": upload}).is_success
+        assert s3.get_object(Bucket="files", Key="form")["Body"].read() == upload
+
+        link = sns.generate_presigned_url("create_topic", {"Name": "presigned"}, HttpMethod="GET")
+        assert clone.env["AWS_ACCESS_KEY_ID"] in httpx.get(link).text
+
+        queue = clone.env["AWS_ENDPOINT_URL"] + "/000000000000/web-work"
+        httpx.post(queue, data={"Action": "SendMessage", "MessageBody": "unsigned"}).raise_for_status()
+        headers = {"x-amz-target": "AmazonSQS.SendMessage", "content-type": "application/x-amz-json-1.0"}
+        chunks = iter([json.dumps({"QueueUrl": queue, "MessageBody": "chunked"}).encode()])
+        httpx.post(clone.env["AWS_ENDPOINT_URL"], headers=headers, content=chunks).raise_for_status()
+        messages = sqs.receive_message(QueueUrl=clone.url("web.work"), MaxNumberOfMessages=9)["Messages"]
+        assert {message["Body"] for message in messages} == {"unsigned", "chunked"}
+
+        default = "arn:aws:sqs:us-east-1:000000000000:web-work"
+        target = {"Arn": default, "Input": default, "RoleArn": "arn:aws:iam::000000000000:role/role"}
+        scheduler, when = careless(clone.env, "scheduler"), {"ScheduleExpression": "rate(1 day)"}
+        scheduler.create_schedule(Name="daily", FlexibleTimeWindow={"Mode": "OFF"}, Target=target, **when)
+        kept = scheduler.get_schedule(Name="daily")["Target"]
+        assert (kept["Arn"], kept["Input"]) == (clone.env["ENVCLONE_WEB_WORK_ARN"], default)
 
 
 @pytest.mark.soak

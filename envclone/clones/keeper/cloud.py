@@ -83,6 +83,11 @@ class Cloud:
         if self.trouble:
             raise StartError(self.trouble)
 
+    async def look(self) -> None:
+        """Bring `trouble` up to date. Nothing tells the keeper when a shared cloud ends."""
+        if self._gateway:
+            await self._gateway.look_at_cloud()
+
     async def run_hooks(self, tell: Callable[[str], None]) -> None:
         """Raises StartError."""
         if self._plan.hooks:
@@ -100,6 +105,7 @@ class Cloud:
         self._gateway = Gateway(
             plan.which, Tenant(plan.account, plan.prefix), lambda *use: self._record(CLOUD_USE, "/".join(use))
         )
+        await self.look()
         self._server = await asyncio.start_server(self._gateway.serve, *self.address, backlog=socket.SOMAXCONN)
 
     async def _start_container(self) -> None:
