@@ -13,6 +13,7 @@ from envclone.graph.plan import FaultPlan
 from envclone.graph.system import System
 from envclone.graph.targets import plan_fault
 from envclone.load.validation import problems_of
+from envclone.model.enver import enver_meant
 from envclone.model.errors import InputError, Problem
 from envclone.model.fault import parse_fault
 from envclone.model.suggest import suggest
@@ -61,6 +62,8 @@ class Clone:
     def url(self, product: str) -> str:
         """The address of `SERVICE.PRODUCT`, or of `SERVICE` if it has one port or one product."""
         services = self._live.record.services
+        owner, dot, last = enver_meant(product, services).rpartition(".")
+        product = enver_meant(owner, services) + dot + last
         urls = {f"{name}.{key}": url for name, about in services.items() for key, url in about["endpoints"].items()}
         meant = [product] if product in urls else [name for name in urls if name.rpartition(".")[0] == product]
         if len(meant) > 1:

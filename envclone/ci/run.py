@@ -112,7 +112,10 @@ class Run:
     def _check(self) -> CheckResult:
         root, base, options = self._outcome.root, self._outcome.base, self._options
         against = base.commit[:12] if base else None
-        return check_project(root, (), strict=options.strict, require_proof=options.require_proof, against=against)
+        bases = (base.name, *self._outcome.job.bases) if base else ()
+        return check_project(
+            root, (), strict=options.strict, require_proof=options.require_proof, against=against, bases=bases
+        )
 
     def _find_base(self) -> None:
         outcome, given = self._outcome, self._options.base

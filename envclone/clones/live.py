@@ -13,6 +13,7 @@ from envclone.clones.redaction import Redactor, likely_secrets, named_secrets
 from envclone.clones.registry import REMOVAL_SECONDS, Registry
 from envclone.ledger.clones import CloneRecord
 from envclone.ledger.home import Home
+from envclone.model.enver import enver_meant
 from envclone.model.errors import CloneError, EnvcloneError, InputError, Problem
 from envclone.model.references import Lookup
 from envclone.model.suggest import suggest
@@ -77,7 +78,7 @@ class LiveClone:
 
     def context_of(self, service: str) -> Mapping[str, Any]:
         """A service's `environment`, with its working `folder`, or its `engine`, `container` and `references`."""
-        return dict(_of_service(self._details["contexts"], service))
+        return dict(_of_service(self._details["contexts"], enver_meant(service, self.record.services)))
 
     def lookup_in(self, service: str | None, outside: Lookup) -> Lookup:
         """A command in a container finds the clone's services at their own names."""
@@ -92,6 +93,7 @@ class LiveClone:
             for service, count in sorted(self._details["replicas"].items())
             for number in range(1, count + 1)
         }
+        services = [enver_meant(service, self.record.services) for service in services]
         for service in services:
             _of_service(self._details["replicas"] | every, service)
         logs = {

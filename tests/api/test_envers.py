@@ -55,6 +55,14 @@ def test_like_rebuilds_a_trial_after_its_branches_have_moved(project):
     with clone:
         reply = ask(clone.url("orders"))
         assert (reply["version"], reply["next"]["version"]) == ("then", "then")
+        assert (
+            clone.url("stock.api")
+            == clone.url("stock")
+            == clone.url("stock@stable")
+            == clone.env["ENVCLONE_STOCK_API_URL"]
+        )
+        assert "GET /" in clone.logs("stock")
+        assert project.run("exec", clone.name, "stock", "--", "cat", "version").stdout == "then"
         (listed,) = project.json("ls")["clones"]
     assert {n: s["commit"] for n, s in listed["services"].items()} == {
         n: s["commit"] for n, s in trial.services.items()

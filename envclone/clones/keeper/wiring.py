@@ -21,7 +21,7 @@ from envclone.graph.plan import (
 )
 from envclone.hub.route import Route
 from envclone.ledger.home import CloneFolder
-from envclone.model.enver import host_name
+from envclone.model.enver import enver_meant, host_name, plain_name
 from envclone.model.references import Lookup, expand
 from envclone.runtimes.process.ports import LOOPBACK, PortLeases, listening_sockets
 
@@ -142,10 +142,14 @@ class Wiring:
 
     def product_variables(self, container: str | None = None) -> dict[str, str]:
         lookup, variables = self.lookup(container), {}
+        envers = [service.name for service in self._plan.services]
         for service in self._plan.services:
+            is_sole = "@" in service.name and enver_meant(plain_name(service.name), envers) == service.name
+            owners = (service.name, plain_name(service.name)) if is_sole else (service.name,)
             for key, attributes in self._attributes(service):
-                for name in (f"{service.name}.{key}.{attribute}" for attribute in attributes):
-                    variables["ENVCLONE_" + re.sub(r"\W", "_", name).upper()] = lookup(name)
+                for owner, attribute in ((owner, attribute) for owner in owners for attribute in attributes):
+                    variable = "ENVCLONE_" + re.sub(r"\W", "_", f"{owner}.{key}.{attribute}").upper()
+                    variables[variable] = lookup(f"{service.name}.{key}.{attribute}")
         return variables
 
     def outside_variables(self) -> dict[str, str]:
