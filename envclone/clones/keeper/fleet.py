@@ -101,6 +101,10 @@ class Fleet:
             for (name, number), trouble in self._troubles().items()
         ]
 
+    async def current_crashes(self) -> list[tuple[str, Problem]]:
+        await self.cloud.look()
+        return self.crashes()
+
     async def refused(self) -> list[tuple[str, str, int | None]]:
         is_there = self._hub_is_open.is_set() and not self._hub_ending.done()
         redact = Redactor(self._secrets)

@@ -104,7 +104,7 @@ class _Keeper:
             self._winding_down = partial(self._wind_down, faults, fleet.stacks.destroy)
         operations: dict[str, Callable[..., Any]] = {
             "details": fleet.details,
-            "crashes": fleet.crashes,
+            "crashes": fleet.current_crashes,
             "notices": fleet.notices,
             "refused": fleet.refused,
             "calls": lambda: fleet.hub.calls(),
