@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from envclone.clones.removal import ENGINE, GRACE_SECONDS, WARDEN, remove_clone
+from envclone.clones.removal import ENGINE, GRACE_SECONDS, WARDEN, may_take_long, remove_clone
 from envclone.cloud.accounts import CLOUD_USE
 from envclone.ledger.clones import CloneLedger, CloneRecord
 from envclone.ledger.commit_cache import prune_commits
@@ -117,7 +117,8 @@ class Registry:
         """Remove forsaken clones before a new one is made, but wait on another's removal only to reuse its name."""
         for record in filter(is_forsaken, self.all(None)):
             in_hand = not is_running(record.keeper) and any(map(is_running, self._wardens(record)))
-            if not in_hand or (record.project, record.name) == (project, name):
+            can_wait = in_hand or may_take_long(self._home.folder_of(record.id))
+            if not can_wait or (record.project, record.name) == (project, name):
                 with suppress(CloneError):
                     self.remove(record)
 

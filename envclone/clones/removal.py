@@ -8,7 +8,7 @@ from functools import partial
 
 from envclone.cloud.accounts import empty_accounts
 from envclone.ledger.clones import CloneLedger
-from envclone.ledger.home import Home
+from envclone.ledger.home import CloneFolder, Home
 from envclone.model.errors import CloneError
 from envclone.runtimes.process.family import KILL_SECONDS, Family, wait_until_gone
 from envclone.runtimes.process.folders import remove_tree
@@ -29,13 +29,26 @@ def remove_clone(
     `retry` is for stacks that the keeper or warden has failed to destroy. Without it, that failure is only reported.
     """
     folder = home.folder_of(clone_id)
-    if not any(folder.path.glob("services/*/stack")):
+    if not _has_had_stacks(folder):
         _remove(home, clone_id, warden, engine, list)
         return
     from envclone.clones.stack_removal import turn_at_stacks
 
     with turn_at_stacks(folder):
         _remove(home, clone_id, warden, engine, partial(_destroy_stacks, home, clone_id, retry=retry))
+
+
+def may_take_long(folder: CloneFolder) -> bool:
+    """Someone is destroying its stacks, or has failed to. Either may go on for minutes."""
+    if not _has_had_stacks(folder):
+        return False
+    from envclone.clones.stack_removal import has_failed, is_turn_taken
+
+    return has_failed(folder) or is_turn_taken(folder)
+
+
+def _has_had_stacks(folder: CloneFolder) -> bool:
+    return any(folder.path.glob("services/*/stack"))
 
 
 def _destroy_stacks(home: Home, clone_id: str, *, retry: bool) -> list[str]:

@@ -23,6 +23,7 @@ from envclone.runtimes.pulumi.record import DRIVER, StackFolder, StackRecord, re
 # How long a run is given to finish the steps that it has begun, which spares a recovery.
 WIND_DOWN_SECONDS = 10.0
 LEAST_SECONDS = 120.0
+FAILURES = "stack-failures.json"
 
 
 @contextmanager
@@ -36,25 +37,47 @@ def turn_at_stacks(clone: CloneFolder) -> Iterator[None]:
         yield
 
 
+def is_turn_taken(clone: CloneFolder) -> bool:
+    with ExitStack() as stack, suppress(FileNotFoundError):
+        folder = os.open(clone.path, os.O_RDONLY)
+        stack.callback(os.close, folder)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def has_failed(clone: CloneFolder) -> bool:
+    return (clone.path / FAILURES).exists() and bool(stacks_in(clone))
+
+
 def destroy_stacks(clone: CloneFolder, *, has_hub: bool, retry: bool) -> list[str]:
     """Returns why some are left. Without `retry`, an earlier attempt's failure stands. The caller has the turn."""
-    failures_file = clone.path / "stack-failures.json"
     left = {folder: folder.load() for folder in stacks_in(clone)}
-    if left and not retry and (earlier := read_json(failures_file)):
+    if left and not retry and (earlier := read_json(clone.path / FAILURES)):
         return list(earlier)
     failures: list[str] = []
     failed: list[StackRecord] = []
     with ThreadPoolExecutor(max(len(left), 1)) as pool:
         list(pool.map(partial(_end_run, clone), left, left.values()))
         while wave := _unneeded(left, failed):
-            for folder, failure in zip(wave, pool.map(partial(_destroy, clone, has_hub), wave), strict=True):
+            try:
+                outcomes = list(pool.map(partial(_destroy, clone, has_hub), wave))
+            except KeyboardInterrupt:
+                # Ctrl-C does not reach the drivers, and the pool would wait for them.
+                for folder in wave:
+                    _end_run(clone, folder, left[folder])
+                raise
+            for folder, failure in zip(wave, outcomes, strict=True):
                 record = left.pop(folder)
                 failed += [record] if failure else []
                 failures += [failure] if failure else []
     if left:
         failures.append(f"these stacks are kept for what consumes them: {', '.join(r.service for r in left.values())}")
     if failures:
-        write_json(failures_file, failures)
+        with suppress(OSError):  # Even on a full disk, the caller must go on to end the clone's processes.
+            write_json(clone.path / FAILURES, failures)
     return failures
 
 

@@ -26,15 +26,19 @@ def real_aws_refusals(system: System) -> Iterator[Problem]:
             continue
         folder, root = program_of(contract, system), system.definition.root_of(name)
         settings = [(key, contract.origin.at("stack", "config", key)) for key in contract.stack.config]
-        is_python = False
+        is_python, namespace = False, ""
         for path in filter(Path.is_file, (folder / file for file in (*PROJECT_FILES, CLONE_SETTINGS))):
             document = read_document(path, shown_path(path, root))
             data = document.data if isinstance(document.data, dict) else {}
             config, runtime = data.get("config"), data.get("runtime")
             settings += [(key, document.origin.at("config", key)) for key in config] if isinstance(config, dict) else []
-            is_python |= (runtime.get("name") if isinstance(runtime, dict) else runtime) == "python"
+            if path.name in PROJECT_FILES:
+                is_python |= (runtime.get("name") if isinstance(runtime, dict) else runtime) == "python"
+                namespace = namespace or str(data.get("name", ""))
         for key, location in settings:
-            package, _, setting = key.replace(":config:", ":").partition(":")
+            # A bare key is in the program's own namespace, which is the provider's if it is named `aws`.
+            qualified = key.replace(":config:", ":") if ":" in key else f"{namespace}:{key}"
+            package, _, setting = qualified.partition(":")
             if package in AWS_PACKAGES and leads_out(re.split(r"[.\[]", setting)[0]):
                 remedy = "leave it out, or move it to the Pulumi.STACK.yaml of a real stack, which no clone reads"
                 yield Problem("real-aws", f"{name} could reach real AWS through `{key}`; {remedy}", location)

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import threading
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,10 +14,13 @@ from pulumi import automation
 
 from envclone.runtimes.process.identity import identify_self
 from envclone.runtimes.pulumi.guard import PROGRAM_VARIABLE, REFUSAL_VARIABLE
+from envclone.runtimes.pulumi.outputs import texts_in
 from envclone.runtimes.pulumi.program import fit_program, may_make_aws_providers
 from envclone.runtimes.pulumi.record import StackFolder, read_json, write_json
 
 SHOWN: dict[str, Any] = {"on_output": print, "color": "never", "suppress_outputs": True, "suppress_progress": True}
+# A create that had to be killed may well hang again, and all else in the stack is waiting to be destroyed.
+ADOPT_SECONDS = 60.0
 
 
 class StackError(Exception):
@@ -48,9 +52,7 @@ class _Driver:
     def interrupt(self) -> None:
         """Pulumi then finishes the steps that it has begun, and records them."""
         self._interrupted = True
-        for child in psutil.Process().children():
-            with suppress(psutil.Error):
-                child.send_signal(signal.SIGINT)
+        _signal_children(signal.SIGINT, recursive=False)
 
     def up(self) -> dict[str, Any]:
         config: dict[str, tuple[str, bool]] = read_json(self._folder.config)
@@ -58,7 +60,8 @@ class _Driver:
         if main := fit_program(self._record):
             guarded = {PROGRAM_VARIABLE: str(main), REFUSAL_VARIABLE: str(self._folder.refusal)}
             os.environ.update(guarded)
-            self._folder.save(replace(self._record, environment=self._record.environment | guarded))
+            self._record = replace(self._record, environment=self._record.environment | guarded)
+            self._folder.save(self._record)
         self._begin("stack init")
         stack = automation.create_stack(self._record.name, work_dir=self._record.program)
         self._configure(stack, config)
@@ -67,43 +70,62 @@ class _Driver:
             stack.preview(**SHOWN)
         self._begin("up")
         outputs = stack.up(show_secrets=False, **SHOWN).outputs
+        if secrets := [text for output in outputs.values() if output.secret for text in texts_in(output.value)]:
+            self._folder.save(replace(self._record, secrets=[*self._record.secrets, *secrets]))
         return {name: (output.value, output.secret) for name, output in outputs.items()}
 
     def destroy(self) -> bool:
         """Returns whether there was anything to destroy."""
-        state = self._state()
-        pending = [
-            each["resource"]["urn"] for each in state.get("pending_operations", ()) if each["type"] == "creating"
-        ]
-        unresolved = pending or read_json(self._folder.unresolved)
-        if not state.get("resources") and not unresolved:
+        pending, earlier = self._pending_creates(), read_json(self._folder.unresolved) or []
+        unresolved = list(dict.fromkeys([*earlier, *pending]))
+        if not self._state().get("resources") and not unresolved:
             return False
         self._begin("stack select")
         stack = automation.select_stack(self._record.name, work_dir=self._record.program)
-        if any(self._backend.glob("locks/**/*.json")):
-            self._begin("cancel")
-            stack.cancel()
+        self._unlock(stack)
         if unresolved:
             write_json(self._folder.unresolved, unresolved)
-            self._adopt(stack, pending)
+            patience = max(min(self._record.limit, ADOPT_SECONDS), self._record.limit / 2 if earlier else 0)
+            # After an earlier attempt, what they depend on has been destroyed, and must be made again too.
+            self._adopt(stack, None if earlier else pending, patience)
         self._begin("destroy")
         try:
             stack.destroy(show_secrets=False, **SHOWN)
         except automation.CommandError:
             # What has gone by itself, as with the cloud that held it, may refuse to be deleted.
-            stack.refresh(show_secrets=False, **SHOWN)
+            self._begin("refresh")
+            with suppress(automation.CommandError):
+                stack.refresh(show_secrets=False, **SHOWN)
+            self._begin("destroy")
             stack.destroy(show_secrets=False, **SHOWN)
         if self._folder.unresolved.exists():
             names = ", ".join(urn.rpartition("::")[2] for urn in unresolved)
             raise StackError(f"it was killed while creating {names}, and could not create that again to delete it")
         return True
 
-    def _adopt(self, stack: automation.Stack, pending: list[str]) -> None:
+    def _adopt(self, stack: automation.Stack, targets: list[str] | None, patience: float) -> None:
         """Pulumi cannot delete what it was killed while creating. Only creating that again puts it in the state."""
+        timer = threading.Timer(patience, _signal_children, [signal.SIGKILL], {"recursive": True})
         with suppress(automation.CommandError):
+            self._begin("refresh")
             stack.refresh(clear_pending_creates=True, show_secrets=False, **SHOWN)
-            stack.up(target=pending or None, show_secrets=False, **SHOWN)
+            self._begin("up")
+            timer.start()
+            try:
+                stack.up(target=targets, show_secrets=False, **SHOWN)
+            finally:
+                timer.cancel()
             self._folder.unresolved.unlink()
+        self._unlock(stack)
+
+    def _unlock(self, stack: automation.Stack) -> None:
+        if any(self._backend.glob("locks/**/*.json")):
+            self._begin("cancel")
+            stack.cancel()
+
+    def _pending_creates(self) -> list[str]:
+        operations = self._state().get("pending_operations", ())
+        return [each["resource"]["urn"] for each in operations if each["type"] == "creating"]
 
     def _configure(self, stack: automation.Stack, config: dict[str, tuple[str, bool]]) -> None:
         self._begin("config")
@@ -128,3 +150,9 @@ class _Driver:
         if self._interrupted:
             raise StackError("it was interrupted")
         self.step = step
+
+
+def _signal_children(number: int, *, recursive: bool) -> None:
+    for child in psutil.Process().children(recursive):
+        with suppress(psutil.Error):
+            child.send_signal(number)

@@ -57,6 +57,7 @@ LEADING_OUT = {
     ),
     "the project": ("stacks/a/Pulumi.yaml", {"name": "a", "runtime": "python", "config": {"aws:accessKey": "k"}}),
     "the stack's file": ("stacks/a/Pulumi.envclone.yaml", {"config": {"aws:assumeRoles": [{"roleArn": "r"}]}}),
+    "a project named aws": ("stacks/a/Pulumi.yaml", {"name": "aws", "runtime": "python", "config": {"profile": "p"}}),
     "a YAML program": ("stacks/a/Pulumi.yaml", "name: a\nruntime: yaml\nresources: {p: {type: pulumi:providers:aws}}"),
 }
 
