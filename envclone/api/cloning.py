@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from envclone.api.checking import cautions, edge_problem, examine, refusals
+from envclone.api.envers import unused_replacements
 from envclone.clones.lifeline import Lifeline
 from envclone.clones.live import LiveClone
 from envclone.clones.making import make_clone
@@ -65,6 +66,7 @@ def try_experiment(
 
     if unset := list(unset_variables(trial, os.environ)):
         raise InputError(*unset)
+    unused = unused_replacements(system, trial.constellation)
     schemas = Schemas(trial.constellation)
     admitted, duties = _admit(system, schemas, CloneOptions()), Duties(schemas)
     plan, home = replace(admitted, recorded=duties.recorded), Home.of_user()
@@ -85,7 +87,7 @@ def try_experiment(
         make,
         random.SystemRandom().randrange(SEEDS) if seed is None else seed,
         observer.progress,
-        list(cautions(trial.constellation)),
+        [*unused, *cautions(trial.constellation)],
     )
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from envclone.api.reading import plan_trials, sound_project
 from envclone.api.versions import Versions
 from envclone.graph.system import System
+from envclone.model.enver import plain_name
 from envclone.model.errors import InputError, Problem
 
 if TYPE_CHECKING:
@@ -53,6 +54,19 @@ def plans_at(system: System, experiments: Iterable[Path]) -> list["TrialPlan"]:
     if problems:
         raise InputError(*problems)
     return plans
+
+
+def unused_replacements(system: System, part: System) -> list[Problem]:
+    """Warnings of what `--with` names and a trial lacks. If it runs another version instead, its verdict would mislead."""
+    warnings = []
+    for service, ref in system.definition.choices.replaced.items():
+        if service in part.contracts:
+            continue
+        lacks = f"--with {service}@{ref} is not in this experiment's clone"
+        if others := sorted(name for name in part.contracts if plain_name(name) == service):
+            raise InputError(Problem("unused-with", f"{lacks}, whose contracts pin {', '.join(others)}"))
+        warnings.append(Problem("unused-with", f"{lacks}, so the verdict says nothing of it"))
+    return warnings
 
 
 def replacing(written: Replacements) -> Versions:

@@ -93,4 +93,5 @@ class Outcome:
         tally = ", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))
         if self.check is None:
             return "Nothing was checked."
-        return f"No contract is broken; {tally or 'no experiment ran'}."
+        stopped = ", and there were errors" if self.errors else ""
+        return f"No contract is broken; {tally or 'no experiment ran'}{stopped}."

@@ -93,6 +93,8 @@ def _directive(tool: str, text: str, location: Location) -> Directive:
         if services:
             raise ValueError(f"`delete` takes only name=N, not {' '.join(services)!r}")
         return Delete(location, _settings(words, ("name",)).get("name"))
+    if stray := next((word for word in services if word.startswith("-") or "@" in word), None):
+        raise ValueError(f"{stray!r} is not a service; settings are written name=N, ttl=T and with=SERVICE@REF")
     settings = _settings(words, ("name", "ttl", "with"))
     if "ttl" in settings:
         parse_positive_duration(settings["ttl"])

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
 from envclone.model.container import Container
 from envclone.model.errors import Location
@@ -32,10 +32,17 @@ MOST_REPLICAS = 100
 STACK_LIMIT = 600.0
 
 
+def _not_empty(ref: str) -> str:
+    if not ref.strip():
+        raise ValueError("it is empty; name a branch, tag or commit, or leave the key out")
+    return ref
+
+
 ServiceName = Annotated[
     str,
     *matching(r"(?=.{1,63}$)\w[\w-]*(\.[\w-]+)*", "a service name: use up to 63 letters, digits, -, _ and ."),
 ]
+Ref = Annotated[Text, AfterValidator(_not_empty)]
 SettingName = Annotated[str, *matching(r"[^=\s]+", "a variable name: it cannot hold = or a space")]
 
 
@@ -44,7 +51,7 @@ class Source(Section):
     root: Text | None = described("The folder that is copied for it. Default: path.")
     carry: Texts = described("Git-ignored files that it needs; globs are allowed.", ())
     git: Text | None = described("The path or URL of the repository that has its code, and perhaps its contract.")
-    ref: Text | None = described("The branch, tag or commit that it runs. With `git`, default: the default branch.")
+    ref: Ref | None = described("The branch, tag or commit that it runs. With `git`, default: the default branch.")
 
     @classmethod
     def expand_shorthand(cls, data: Any) -> Any:
@@ -180,7 +187,7 @@ class Use(Section):
     env: VariableName | None = described("The variable that receives the product's URL, ARN, name or value.")
     expects: Text | None = described("The schema of what this service reads or calls.")
     sends: Text | None = described("The schema of what this service writes into the product.")
-    ref: Text | None = described("The branch, tag or commit of the product's owner that this service uses.")
+    ref: Ref | None = described("The branch, tag or commit of the product's owner that this service uses.")
 
 
 def _as_uses(value: object) -> object:

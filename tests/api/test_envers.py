@@ -37,6 +37,18 @@ def test_two_versions_run_and_neither_the_repository_nor_the_cache_changes(proje
     assert {path.name for path in Home(home).trees.glob("*/*/stock/*")} == {"app.py", "version"}
 
 
+def test_a_trial_does_not_pass_for_a_version_that_it_never_ran(project):
+    versioned(project, "stock", "old")
+    commit(project, branch="stable")
+    versioned(project, "stock", "new")
+    versioned(project, "orders", "", consumes={"stock.api": {"env": "NEXT_URL", "ref": "stable"}})
+    project.experiment(workload=WORKLOAD)
+    commit(project)
+    assert "whose contracts pin stock@stable" in project.run("trial", "--with", "stock@main", code=2).stderr
+    versioned(project, "orders", "", consumes={"stock.api": {"ref": ""}})
+    assert "ref: it is empty" in project.run("check", code=2).stderr
+
+
 def test_like_rebuilds_a_trial_after_its_branches_have_moved(project):
     versioned(project, "stock", "then")
     commit(project, branch="stable")
