@@ -45,7 +45,7 @@ def _exists(s3: Any, bucket: str) -> bool:
     try:
         s3.head_bucket(Bucket=bucket)
     except ClientError as error:
-        return error.response["ResponseMetadata"].get("HTTPStatusCode") != 404
+        return bool(error.response["ResponseMetadata"].get("HTTPStatusCode") != 404)
     return True
 
 
