@@ -57,7 +57,7 @@ def plans_at(system: System, experiments: Iterable[Path]) -> list["TrialPlan"]:
 
 
 def unused_replacements(system: System, part: System) -> list[Problem]:
-    """Warnings of what `--with` names and a trial lacks. If it runs another version instead, its verdict would mislead."""
+    """Warnings of what `--with` names and a trial lacks. It is refused if it runs another version instead."""
     warnings = []
     for service, ref in system.definition.choices.replaced.items():
         if service in part.contracts:
