@@ -101,7 +101,7 @@ class _Keeper:
         fleet = self._fleet = Fleet(order, self._home, self._id, partial(self._send, "progress"), self._ask_for_images)
         faults = Faults(fleet)
         if fleet.stacks:
-            self._winding_down = partial(self._wind_down, faults, fleet.stacks.destroy)
+            self._winding_down = partial(self._wind_down, faults, partial(fleet.stacks.destroy, fleet.replicas))
         operations: dict[str, Callable[..., Any]] = {
             "details": fleet.details,
             "crashes": fleet.current_crashes,

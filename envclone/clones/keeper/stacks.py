@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -10,8 +10,10 @@ from urllib.parse import urlsplit
 
 from envclone.clones import removal
 from envclone.clones.keeper.launches import Launches
+from envclone.clones.keeper.replica import Replica
 from envclone.clones.keeper.wiring import Wiring
 from envclone.clones.stack_removal import destroy_stacks, turn_at_stacks
+from envclone.faults.service import Stop
 from envclone.graph.plan import Plan, PortPlan, ServicePlan, StackPlan, edge_name
 from envclone.ledger.clones import CloneLedger
 from envclone.ledger.home import Home
@@ -27,7 +29,17 @@ from envclone.runtimes.pulumi.outputs import as_text, loopback_address, provider
 from envclone.runtimes.pulumi.record import DRIVER, StackFolder, StackRecord, read_json, write_json
 from envclone.runtimes.pulumi.toolchain import find_cli, private_settings
 
-LISTEN_SECONDS = 60.0
+LISTEN_SECONDS, STOP_SECONDS = 60.0, 15.0
+
+
+def _mere_consumers(services: Sequence[ServicePlan]) -> set[str]:
+    """The services that use a stack, and that no stack needs, even through others."""
+    uses = {each.name: {*each.waits_for, *(call.rpartition(".")[0] for call in each.calls)} for each in services}
+    stacks = {each.name: each.stack.needs for each in services if each.stack}
+    needed = {*stacks, *(name for needs in stacks.values() for name in needs)}
+    while more := {name for user in needed for name in uses.get(user, ())} - needed:
+        needed |= more
+    return {name for name, used in uses.items() if name not in needed and not used.isdisjoint(stacks)}
 
 
 class StackInstance:
@@ -69,9 +81,14 @@ class Stacks:
         self.notices: list[Problem] = []
         self.launches: dict[str, Launch] = {}
 
-    async def destroy(self) -> None:
+    async def destroy(self, replicas: Mapping[tuple[str, int], Replica]) -> None:
         """Whoever removes the clone afterwards reports a failure."""
         self._is_closed = True
+        # A bucket that is still being written to cannot be deleted.
+        consumers = _mere_consumers(self._plan.services)
+        stops = [each.perform(Stop("SIGTERM")) for (name, _), each in replicas.items() if name in consumers]
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.gather(*stops, return_exceptions=True), STOP_SECONDS)
         await asyncio.to_thread(self._destroy)
 
     def _destroy(self) -> None:

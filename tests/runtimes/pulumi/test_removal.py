@@ -59,6 +59,18 @@ def test_a_failed_destroy_stays_in_the_ledger_and_is_tried_again(project, stacks
     assert (stacks.existing, leftovers(home)) == ([], [])
 
 
+@pytest.mark.soak
+def test_a_consumer_is_stopped_before_the_stack_that_it_uses(project, stacks, home):
+    stacks.add("infra", "file('made')")
+    stuck = stacks.world / "made.stuck"
+    command = f"trap 'rm {stuck}; exit' TERM; touch {stuck}; while :; do sleep 0.1; done"
+    project.contract("writer", source=False, run={"command": command}, consumes=["infra"])
+    project.run("up", "--name", "it")
+    assert eventually(stuck.exists)
+    project.run("down", "it")
+    assert (stacks.existing, leftovers(home)) == ([], [])
+
+
 def test_a_new_clone_does_not_wait_for_a_destroy_under_way(tmp_path):
     clone = Home(tmp_path).folder_of("0123456789ab")
     StackFolder.of(clone, "infra").path.mkdir(parents=True)
