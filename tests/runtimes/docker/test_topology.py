@@ -2,6 +2,7 @@ from ipaddress import IPv4Address, IPv4Network
 
 import pytest
 
+from envclone.graph.cloud_plan import CloudPlan
 from envclone.graph.plan import PortPlan, ResourcePlan
 from envclone.hub.network.addresses import spare_addresses
 from envclone.model.errors import Location
@@ -37,7 +38,7 @@ def laid_out(topology):
 @pytest.fixture
 def topology(tmp_path):
     queue = ResourcePlan("web.jobs", "sqs:queue", "jobs", Location(""))
-    return Topology(*planned(tmp_path, FILE, ON_HOST, resources=(queue,)))
+    return Topology(*planned(tmp_path, FILE, ON_HOST, resources=(queue,), cloud=CloudPlan()))
 
 
 @pytest.fixture
