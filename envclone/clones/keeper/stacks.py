@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -84,16 +84,19 @@ class Stacks:
     async def destroy(self, replicas: Mapping[tuple[str, int], Replica]) -> None:
         """Whoever removes the clone afterwards reports a failure."""
         self._is_closed = True
-        # A bucket that is still being written to cannot be deleted.
+        with ExitStack() as turn:
+            # Before anything slow: `down` takes a keeper that does not have the turn for one that hangs.
+            await asyncio.to_thread(turn.enter_context, turn_at_stacks(self._clone))
+            await self._stop_consumers(replicas)
+            await asyncio.to_thread(destroy_stacks, self._clone, has_hub=True, retry=False)
+
+    async def _stop_consumers(self, replicas: Mapping[tuple[str, int], Replica]) -> None:
+        """A bucket that is still being written to cannot be deleted."""
         consumers = _mere_consumers(self._plan.services)
-        stops = [each.perform(Stop("SIGTERM")) for (name, _), each in replicas.items() if name in consumers]
+        signals = {each.name: "SIGTERM" if each.on_host else "SIGKILL" for each in self._plan.services}
+        stops = [each.perform(Stop(signals[name])) for (name, _), each in replicas.items() if name in consumers]
         with suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(*stops, return_exceptions=True), STOP_SECONDS)
-        await asyncio.to_thread(self._destroy)
-
-    def _destroy(self) -> None:
-        with turn_at_stacks(self._clone):
-            destroy_stacks(self._clone, has_hub=True, retry=False)
 
     def instance(self, service: ServicePlan, stack: StackPlan, source: Path, program: Path) -> StackInstance:
         """`source` and `program` are private copies."""
