@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from envclone.graph.clouds import plan_cloud
@@ -37,9 +36,7 @@ def plan_clone(
                 problems.append(Problem("unset-variable", f"${{{name}}}: {variable} is not set here", location))
     if problems:
         raise InputError(*problems)
-    services = tuple(_plan_service(contract, whole, part, environment) for contract in part.contracts.values())
-    services = tuple(replace(service, enver=part.definition.envers.get(service.name)) for service in services)
-    services = tuple(as_stack(service, part.contracts[service.name], part) for service in services)
+    services = tuple(as_stack(_plan_service(c, whole, part, environment), c, part) for c in part.contracts.values())
     public = {
         f"{referent.service}.{referent.product}"
         for _, name in _references(part)
@@ -84,11 +81,11 @@ def unmatched_carry(contract: Contract, project: Path) -> Iterator[Problem]:
 
 def _plan_service(contract: Contract, whole: System, part: System, environment: Mapping[str, str]) -> ServicePlan:
     name, run, links = contract.service, contract.run, part.links_from[contract.service]
-    location = contract.origin.at("run")
+    location, enver = contract.origin.at("run"), part.definition.envers.get(name)
     ports = _plan_ports(contract, part)
     values = {key: p.value or "" for key, p in contract.provides.items() if wired_attribute(contract, key) == "value"}
     if run is None:
-        return ServicePlan(name, location, None, ports=ports, values=values)
+        return ServicePlan(name, location, None, ports=ports, values=values, enver=enver)
     on_host = not part.in_container(name)
     source = _plan_source(contract, part.definition.root_of(name))
     compose_env, compose_calls = host_environment(contract, part) if on_host else ({}, [])
@@ -111,6 +108,7 @@ def _plan_service(contract: Contract, whole: System, part: System, environment: 
         on_host=on_host,
         from_compose=contract.compose is not None and not on_host,
         has_contract=contract.is_written,
+        enver=enver,
     )
 
 
