@@ -14,6 +14,7 @@ MOST_WITNESS_ITEMS = 10_000  # of one array or object
 MOST_WITNESS_CHARACTERS = 100_000  # of one string
 MOST_VALIDATIONS = 500_000  # subschemas that a validator may apply to one witness
 MOST_PATTERN_STATES = 20_000
+MOST_REASONS = 10  # that one verdict gives
 MOST_STEPS = 2_000_000
 MOST_FURTHER_STEPS = 20_000  # in search of more reasons, once there is a witness
 MOST_SECONDS = 10

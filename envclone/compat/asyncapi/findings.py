@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from envclone.compat.limits import MOST_REASONS
 from envclone.compat.result import Compatibility
-
-MOST_REASONS = 10
 
 
 @dataclass

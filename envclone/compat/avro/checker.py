@@ -7,11 +7,9 @@ from envclone.compat.avro import library
 from envclone.compat.avro.load import root_type
 from envclone.compat.avro.resolution import Break, Resolution
 from envclone.compat.avro.samples import Samples, untagged
-from envclone.compat.limits import Undecided
+from envclone.compat.limits import MOST_REASONS, Undecided
 from envclone.compat.result import Compatibility
 from envclone.compat.side import Side
-
-MOST_REASONS = 10
 
 
 def validate(side: Side) -> None:

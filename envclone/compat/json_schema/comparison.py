@@ -10,12 +10,12 @@ from jsonschema_rs import Validator
 
 from envclone.compat.json_schema.bundle import Bundle
 from envclone.compat.json_schema.declared import DeclaredOnly
-from envclone.compat.json_schema.explain import MOST_REASONS, explain, shown, telling_errors
+from envclone.compat.json_schema.explain import explain, shown, telling_errors
 from envclone.compat.json_schema.library import require_bearable, validator_for
 from envclone.compat.json_schema.mending import mended
 from envclone.compat.json_schema.translate import Translator
 from envclone.compat.json_schema.twins import first_twins
-from envclone.compat.limits import MOST_FURTHER_STEPS, Budget, Undecided
+from envclone.compat.limits import MOST_FURTHER_STEPS, MOST_REASONS, Budget, Undecided
 from envclone.compat.result import Compatibility
 from envclone.compat.solver.formula import ANYTHING, Formula, Opaque
 from envclone.compat.solver.search import Search

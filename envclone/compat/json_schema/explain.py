@@ -12,9 +12,8 @@ from envclone.compat.json_schema.bundle import Bundle
 from envclone.compat.json_schema.keywords import IN_PLACE
 from envclone.compat.json_schema.place import Place, reachable
 from envclone.compat.json_schema.text_rules import for_name
-from envclone.compat.limits import Undecided
+from envclone.compat.limits import MOST_REASONS, Undecided
 
-MOST_REASONS = 10
 MOST_SHOWN = 60
 MOST_ERRORS = 50
 

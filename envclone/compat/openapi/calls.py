@@ -6,8 +6,9 @@ from difflib import get_close_matches
 from functools import cached_property, partial
 from urllib.parse import quote
 
+from envclone.compat.limits import MOST_REASONS
 from envclone.compat.openapi import wire
-from envclone.compat.openapi.findings import CLIENT, MOST_REASONS, SERVER, End, Findings, Leg, Message, contrast
+from envclone.compat.openapi.findings import CLIENT, SERVER, End, Findings, Leg, Message, contrast
 from envclone.compat.openapi.model import Api, Operation
 from envclone.compat.openapi.outline import core
 from envclone.compat.openapi.prover import Prover

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from envclone.compat.extract import Extract
-from envclone.compat.limits import Undecided
+from envclone.compat.limits import MOST_REASONS, Undecided
 from envclone.compat.openapi.model import Parameter
 from envclone.compat.openapi.prover import Prover
 from envclone.compat.openapi.schemas import Flow
@@ -14,7 +14,6 @@ from envclone.compat.openapi.shortcut import Shortcut
 from envclone.compat.references import Node
 from envclone.compat.result import Compatibility
 
-MOST_REASONS = 10
 CLIENT, SERVER = "the client", "the server"
 
 

@@ -8,6 +8,7 @@ import re
 from math import inf
 from typing import Any
 
+from envclone.compat.json_schema.keywords import DEFINITIONS
 from envclone.compat.plain.shape import ANYTHING, NOTHING, Rule, Shape
 from envclone.compat.side import Side
 
@@ -16,7 +17,6 @@ MOST_SUBSCHEMAS, MOST_DEPTH, MOST_EXACT = 20_000, 40, 2**53
 DRAFT = re.compile(r"https?://json-schema\.org/(draft-0[67]|draft/20(19-09|20-12))/schema#?")
 ADDRESS = re.compile(r"(https?://)?[A-Za-z0-9_./-]+")
 REFERENCE = re.compile(r"#/(\$defs|definitions)/([A-Za-z0-9_.-]+)")
-DEFINITIONS = ("$defs", "definitions")
 NOTES: dict[str, type] = {
     **dict.fromkeys(("title", "description", "$comment"), str),
     **dict.fromkeys(("deprecated", "readOnly", "writeOnly"), bool),

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from envclone.compat.limits import MOST_REASONS
 from envclone.compat.protobuf.schema import Field, MessageType, Schema
 from envclone.compat.result import Compatibility
 
-MOST_REASONS = 10
 MOST_WARNINGS = 20
 
 Purpose = Literal["request", "reply", "queue", "versions"]

@@ -9,8 +9,7 @@ from google.protobuf import json_format
 from google.protobuf.message import DecodeError, Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from envclone.compat.limits import Undecided
-from envclone.compat.protobuf.findings import MOST_REASONS
+from envclone.compat.limits import MOST_REASONS, Undecided
 from envclone.compat.protobuf.scalars import type_of
 from envclone.compat.protobuf.schema import MessageType, Schema, is_map
 from envclone.compat.protobuf.values import new_message

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from envclone.compat.limits import Budget, Undecided
+from envclone.compat.limits import MOST_REASONS, Budget, Undecided
 from envclone.compat.result import Compatibility
 from envclone.compat.side import Side
 from envclone.compat.sql.analysis import Findings
@@ -16,8 +16,6 @@ from envclone.compat.sql.queries import analyse
 from envclone.compat.sql.sides import SqlSide, dialects_of
 from envclone.compat.sql.statements import DDL_VERBS, QUERY_VERBS, SESSION_VERBS, Statement
 from envclone.model.errors import InputError
-
-MOST_REASONS = 10
 
 
 def validate(side: Side) -> None:
