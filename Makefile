@@ -37,6 +37,7 @@ test: $(VENV)/.dev
 soak: $(VENV)/.dev
 	-scripts/install-pulumi.sh $(VENV)
 	-scripts/install-linters.sh $(VENV)
+	-scripts/install-chromium.sh
 	$(IMAGES)
 	$(BIN)/pytest -m soak
 
