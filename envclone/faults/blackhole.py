@@ -14,6 +14,4 @@ class Blackhole:
     lingers: ClassVar[bool] = True
 
     def decide(self, exchange: Exchange, rng: Random) -> Swallow | None:
-        # A plain connection is picked only when it speaks, or idle ones would use up `first`.
-        awaits_reply = exchange.is_request and exchange.moment is Moment.UNDER_WAY
-        return Swallow() if awaits_reply or exchange.moment in (Moment.SENDING, Moment.DATAGRAM) else None
+        return Swallow() if exchange.is_in_use or exchange.moment is Moment.DATAGRAM else None

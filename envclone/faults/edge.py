@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 from random import Random
-from typing import ClassVar, Protocol, runtime_checkable
+from typing import ClassVar, Literal, Protocol, runtime_checkable
+
+from envclone.faults.places import Place
 
 
 class Moment(Enum):
@@ -27,6 +29,17 @@ class Exchange:
     method: str | None = None
     path: str | None = None
     operation: str | None = None
+    api: Literal["openai", "anthropic", "mcp"] | None = None
+    tool: str | None = None
+    """The MCP tool that it calls. The hub looks for it only on behalf of a fault that needs it."""
+    lists_tools: bool = False
+    item: int | None = None
+    """The item of the workload that its `traceparent` names."""
+
+    @property
+    def is_in_use(self) -> bool:
+        """Whether it is sending, or awaits a reply. A fault that picked idle connections would waste its `first`."""
+        return self.moment is Moment.SENDING or (self.is_request and self.moment is Moment.UNDER_WAY)
 
 
 @dataclass(frozen=True)
@@ -34,6 +47,22 @@ class Delay:
     """Make each round trip this much longer."""
 
     seconds: float
+    spares_head: bool = False
+
+
+@dataclass(frozen=True)
+class Narrow:
+    """Send it over a link of this speed in each direction, which all that the fault hits on the edge shares."""
+
+    bytes_per_second: float
+
+
+@dataclass(frozen=True)
+class Chop:
+    """Deliver both directions in pieces of `size` bytes, `gap` seconds apart. With no size, in small ones."""
+
+    size: int | None
+    gap: float
 
 
 @dataclass(frozen=True)
@@ -46,11 +75,35 @@ class Swallow:
     """Discard whatever either end sends."""
 
 
+class Cause(Enum):
+    """A refusal that each protocol has its own status and words for."""
+
+    THROTTLED = auto()
+    DENIED = auto()
+    OVERLOADED = auto()
+    CONTEXT_OVERFLOW = auto()
+    TOOL_ERROR = auto()
+    RPC_ERROR = auto()
+    MISSING_TOOL = auto()
+
+
 @dataclass(frozen=True)
 class Answer:
     """Reply in place of the callee."""
 
-    status: int
+    status: int | str
+    """HTTP's number or gRPC's name. With a `cause`, AWS uses its own."""
+    json: str | None = None
+    """The body, as JSON text. Without it, the body is an error in the request's protocol."""
+    cause: Cause | None = None
+    retry_after: float | None = None
+
+
+@dataclass(frozen=True)
+class Ration:
+    """Let this many requests a second pass, and answer the rest as throttled."""
+
+    per_second: float
 
 
 @dataclass(frozen=True)
@@ -58,7 +111,40 @@ class DropReply:
     """Deliver the request, discard the reply, then reset the caller."""
 
 
-Action = Delay | Break | Swallow | Answer | DropReply
+@dataclass(frozen=True)
+class Repeat:
+    """Deliver the request a second time, and discard the second reply."""
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Let the caller have `size` bytes. If the callee sends more, end the connection in their place."""
+
+    size: int
+
+
+@dataclass(frozen=True)
+class EndStream:
+    """Let the caller have this many events of a reply's body. If there are more, end the reply in their place."""
+
+    events: int
+    ending: Literal["abort", "silent", "error"] = "abort"
+    """What tells the caller that the reply is not whole: its transport, nothing, or a last event."""
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """Change the JSON of the request or of its reply. The fields are those of `Mutate`."""
+
+    side: str
+    path: Place
+    op: str
+    value: float | str | None = None
+    of: str | None = None
+    canary: Place | None = None
+
+
+Action = Delay | Narrow | Chop | Break | Swallow | Answer | Ration | DropReply | Repeat | Cut | EndStream | Rewrite
 
 
 @runtime_checkable

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from typing import ClassVar
 
 from envclone.faults.service import Operation, Start, Stop
 from envclone.faults.settings import SignalName
@@ -7,6 +8,8 @@ from envclone.faults.settings import SignalName
 @dataclass(frozen=True)
 class Restart:
     """End the service, and start it again as soon as it has gone."""
+
+    colour: ClassVar[str] = "green"
 
     signal: SignalName = "SIGTERM"
 

@@ -1,8 +1,10 @@
 """A fault, together with the traffic that it is meant for."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from envclone.faults.course import Course
 from envclone.faults.edge import EdgeFault, Exchange
 
 
@@ -13,13 +15,26 @@ class Match:
     method: str | None = None
     path: str | None = None
     operation: str | None = None
+    tool: str | None = None
 
     def accepts(self, exchange: Exchange) -> bool:
         if self.method is not None and self.method.upper() != (exchange.method or "").upper():
             return False
         if self.path is not None and (exchange.path is None or not fnmatchcase(exchange.path, self.path)):
             return False
-        return self.operation is None or self.operation == exchange.operation
+        if self.tool is not None and self.tool != exchange.tool:
+            return False
+        operation = exchange.operation or ""  # For gRPC it is `package.Service/Method`, and the method alone will do.
+        return self.operation is None or self.operation in (operation, operation.rpartition("/")[2])
+
+
+@dataclass(frozen=True)
+class Strand:
+    """The part of an edge that joins two replicas, numbered from 1. None stands for all of that end's."""
+
+    edge: tuple[str, str]
+    caller: int | None = None
+    callee: int | None = None
 
 
 @dataclass(frozen=True)
@@ -32,6 +47,12 @@ class Rule:
     probability: float = 1.0
     first: int | None = None
     match: Match | None = None
+    strands: frozenset[Strand] = frozenset()
+    """With any, the rule is only for these parts of its edges."""
+    is_background: bool = False
+    """It comes from an edge profile, and must not cost a fault any of its hits."""
+    course: Course | None = None
+    """With one, `fault` and `probability` have the first value of each schedule."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.probability <= 1:
@@ -42,9 +63,23 @@ class Rule:
     @property
     def is_certain(self) -> bool:
         """Whether it hits everything that it covers."""
+        if self.course and (self.course.items is not None or self.course.varies_probability):
+            return False
         return self.probability == 1 and self.first is None
 
+    @property
+    def needs_http(self) -> bool:
+        """A connection is drawn for only once, so it could not follow a probability that changes."""
+        return self.fault.needs_http or (self.course is not None and self.course.varies_probability)
+
+    def joins(self, edges: Collection[tuple[str, str]], caller: int | None, callee: int | None) -> bool:
+        """Whether it is meant for these replicas. None is one that is not known."""
+        return not self.strands or any(
+            strand.edge in edges and strand.caller in (None, caller) and strand.callee in (None, callee)
+            for strand in self.strands
+        )
+
     def covers(self, exchange: Exchange) -> bool:
-        if self.edges.isdisjoint(exchange.edges) or (self.fault.needs_http and not exchange.is_request):
+        if self.edges.isdisjoint(exchange.edges) or (self.needs_http and not exchange.is_request):
             return False
         return self.match is None or self.match.accepts(exchange)

@@ -24,7 +24,48 @@ class Thaw:
     pass
 
 
-Operation = Stop | Start | Freeze | Thaw
+@dataclass(frozen=True)
+class LimitCpu:
+    share: float
+
+
+@dataclass(frozen=True)
+class LimitMemory:
+    limit: int | None
+    """In bytes. None is half of what it holds."""
+
+
+@dataclass(frozen=True)
+class FillDisk:
+    path: str | None
+
+
+@dataclass(frozen=True)
+class Damage:
+    path: str
+
+
+@dataclass(frozen=True)
+class RenewSecret:
+    secret: str | None
+    run: str | tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class RunCommand:
+    run: str | tuple[str, ...]
+    undo: str | tuple[str, ...] | None = None
+    timeout: float = 30.0
+
+
+@dataclass(frozen=True)
+class Release:
+    """Undo the strain that the same fault began."""
+
+
+Strain = LimitCpu | LimitMemory | FillDisk | Damage | RenewSecret | RunCommand
+"""These stay in force until `Release`. A fault that begins with one has no other operation."""
+Operation = Stop | Start | Freeze | Thaw | Strain | Release
 
 
 @runtime_checkable
@@ -34,3 +75,8 @@ class ServiceFault(Protocol):
     def begin(self) -> tuple[Operation, ...]: ...
 
     def heal(self) -> tuple[Operation, ...]: ...
+
+
+def strain_of(fault: object) -> Strain | None:
+    operations = fault.begin() if isinstance(fault, ServiceFault) else ()
+    return operations[0] if len(operations) == 1 and isinstance(operations[0], Strain) else None
