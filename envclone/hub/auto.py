@@ -1,14 +1,12 @@
-"""On an edge with no declared protocol, each connection's first bytes choose between HTTP and TCP."""
-
-import asyncio
-from collections.abc import Callable
+"""On a gRPC edge, or one with no declared protocol, a connection's first bytes choose HTTP/1, HTTP/2 or TCP."""
 
 from envclone.faults.edge import Moment
-from envclone.hub.hits import ArmedRule
 from envclone.hub.http.relay import FIRST_LINE_SECONDS, SILENT_CALLER_SECONDS, HttpRelay
 from envclone.hub.http.stream import REQUEST_START
+from envclone.hub.http2.preface import is_http2
 from envclone.hub.lane import Lane
 from envclone.hub.link import Link
+from envclone.hub.opening import Opening
 from envclone.hub.peer import Ending
 from envclone.hub.tcp import TcpRelay, disrupt
 from envclone.hub.watch.records import Gap
@@ -19,6 +17,7 @@ METHODS = (
     *(b"PROPFIND ", b"PROPPATCH ", b"MKCOL ", b"COPY ", b"MOVE ", b"LOCK ", b"UNLOCK ", b"REPORT ", b"PURGE "),
 )
 MAX_FIRST_LINE = 64 << 10
+TLS_HANDSHAKE = b"\x16\x03"
 
 
 def is_http(first_bytes: bytes) -> bool | None:
@@ -32,24 +31,23 @@ def is_http(first_bytes: bytes) -> bool | None:
     return True if len(first_bytes) > MAX_FIRST_LINE else None
 
 
-class Recogniser:
+class Recogniser(Opening):
     """Has a link until either end speaks. The link was counted on arrival, which stands for a first request too."""
 
     def __init__(self, link: Link, lane: Lane) -> None:
-        self._link = link
-        self._lane = lane
-        self._received = b""
-        self._timer: asyncio.TimerHandle | None = None
+        super().__init__(link, lane)
         # The callee may speak first, so it is dialled at once, unless a fault may have to keep this caller from it.
-        if lane.callee_speaks_first or not any(armed.can_stop_requests for armed in lane.rules):
+        if lane.callee_speaks_first or not any(armed.can_stop_requests for armed in link.rules):
             link.dial()
         else:
             self._set_timer(SILENT_CALLER_SECONDS, self._reach_callee)
 
     def from_caller(self, data: bytes) -> None:
         self._received += data
-        verdict = is_http(self._received)
-        if verdict is None:
+        verdict, is_preface = is_http(self._received), is_http2(self._received)
+        if is_preface:
+            self._become_http2()
+        elif verdict is None or is_preface is None:
             self._set_timer(FIRST_LINE_SECONDS, self._become_tcp)
         elif verdict:
             self._become_http()
@@ -57,6 +55,8 @@ class Recogniser:
             self._become_tcp()
 
     def from_callee(self, data: bytes) -> None:
+        if self._keeps_as_greeting(data):
+            return
         # The 408 of an HTTP server that has waited in vain is no greeting.
         self._lane.callee_speaks_first = not data.startswith(b"HTTP/")
         self._become_tcp(is_greeted=self._lane.callee_speaks_first)
@@ -68,34 +68,43 @@ class Recogniser:
 
     def callee_ended(self, ending: Ending) -> None:
         self._cancel_timer()
-        self._link.hand_to(TcpRelay(self._link, self._lane.rules, self._link.encounter))
+        self._link.hand_to(TcpRelay(self._link, self._link.rules, self._link.encounter))
         self._link.callee.send(self._received)
+        self._link.caller.send(self._greeting)
         self._link.relay.callee_ended(ending)
 
-    def rule_added(self, rule: ArmedRule) -> None:
-        """It is hit when it speaks, as whatever it then turns out to be."""
-
-    def rule_removed(self, rule: ArmedRule) -> None:
-        """Nothing is held here."""
+    def _become_http2(self) -> None:
+        # A channel is opened long before it is used, and may never be. So it does not stand for its first call.
+        calls, edge = self._lane.calls, self._lane.route.edge
+        calls[edge] -= 1
+        if not calls[edge]:
+            del calls[edge]
+        self._lane.callee_speaks_first = False
+        super()._become_http2()
 
     def _become_http(self) -> None:
         self._cancel_timer()
         self._lane.callee_speaks_first = False
         self._link.hand_to(HttpRelay(self._link, self._lane, self._link.encounter))
         self._link.relay.from_caller(self._received)
+        self._pass_greeting()
 
     def _become_tcp(self, *, is_greeted: bool = False) -> None:
         if self._link.tap and (self._received or is_greeted):
             self._link.tap.miss(Gap.UNREAD)
         self._cancel_timer()
-        self._link.hand_to(TcpRelay(self._link, self._lane.rules, self._link.encounter))
+        # Where nothing is declared, another plain protocol has no requests. TLS may have anything in it.
+        may_hide = self._lane.route.protocol == "grpc" or self._received.startswith(TLS_HANDSHAKE)
+        link = self._link
+        link.hand_to(TcpRelay(link, link.rules, link.encounter, hides_from=self._lane if may_hide else None))
         self._reach_callee()
         if self._received:
             self._link.relay.from_caller(self._received)
+        self._pass_greeting()
 
     def _reach_callee(self) -> None:
         """Let the rules that waited for the protocol judge it as a new connection."""
-        link, rules = self._link, self._lane.rules
+        link, rules = self._link, self._link.rules
         if link.callee.started or not link.callee.is_listening:
             return
         if refusal := link.encounter.meet(rules, Moment.CONNECTING):
@@ -103,12 +112,3 @@ class Recogniser:
             disrupt(link, refusal)
         else:
             link.dial()
-
-    def _set_timer(self, seconds: float, callback: Callable[[], None]) -> None:
-        self._cancel_timer()
-        self._timer = asyncio.get_running_loop().call_later(seconds, callback)
-
-    def _cancel_timer(self) -> None:
-        if self._timer is not None:
-            self._timer.cancel()
-            self._timer = None

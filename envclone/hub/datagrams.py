@@ -31,6 +31,7 @@ def judge_lookup(route: Route, rules: Sequence[ArmedRule]) -> Action | None:
         for caller, product in armed.rule.edges
         if caller == route.caller and service_of(product) == service
     )
+    rules = [armed for armed in rules if armed.rule.joins(edges, route.caller_replica, None)]
     if hit := Encounter(Exchange(edges, Moment.RESOLVING)).meet(rules, Moment.RESOLVING):
         hit.land()
         return hit.action

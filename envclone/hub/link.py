@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from envclone.faults.edge import Moment
-from envclone.hub.backends import Backends
+from envclone.hub.backends import Backends, Destination
 from envclone.hub.delay_line import Hold
 from envclone.hub.hits import ArmedRule, Encounter
+from envclone.hub.pacing import Pace
 from envclone.hub.peer import Ending, Peer
 from envclone.hub.watch.tap import Tap
+from envclone.hub.watch.trail import Trail
 
 
 class Relay(Protocol):
@@ -31,6 +33,7 @@ class Relay(Protocol):
 class Link:
     relay: Relay
     tap: Tap | None = None  # Only on an edge that is recorded.
+    trail: Trail | None = None  # Only while its edge is traced. It may come and go between requests.
 
     def __init__(
         self,
@@ -45,7 +48,8 @@ class Link:
         self.callee = Peer(unconnected, scratch, self._peer_released)
         self.caller.other, self.callee.other = self.callee, self.caller
         self.encounter = encounter  # Of the connection as a whole. Each request has its own.
-        self._backends = backends
+        self.destination = Destination(backends)
+        self.rules: list[ArmedRule] = []  # Those of its lane that are for its replicas. The hub changes it in place.
         self._on_closed = on_closed
 
     def hand_to(self, relay: Relay) -> None:
@@ -55,11 +59,11 @@ class Link:
 
     def dial(self) -> None:
         """Connect to the callee, unless that has been done. A failure arrives as the callee's reset."""
-        self.callee.dial(self._backends)
+        self.callee.dial(self.destination)
 
-    def to_callee(self, data: bytes, holds: Sequence[Hold] = ()) -> None:
+    def to_callee(self, data: bytes, holds: Sequence[Hold] = (), paces: Sequence[Pace] = ()) -> None:
         self.dial()
-        self.callee.send(data, holds)
+        self.callee.send(data, holds, paces)
 
     def end_to_callee(self, ending: Ending) -> None:
         if self.callee.started:
@@ -75,6 +79,11 @@ class Link:
     def reset(self) -> None:
         self.caller.abort()
         self.callee.abort()
+
+    def end_trail(self) -> None:
+        if self.trail:
+            self.trail.end(self.encounter)
+            self.trail = None
 
     def rule_added(self, rule: ArmedRule) -> None:
         # Pools keep connections that the callee has long since closed. To break one of those would change nothing.

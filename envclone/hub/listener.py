@@ -1,6 +1,9 @@
 import asyncio
 import socket
 from collections.abc import Callable
+from contextlib import suppress
+
+from envclone.hub.peer import reset
 
 RETRY_SECONDS = 0.05
 
@@ -24,6 +27,13 @@ class Listener:
             self._retry.cancel()
         self._loop.remove_reader(self._socket)
         self._socket.close()
+
+    def turn_away(self) -> None:
+        """Reset the connections that wait to be accepted."""
+        with suppress(OSError):
+            for _ in range(socket.SOMAXCONN):
+                with suppress(ConnectionAbortedError):
+                    reset(self._socket.accept()[0])
 
     def _watch(self) -> None:
         self._loop.add_reader(self._socket, self._accept)

@@ -9,11 +9,10 @@ from contextlib import suppress
 from enum import Enum, auto
 from typing import Any, Protocol, cast
 
-from envclone.hub.backends import Backends
+from envclone.hub.backends import Backends, Destination
 from envclone.hub.delay_line import DelayLine, Hold, Parcel
+from envclone.hub.pacing import Pace
 
-# A delay limits bandwidth only beyond this many bytes per delay.
-MAX_DELAYED_BYTES = 32 << 20
 MAX_BYTES_BEFORE_CONNECT = 64 << 10
 # How long a reset waits for a slow reader to take the bytes that came before it.
 RESET_FLUSH_SECONDS = 1.0
@@ -34,6 +33,17 @@ class Counterpart(Protocol):
     def update_reading(self) -> None: ...
 
 
+class Watcher(Protocol):
+    """Hears of the bytes toward a peer: when they are sent, and when no fault holds them any more."""
+
+    def note_sent(self, data: bytes) -> None: ...
+
+    def note_written(self, size: int) -> None: ...
+
+    def note_closed(self) -> None:
+        """All has been written, and then a FIN."""
+
+
 def reset(sock: socket.socket) -> None:
     with suppress(OSError):
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, RESET_ON_CLOSE)
@@ -44,6 +54,7 @@ class Peer(asyncio.BufferedProtocol):
     on_data: Callable[[bytes], None]
     on_end: Callable[[Ending], None]
     other: Counterpart
+    watcher: Watcher | None = None
 
     def __init__(self, sock: socket.socket, scratch: memoryview, on_released: Callable[[], None]) -> None:
         self.has_ended = False  # It will send nothing more.
@@ -72,23 +83,31 @@ class Peer(asyncio.BufferedProtocol):
         """Whether bytes that are sent now can still reach it."""
         return not self._closed and self._ending is None
 
+    @property
+    def bytes_waiting(self) -> int:
+        return self._line.bytes_waiting
+
     def adopt(self) -> None:
         """Start on a socket that is already connected."""
         self._open(self._attach_transport())
 
-    def dial(self, backends: Backends) -> None:
+    def dial(self, backends: Backends | Destination) -> None:
         if not self.started and not self._closed:
             self._open(self._connect(backends))
 
-    def send(self, data: bytes, holds: Sequence[Hold] = ()) -> None:
+    def send(self, data: bytes, holds: Sequence[Hold] = (), paces: Sequence[Pace] = ()) -> None:
         if self._closed or self._ending is not None or not data:
             return
+        if self.watcher:
+            self.watcher.note_sent(data)
         transport = self._transport
-        if transport is not None and not holds and not self._line.size:
+        if transport is not None and not holds and not paces and not self._line.size:
             if not transport.is_closing():
                 transport.write(data)
+                if self.watcher:
+                    self.watcher.note_written(len(data))
             return
-        parcel = Parcel(data, self._loop.time(), holds)
+        parcel = Parcel(data, self._loop.time(), holds, paces)
         self._line.add(parcel)
         if transport is not None:
             parcel.land()
@@ -112,6 +131,8 @@ class Peer(asyncio.BufferedProtocol):
             now = self._loop.time()
             while not self._write_buffer_full and not transport.is_closing() and (data := self._line.take_due(now)):
                 transport.write(data)
+                if self.watcher:
+                    self.watcher.note_written(len(data))
             due = self._line.next_due
             if due is None:
                 self._write_ending(transport)
@@ -195,7 +216,7 @@ class Peer(asyncio.BufferedProtocol):
         self._opening = self._loop.create_task(opening)
         self._opening.add_done_callback(self._opened)
 
-    async def _connect(self, backends: Backends) -> None:
+    async def _connect(self, backends: Backends | Destination) -> None:
         host, port = await backends.next_address()
         if ":" in host:
             self._socket.close()
@@ -222,12 +243,14 @@ class Peer(asyncio.BufferedProtocol):
             self._sent_fin = True
             with suppress(OSError):  # It has reset the connection, which the next read reports.
                 transport.write_eof()
+            if self.watcher:
+                self.watcher.note_closed()
             if self.has_ended:
                 self.close()
 
     def _update_congestion(self) -> None:
-        limit = MAX_BYTES_BEFORE_CONNECT if self._transport is None else MAX_DELAYED_BYTES
-        congested = not self._closed and (self._write_buffer_full or self._line.size > limit)
+        is_full = self._line.size > MAX_BYTES_BEFORE_CONNECT if self._transport is None else self._line.is_full
+        congested = not self._closed and (self._write_buffer_full or is_full)
         if congested != self.congested:
             self.congested = congested
             self.other.update_reading()

@@ -12,7 +12,9 @@ class Route:
     callee: str
     protocol: str
     replica: int | None = None
-    """The one that the caller asked for by name. Rules and counts make no difference between them."""
+    """The callee's, if the caller asked for it by name or a UDP flow has settled on it."""
+    caller_replica: int | None = None
+    """Known only of containers. Counts make no difference between replicas."""
 
     def __post_init__(self) -> None:
         if self.protocol not in PROTOCOLS:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from urllib.parse import parse_qsl, unquote
 
+from envclone.hub.aws.rest import rest_operation
 from envclone.hub.aws.s3 import s3_buckets, s3_operation
 from envclone.hub.http.heads import RequestHead
 
@@ -52,6 +53,13 @@ def body_size_to_read(head: RequestHead) -> int:
     return length if length <= MAX_BODY_TO_READ else 0
 
 
+def hides_parameters(head: RequestHead, call: AwsCall) -> bool:
+    """Whether they are in a body that `recognise` was not shown."""
+    if call.dialect in (Dialect.S3, Dialect.REST_XML, Dialect.REST_JSON):
+        return False
+    return not head.body().finished and not body_size_to_read(head)
+
+
 def recognise(head: RequestHead, body: bytes) -> AwsCall:
     service = _signed_service(head)
     if target := head.header(b"x-amz-target"):
@@ -67,9 +75,10 @@ def recognise(head: RequestHead, body: bytes) -> AwsCall:
         return AwsCall(
             Dialect.EC2 if service == "ec2" else Dialect.QUERY, service, parameters.get("Action"), parameters
         )
-    if service in ("s3", None):
+    if service is None or service == "s3":
         return AwsCall(Dialect.S3, "s3", s3_operation(head, query), {"Buckets": s3_buckets(head)})
-    return AwsCall(Dialect.REST_XML if service in OTHER_REST_XML_SERVICES else Dialect.REST_JSON, service, None)
+    dialect = Dialect.REST_XML if service in OTHER_REST_XML_SERVICES else Dialect.REST_JSON
+    return AwsCall(dialect, service, rest_operation(service, head))
 
 
 def _signed_service(head: RequestHead) -> str | None:

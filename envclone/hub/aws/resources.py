@@ -64,6 +64,11 @@ NAMES_BY_KIND: Mapping[str, Callable[[Parameters], Iterator[str]]] = {
 }
 
 
+def products_possible(call: AwsCall, resources: Resources) -> list[str]:
+    """Those that it may have named in a body that the hub did not read."""
+    return [product for (kind, _), product in resources.items() if call.service in (None, kind.partition(":")[0])]
+
+
 def products_named(call: AwsCall, resources: Resources) -> list[str]:
     """In the order that the call names them. A batch or a copy can name several."""
     return [

@@ -46,6 +46,12 @@ BUCKET_OPERATIONS = {
     },
 }
 COPIES = {"PutObject": "CopyObject", "UploadPart": "UploadPartCopy"}
+NAMED_OPERATIONS = frozenset(
+    name
+    for table in (OBJECT_OPERATIONS, BUCKET_OPERATIONS)
+    for by_method in table.values()
+    for name in by_method.values()
+) | {*COPIES.values(), "ListBuckets"}
 # Parameters that may be empty without marking another operation.
 LISTING_PARAMETERS = ("delimiter", "marker", "prefix")
 

@@ -1,11 +1,14 @@
 """The replies that the hub gives in place of a callee."""
 
 import json
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from http import HTTPStatus
 from typing import NamedTuple
 
+from envclone.faults.edge import Answer
+from envclone.faults.statuses import http_status
 from envclone.hub.http.heads import STATUSES_WITHOUT_BODY, RequestHead
 
 MESSAGE = "Injected by envclone"
@@ -25,6 +28,25 @@ def reason_phrase(status: int) -> str:
 def plain_error(status: int) -> Content:
     body = json.dumps({"error": reason_phrase(status), "message": MESSAGE})
     return Content({"Content-Type": "application/json"}, body.encode())
+
+
+def plain_answer(answer: Answer) -> tuple[int, Content]:
+    status = http_status(answer.status)
+    if answer.json is not None:
+        headers, body = {"Content-Type": "application/json"}, answer.json.encode()
+    else:
+        error = plain_error(status) if status >= 400 else Content({}, b"")
+        headers, body = dict(error.headers), error.body
+    if status == 401 and answer.cause:
+        headers["WWW-Authenticate"] = 'Bearer error="invalid_token"'
+    return status, Content(headers, body)
+
+
+def with_retry_after(content: Content, seconds: float | None) -> Content:
+    """The header holds whole seconds, and a caller that obeys it must not come too early."""
+    if seconds is None:
+        return content
+    return Content({**content.headers, "Retry-After": str(math.ceil(seconds))}, content.body)
 
 
 def encode_answer(request: RequestHead, status: int, content: Content, *, close: bool) -> bytes:

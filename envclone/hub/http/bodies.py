@@ -21,13 +21,13 @@ class Body(Protocol):
 
 class SizedBody:
     def __init__(self, length: int) -> None:
-        self._remaining = length
+        self.remaining = length
         self.finished = length == 0
 
     def advance(self, data: bytearray) -> int:
-        count = min(len(data), self._remaining)
-        self._remaining -= count
-        self.finished = self._remaining == 0
+        count = min(len(data), self.remaining)
+        self.remaining -= count
+        self.finished = self.remaining == 0
         return count
 
 
@@ -44,6 +44,18 @@ class ChunkedBody:
         self._chunk_remaining = 0
         self._line = b""
         self._read_line = self._read_size
+
+    @property
+    def payload_ahead(self) -> int:
+        return self._chunk_remaining
+
+    @property
+    def is_between_chunks(self) -> bool:
+        return self._read_line == self._read_size and not self._line
+
+    @property
+    def is_past_payload(self) -> bool:
+        return self._read_line == self._read_trailer
 
     def advance(self, data: bytearray) -> int:
         position = 0

@@ -1,24 +1,24 @@
 """Relays HTTP/1 byte for byte, and reads along so that faults can act on single requests."""
 
 import asyncio
-from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from dataclasses import replace
 
 from envclone.faults.edge import Answer, Exchange, Moment, Swallow
 from envclone.hub.hits import ArmedRule, Encounter, Hit
-from envclone.hub.http.answers import encode_answer
-from envclone.hub.http.bodies import BodyUntilClose, NotHttpError
+from envclone.hub.http.bodies import NotHttpError
 from envclone.hub.http.call import Call, begin_call
-from envclone.hub.http.heads import RequestHead, parse_reply, parse_request
-from envclone.hub.http.stream import REPLY_START, REQUEST_START, MessageStream
+from envclone.hub.http.gathering import Gathering, is_needed
+from envclone.hub.http.heads import RequestHead, parse_request
+from envclone.hub.http.replies import Replies
+from envclone.hub.http.stream import REQUEST_START, MessageStream
 from envclone.hub.lane import Lane
 from envclone.hub.link import Link
+from envclone.hub.pacing import Toward
 from envclone.hub.peer import Ending
 from envclone.hub.sinkhole import swallow
 from envclone.hub.tcp import TcpRelay
 from envclone.hub.watch.records import Gap
-from envclone.hub.watch.tap import Copy
 
 # The callee is dialled for the first request that it is to see, since an idle connection would block a server that
 # takes one at a time. A caller that stays silent for this long may be waiting for the callee to speak.
@@ -27,6 +27,8 @@ SILENT_CALLER_SECONDS = 0.1
 FIRST_LINE_SECONDS = 2.0
 MAX_PIPELINED = 1024
 MAX_BYTES_WAITING = 64 << 10
+# After these upgrades the same callee gets more requests. Those in a CONNECT tunnel are for somebody else.
+STILL_HTTP = ("h2", "http/", "tls/")
 
 
 class HttpRelay:
@@ -36,14 +38,14 @@ class HttpRelay:
         self._opening = opening
         self._lane = lane
         self._requests = MessageStream(REQUEST_START)
-        self._replies = MessageStream(REPLY_START)
+        self._replies = Replies(link.caller, self._hang_up, self._open_tunnel)
         self._head: RequestHead | None = None  # The next request, once parsed,
+        self._body: Gathering | None = None  # while a fault waits for its body,
         self._call: Call | None = None  # and once recognised.
-        self._unanswered: deque[Call] = deque()
-        self._request_copy: Copy | None = None
+        self._sending: Call | None = None  # The request whose body is passing.
+        self._unanswered = self._replies.unanswered
         self._discarding_body = False
         self._saw_request = False
-        self._is_http = False  # Either end has sent what looks like HTTP, even if h11 rejected it.
         self._retired = False
         self._timer: asyncio.TimerHandle | None = None
         self._set_timer(SILENT_CALLER_SECONDS, link.dial)
@@ -53,7 +55,7 @@ class HttpRelay:
         self._advance()
 
     def from_callee(self, data: bytes) -> None:
-        self._replies.pending += data
+        self._replies.stream.pending += data
         self._advance()
 
     def caller_ended(self, ending: Ending) -> None:
@@ -64,13 +66,9 @@ class HttpRelay:
             self._advance()
 
     def callee_ended(self, ending: Ending) -> None:
-        # A callee may stop at any point once its caller has gone.
-        if self._unanswered and self._replies.body is not None and not self._link.caller.has_ended:
-            call = self._unanswered[0]
-            if ending is Ending.FIN and isinstance(self._replies.body, BodyUntilClose):
-                self._copy_reply(call, b"", is_last=True)
-            elif call.copy:
-                call.copy.break_off_reply()
+        if not self._link.caller.has_ended:  # A callee may stop at any point once its caller has gone.
+            self._replies.callee_ended(ending)
+        self._replies.release(ending)
         self._leave_http(rules=())  # No request can succeed here any more, so no fault can claim one.
         self._link.caller.end(ending)
 
@@ -85,16 +83,27 @@ class HttpRelay:
                 hit.land()
                 self._retire()
                 self._link.reset()
+        elif rule.alters(replace(call.encounter.exchange, moment=Moment.UNDER_WAY)):
+            for waiting in self._unanswered:
+                waiting.encounter.meet([rule], Moment.UNDER_WAY)
+            self._replies.reconsider()
+        elif rule.delays(call.encounter.exchange):
+            for waiting in self._unanswered:
+                waiting.delay_from_now(rule)
 
     def rule_removed(self, rule: ArmedRule) -> None:
         hit = self._unanswered[0].disruption if self._unanswered else None
         if hit and hit.rule is rule:
             self._hang_up(Ending.RESET)
+            return
+        self._replies.rule_removed()
+        if self._body:
+            self._advance()
 
     def _advance(self) -> None:
         self._cancel_timer()
         try:
-            while not self._retired and self._replies.pending and self._pass_reply():
+            while not self._retired and self._replies.stream.pending and self._replies.pass_next():
                 pass
             while not self._retired and self._requests.pending and self._pass_request():
                 pass
@@ -122,12 +131,14 @@ class HttpRelay:
 
     def _pass_request(self) -> bool:
         """Move the caller's next piece, and return whether that was possible."""
-        if self._requests.body is not None:
+        if self._requests.body is not None and self._sending:
             data = self._requests.take_body()
-            if self._request_copy:
-                self._request_copy.add_request(data, is_last=self._requests.body is None)
+            if self._sending.copy:
+                self._sending.copy.add_request(data, is_last=self._requests.body is None)
             if not self._discarding_body:
-                self._link.to_callee(data)
+                self._forward(self._sending, data)
+            elif self._sending.traced:
+                self._sending.traced.add_request(data)
             return True
         if self._is_blocked():
             return False
@@ -140,44 +151,46 @@ class HttpRelay:
         hit = call.disruption
         if hit and self._unanswered:
             return False  # The requests ahead of it in the pipeline were not hit, and get their replies first.
-        self._head = self._call = None
-        self._discarding_body = False
-        if self._link.tap:
-            call.record_on(self._link.tap)
-            self._request_copy = call.copy
-            self._copy_request_start(call)
+        self._head = self._body = self._call = None
+        self._sending, self._discarding_body = call, False
+        call.record_on(self._link, self._requests.pending)
         if hit and not call.loses_reply:
             self._disrupt(call, hit)
         else:
             self._unanswered.append(call)
-            self._link.to_callee(self._requests.take_message(call.head.size, call.head.body()))
+            data = self._requests.take_message(call.head.size, call.head.body())
+            self._forward(call, call.rewritten(data) if call.encounter.rewrites else data)
         return True
 
-    def _copy_request_start(self, call: Call) -> None:
-        """Before a fault can discard it: the caller did send it."""
-        if call.copy:
-            head_size, body, pending = call.head.size, call.head.body(), self._requests.pending
-            with suppress(NotHttpError):  # The relay meets the same flaw next.
-                end = head_size + body.advance(pending[head_size:])
-                call.copy.add_request(bytes(pending[:end]), is_last=body.finished, head_size=head_size)
+    def _forward(self, call: Call, data: bytes) -> None:
+        if call.traced:
+            call.traced.add_request(data)
+        self._link.to_callee(data, (), call.paces(Toward.CALLEE))
+        if call.twin:
+            call.twin.add(data, is_last=self._requests.body is None)
 
     def _next_call(self) -> Call | None:
         if self._head is None and (head := self._requests.peek_head()):
-            self._is_http = True
+            self._replies.is_http = True
             self._head = parse_request(head)
             self._saw_request = True
-        if self._head is not None and self._call is None:
-            more_may_come = not self._link.caller.has_ended
-            self._call = begin_call(
-                self._head, self._requests.pending, self._lane, self._opening, more_may_come=more_may_come
-            )
-            self._opening = None
+        if self._head is None or self._call is not None:
+            return self._call
+        link, pending = self._link, self._requests.pending
+        if link.rules and is_needed(self._head, link):
+            self._body = self._body or Gathering(self._head)
+            if not self._body.gather(pending, link.caller, may_prompt=not self._unanswered):
+                return None
+        else:
+            self._body = None
+        self._call = begin_call(self._head, pending, self._lane, link, self._opening, self._body)
+        self._opening = None
         return self._call
 
     def _disrupt(self, call: Call, hit: Hit) -> None:
         hit.land()
         if isinstance(hit.action, Answer):
-            self._answer(call, hit.action.status)
+            self._answer(call, hit.action)
         elif isinstance(hit.action, Swallow):
             self._retire()
             swallow(self._link, hit)
@@ -186,11 +199,12 @@ class HttpRelay:
             self._link.callee.abort()
             self._link.caller.end(Ending.RESET)
 
-    def _answer(self, call: Call, status: int) -> None:
+    def _answer(self, call: Call, answer: Answer) -> None:
         head = call.head
         # After `Expect` there is no telling whether the body will come, and answers that nobody reads must not pile up.
         close = not head.keeps_alive or head.expects_continue or self._link.caller.congested
-        self._link.caller.send(encode_answer(head, status, call.error(status), close=close), call.holds)
+        call.twin = None  # The callee gets no copy either.
+        call.send(self._link.caller, call.encode(answer, close=close), has_head=True, is_last=True)
         if close:
             self._hang_up(Ending.FIN)
         else:
@@ -199,80 +213,25 @@ class HttpRelay:
             self._requests.take(head.size)
             self._requests.take_body()
 
-    def _pass_reply(self) -> bool:
-        """Move the callee's next piece, and return whether that was possible."""
-        if not self._unanswered:
-            if not self._is_http and not self._replies.pending.startswith(b"HTTP/"):
-                raise NotHttpError
-            # What nobody asked for, such as a parting 408, is not traffic to hit. The caller's next request still is.
-            self._is_http = True
-            self._link.caller.send(self._replies.take_all())
-            return False
-        call = self._unanswered[0]
-        if self._replies.body is not None:
-            data = self._replies.take_body()
-            self._copy_reply(call, data, is_last=self._replies.body is None)
-            self._deliver(call, data + self._take_surplus())
-            return True
-        if blank_lines := self._replies.take_blank_lines():
-            self._link.caller.send(blank_lines)
-            return True
-        head = self._replies.peek_head()
-        if head is None:
-            return False
-        reply = parse_reply(head)
-        if reply.opens_tunnel(call.head):
-            self._open_tunnel(call, self._replies.take(len(head)))
-        elif reply.status < 200:
-            self._link.caller.send(self._replies.take(len(head)), call.holds)
-        else:
-            data = self._replies.take_message(len(head), reply.body(call.head))
-            call.note_status(reply.status)
-            self._copy_reply(call, data, is_last=self._replies.body is None, head_size=len(head))
-            self._deliver(call, data + self._take_surplus())
-        return True
-
-    def _copy_reply(self, call: Call, data: bytes, *, is_last: bool, head_size: int = 0) -> None:
-        if call.copy and not call.disruption:
-            call.copy.add_reply(data, is_last=is_last, head_size=head_size)
-
-    def _take_surplus(self) -> bytes:
-        """What came with a finished reply must leave with it. Clients drop it then, but later take it for a reply."""
-        if self._replies.body is not None:
-            return b""
-        return self._replies.take_all() if len(self._unanswered) == 1 else self._replies.take_blank_lines()
-
-    def _deliver(self, call: Call, data: bytes) -> None:
-        is_complete = self._replies.body is None
-        if hit := call.disruption:
-            hit.land()
-            if is_complete:
-                self._hang_up(Ending.RESET)
-            return
-        self._link.caller.send(data, call.holds)
-        if is_complete:
-            self._unanswered.popleft()
-
-    def _open_tunnel(self, call: Call, reply_head: bytes) -> None:
-        self._deliver(call, reply_head)
-        if not self._retired:
-            if self._link.tap:  # After `Upgrade: h2c` or CONNECT it is still requests that follow.
-                is_websocket = call.head.header(b"upgrade").lower() == "websocket"
-                self._link.tap.miss(Gap.UPGRADED if is_websocket else Gap.UNREAD)
-            call.encounter.become_connection()
-            self._leave_http(self._lane.rules, call.encounter)
+    def _open_tunnel(self, call: Call) -> None:
+        upgrade = call.head.header(b"upgrade").lower()
+        if self._link.tap:  # After `Upgrade: h2c` or CONNECT it is still requests that follow.
+            self._link.tap.miss(Gap.UPGRADED if upgrade == "websocket" else Gap.UNREAD)
+        call.encounter.become_connection()
+        self._leave_http(self._link.rules, call.encounter, hides_requests=any(name in upgrade for name in STILL_HTTP))
 
     def _fall_back(self) -> None:
+        self._replies.release(None)
         if self._link.tap:
             self._link.tap.miss(Gap.UNREAD)
         if not self._saw_request and self._opening is None:
             self._lane.calls[self._lane.route.edge] += 1
-        if self._unanswered and self._replies.pending and (hit := self._unanswered[0].disruption):
+        if self._unanswered and self._replies.stream.pending and (hit := self._unanswered[0].disruption):
             hit.land()  # A reply that cannot be read can still be lost.
-        self._leave_http(self._lane.rules, lapsed=self._is_http)
+        self._leave_http(self._link.rules, hides_requests=self._replies.is_http or self._lane.route.speaks_http)
 
     def _leave_http(
-        self, rules: Sequence[ArmedRule], encounter: Encounter | None = None, *, lapsed: bool = False
+        self, rules: Sequence[ArmedRule], encounter: Encounter | None = None, *, hides_requests: bool = False
     ) -> None:
         """Go on as a plain connection, starting with the bytes that were kept back."""
         if self._retired:
@@ -286,9 +245,9 @@ class HttpRelay:
         link = self._link
         self._retire()
         link.encounter = encounter or link.encounter
-        link.hand_to(TcpRelay(link, rules, link.encounter, lapsed=lapsed))
-        if self._replies.pending:
-            link.relay.from_callee(self._replies.take_all())
+        link.hand_to(TcpRelay(link, rules, link.encounter, hides_from=self._lane if hides_requests else None))
+        if self._replies.stream.pending:
+            link.relay.from_callee(self._replies.stream.take_all())
         if self._requests.pending:
             link.relay.from_caller(self._requests.take_all())
         if link.callee.is_listening and link.caller.is_listening:

@@ -99,12 +99,13 @@ def product_at(member: Member, port: int) -> tuple[str, str]:
 
 def route_to(caller: Caller, member: Member, port: int, replica: int | None = None) -> Route:
     if port == member.aws_port:
-        return Route(caller.member.name, AWS, "aws")
-    return Route(caller.member.name, *product_at(member, port), replica)
+        return Route(caller.member.name, AWS, "aws", caller_replica=caller.replica)
+    return Route(caller.member.name, *product_at(member, port), replica, caller_replica=caller.replica)
 
 
 def lookup_route(caller: Caller, member: Member) -> Route:
-    return Route(caller.member.name, AWS if member.name == AWS else f"{member.name}.*", "auto")
+    callee = AWS if member.name == AWS else f"{member.name}.*"
+    return Route(caller.member.name, callee, "auto", caller_replica=caller.replica)
 
 
 def _plain(name: str) -> str:

@@ -46,9 +46,16 @@ class Flows:
         self._flows: OrderedDict[tuple[Address, Address], Flow] = OrderedDict()
         """The one that has been idle longest is first."""
         self._turns: Counter[str] = Counter()
-        self._delayed_bytes = 0
+        self._delayed_bytes = self._round = 0
         self._expiry: asyncio.TimerHandle | None = None
         self._wire = UdpWire(self._from_caller)
+
+    def end_all(self) -> None:
+        """Also what a fault still delays is lost."""
+        for flow in list(self._flows.values()):
+            self._end(flow)
+        self._turns.clear()
+        self._round += 1
 
     def _from_caller(self, datagram: Datagram) -> None:
         place = self._directory.places.get(datagram.target[0])
@@ -68,7 +75,7 @@ class Flows:
                 return
             replica = list(serving)[self._turns[place.member.name] % len(serving)]
             self._turns[place.member.name] += place.replica is None
-            route = route_to(caller, place.member, datagram.target[1])
+            route = route_to(caller, place.member, datagram.target[1], replica)
             try:
                 flow = self._begin(datagram, route, replica, serving[replica][0])
             except OSError:
@@ -121,11 +128,12 @@ class Flows:
             send(data)
         elif isinstance(action, Delay) and self._delayed_bytes < MOST_DELAYED_BYTES:
             self._delayed_bytes += len(data) + BYTES_PER_TIMER
-            self._loop.call_later(action.seconds, self._send_late, send, data)
+            self._loop.call_later(action.seconds, self._send_late, send, data, self._round)
 
-    def _send_late(self, send: Callable[[bytes], None], data: bytes) -> None:
+    def _send_late(self, send: Callable[[bytes], None], data: bytes, of_round: int) -> None:
         self._delayed_bytes -= len(data) + BYTES_PER_TIMER
-        send(data)
+        if of_round == self._round:
+            send(data)
 
     def _expire(self) -> None:
         self._expiry = None

@@ -4,7 +4,7 @@ import asyncio
 import socket
 from collections.abc import Callable, Mapping, Sequence
 
-from envclone.hub.backends import Address
+from envclone.hub.backends import Addresses
 from envclone.hub.hub import Hub
 from envclone.hub.network.directory import Directory, product_at, route_to
 from envclone.hub.network.gate import Gate, GateMaker
@@ -46,7 +46,14 @@ class Port:
         """Accept, and leave the connections waiting in the hub until it is given backends."""
         self._gate.open()
 
-    def set_backends(self, addresses: Sequence[Address]) -> None:
+    def await_member(self) -> None:
+        """Until it first serves, a Compose service refuses, and any other keeps its callers waiting."""
+        if self._member.holds:
+            self.hold()
+        else:
+            self.set_backends([])
+
+    def set_backends(self, addresses: Addresses) -> None:
         self._hub.set_backends(self.callee, addresses, self._replica)
         if addresses:
             self._gate.open()
@@ -150,10 +157,10 @@ class ContainerPort(Port):
 
     def _publish(self) -> None:
         if self._open_at:
-            self.set_backends([(address, self._number) for _, address in sorted(self._open_at.items())])
+            self.set_backends({replica: (address, self._number) for replica, address in self._open_at.items()})
             return
         self._gate.shut()
         if not self._is_new:
             # Connections from the host pass no gate, so they must find backends that have not been probed.
-            first_addresses = [addresses[0] for addresses in self._serving.values() if addresses]
-            self._hub.set_backends(self.callee, [(address, self._number) for address in first_addresses], self._replica)
+            first = {replica: (addresses[0], self._number) for replica, addresses in self._serving.items() if addresses}
+            self._hub.set_backends(self.callee, first, self._replica)

@@ -9,7 +9,7 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 
-from envclone.hub.backends import Address
+from envclone.hub.backends import Addresses
 from envclone.hub.hub import Hub
 from envclone.hub.network.addresses import upper_half
 from envclone.hub.network.directory import Directory
@@ -18,6 +18,7 @@ from envclone.hub.network.exits import DialOutside, Exits, Refusal
 from envclone.hub.network.filters import ACK, RST, SYN
 from envclone.hub.network.flows import Flows
 from envclone.hub.network.gate import Gate
+from envclone.hub.network.intercepted import InterceptedPort
 from envclone.hub.network.layout import Layout, Member
 from envclone.hub.network.packets import Handshake
 from envclone.hub.network.ports import ContainerPort, Port, Serving
@@ -42,6 +43,8 @@ class Switchboard:
         self._serving: dict[str, Serving] = {}
         self._host_ports: dict[tuple[str, int], Port] = {}
         self._container_ports: dict[str, dict[PortKey, ContainerPort]] = {name: {} for name in self._members}
+        self._declared: list[Port] = []
+        self._intercepted: list[Port] = []
         self._dns_servers: list[asyncio.AbstractServer] = []
 
     async def open(self) -> None:
@@ -52,6 +55,18 @@ class Switchboard:
             raise OSError(f"the hub cannot lay out the clone's networks: {error}") from None
         except OSError as error:
             raise OSError(f"the hub cannot set up its networks ({error.strerror or error}); it needs {NEEDS}") from None
+
+    def renew(self) -> None:
+        """Renew the hub, and be as when no member had started yet."""
+        for member in self._members:
+            self.set_serving(member, [])
+        self._flows.end_all()
+        self._exits.refusals.clear()
+        self._hub.renew()
+        for port in self._declared:
+            port.await_member()
+        for port in self._intercepted:
+            port.hold()
 
     def set_serving(self, member: str, replicas: Sequence[int]) -> None:
         """Say which of a member's containers run, by their numbers from 1."""
@@ -67,12 +82,19 @@ class Switchboard:
         for port in list(self._container_ports[member].values()):
             port.set_serving(serving)
 
-    def set_host_backends(self, callee: str, addresses: Sequence[Address]) -> None:
+    def set_host_backends(self, callee: str, addresses: Addresses) -> None:
         """Say where a product of a member on the host is, as the hub can dial it."""
         self._hub.set_backends(callee, addresses)
         for port in self._host_ports.values():
             if port.callee == callee:
                 port.set_backends(addresses)
+
+    def intercept(self, member: str, number: int, identity: str) -> None:
+        """Take TLS on that port of a member on the host, with `identity` as the key and certificate."""
+        port = InterceptedPort(self._hub, self._directory, self._make_gate, self._members[member], number, identity)
+        self._host_ports[member, number] = port
+        self._intercepted.append(port)
+        port.hold()
 
     def refused(self) -> list[Refusal]:
         """Each caller and outside name that policy did not allow, with the port if only that was refused."""
@@ -89,10 +111,8 @@ class Switchboard:
         for member in self._layout.members:
             for number in member.products:
                 port = self._container_port(member, number) if member.replicas else self._host_port(member, number)
-                if member.holds:
-                    port.hold()
-                else:
-                    port.set_backends([])
+                self._declared.append(port)
+                port.await_member()
         resolver = Resolver(self._hub, self._directory, self._exits)
         for segment in self._layout.segments.values():
             self._dns_servers.append(await serve_dns(segment.hub, resolver.resolve))

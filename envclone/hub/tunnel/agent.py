@@ -3,9 +3,10 @@
 import asyncio
 import json
 import pickle
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from envclone.faults.foreign import Guests
 from envclone.faults.rule import Rule
 from envclone.hub.aws.resources import Resources
 from envclone.hub.backends import Address
@@ -28,6 +29,7 @@ class Agent:
     def __init__(self, wire: Wire) -> None:
         self._wire = wire
         self._inlet = Inlet(wire)
+        self._guests = Guests()
         self._waiting: set[asyncio.Task[None]] = set()
         wire.on_frame = self._receive
 
@@ -38,6 +40,10 @@ class Agent:
         # Loads h11 once the answer is on its way, rather than in the time of somebody's request.
         asyncio.get_running_loop().call_soon(parse_request, b"GET / HTTP/1.0\r\n\r\n")
 
+    def renew(self) -> None:
+        self._guests = Guests()
+        self._switchboard.renew()
+
     def admit(self, number: int, caller: str, callee: str, protocol: str) -> None:
         if accepted := self._inlet.accept(number):
             self._hub.admit(Route(caller, callee, protocol), accepted)
@@ -45,11 +51,18 @@ class Agent:
     def set_serving(self, member: str, replicas: Sequence[int]) -> None:
         self._switchboard.set_serving(member, replicas)
 
-    def set_backends(self, callee: str, addresses: Sequence[Address]) -> None:
-        self._switchboard.set_host_backends(callee, self._inlet.stand_ins(callee, addresses))
+    def set_backends(self, callee: str, addresses: Mapping[int, Address]) -> None:
+        stand_ins = self._inlet.stand_ins(callee, list(addresses.values()))
+        self._switchboard.set_host_backends(callee, dict(zip(addresses, stand_ins, strict=True)))
+
+    def intercept(self, member: str, port: int, identity: str) -> None:
+        self._switchboard.intercept(member, port, identity)
 
     def add_rule(self, id: str, rule: Rule) -> None:
-        self._hub.add_rule(id, rule)
+        self._hub.add_rule(id, self._guests.admit(id, rule))
+
+    def crash_of(self, id: str) -> str | None:
+        return self._guests.crash_of(id)
 
     def remove_rule(self, id: str) -> int:
         return self._hub.remove_rule(id)
@@ -63,6 +76,9 @@ class Agent:
     def calls(self) -> list[tuple[str, str, int]]:
         return [(*edge, calls) for edge, calls in self._hub.calls().items()]
 
+    def hidden(self) -> list[tuple[str, str, int]]:
+        return [(*edge, number) for edge, number in self._hub.hidden().items()]
+
     def operations(self) -> list[Any]:
         return self._hub.operations()
 
@@ -74,6 +90,15 @@ class Agent:
 
     def end_recording(self) -> None:
         self._hub.end_recording()
+
+    def trace(self, edges: Sequence[tuple[str, str]] | None) -> None:
+        self._hub.trace(edges)
+
+    def take_trace(self) -> dict[str, Any]:
+        return self._hub.take_trace()
+
+    def end_trace(self) -> None:
+        self._hub.end_trace()
 
     def refused(self) -> list[tuple[str, str, int | None]]:
         return self._switchboard.refused()

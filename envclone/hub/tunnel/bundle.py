@@ -6,7 +6,7 @@ from importlib.machinery import SourceFileLoader
 from importlib.util import MAGIC_NUMBER, find_spec
 from pathlib import Path
 
-PACKAGES = ("envclone.faults", "envclone.hub", "h11")
+PACKAGES = ("envclone.faults", "envclone.hub", "h11", "hpack")
 HOST_ONLY = {f"envclone.hub.tunnel.{name}" for name in ("bootstrap", "bundle", "dialing", "outlet", "remote")}
 # Every Python 3 reads bytes, strings, tuples and dicts in this version of the format.
 PORTABLE_MARSHAL = 2

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from envclone.faults.rule import Rule
 from envclone.hub.aws.resources import Resources
-from envclone.hub.backends import Address
+from envclone.hub.backends import Addresses, numbered
 from envclone.hub.listener import Listener
 from envclone.hub.network.layout import Layout
 from envclone.hub.route import Route
@@ -57,17 +57,29 @@ class RemoteHub:
             raise await self._gone()
         self._listeners.append(Listener(sock, partial(self._admit, route)))
 
+    async def renew(self) -> None:
+        for listener in self._listeners:
+            listener.turn_away()
+        self._outlet.failures.clear()
+        await self._ask(_nothing, "renew")
+
     def set_serving(self, member: str, replicas: Sequence[int]) -> None:
         self._tell(0, "set_serving", member, list(replicas))
 
-    def set_backends(self, callee: str, addresses: Sequence[Address]) -> None:
+    def set_backends(self, callee: str, addresses: Addresses) -> None:
         """These addresses are on the host."""
-        plain = [(host, port) for host, port in addresses]
-        self._outlet.register(callee, plain)
+        plain = numbered(addresses)
+        self._outlet.register(callee, list(plain.values()))
         self._tell(0, "set_backends", callee, plain)
+
+    async def intercept(self, member: str, port: int, identity: str) -> None:
+        await self._ask(_nothing, "intercept", member, port, identity)
 
     async def add_rule(self, id: str, rule: Rule) -> None:
         await self._ask(_nothing, "add_rule", id, rule)
+
+    async def crash_of(self, id: str) -> str | None:
+        return await self._ask(lambda text: None if text is None else printable(text), "crash_of", id)
 
     async def remove_rule(self, id: str) -> int:
         return await self._ask(int, "remove_rule", id)
@@ -79,7 +91,10 @@ class RemoteHub:
         return await self._ask(lambda counts: _two_counts(*counts), "unjudged", id)
 
     async def calls(self) -> dict[tuple[str, str], int]:
-        return await self._ask(lambda rows: {(str(a), str(b)): int(calls) for a, b, calls in rows}, "calls")
+        return await self._ask(_by_edge, "calls")
+
+    async def hidden(self) -> dict[tuple[str, str], int]:
+        return await self._ask(_by_edge, "hidden")
 
     async def operations(self) -> dict[tuple[str, str], SeenOperations]:
         return await self._ask(read_operations, "operations")
@@ -92,6 +107,15 @@ class RemoteHub:
 
     async def end_recording(self) -> None:
         await self._ask(_nothing, "end_recording")
+
+    async def trace(self, edges: Sequence[tuple[str, str]] | None) -> None:
+        await self._ask(_nothing, "trace", edges)
+
+    async def take_trace(self) -> object:
+        return await self._ask(dict, "take_trace")
+
+    async def end_trace(self) -> None:
+        await self._ask(_nothing, "end_trace")
 
     async def refused(self) -> list[tuple[str, str, int | None]]:
         return await self._ask(lambda rows: [_refusal(*row) for row in rows], "refused")
@@ -186,6 +210,10 @@ def printable(text: object) -> str:
 
 def _refusal(caller: object, name: object, port: Any) -> tuple[str, str, int | None]:
     return printable(caller), printable(name), None if port is None else int(port)
+
+
+def _by_edge(rows: Any) -> dict[tuple[str, str], int]:
+    return {(str(caller), str(callee)): int(number) for caller, callee, number in rows}
 
 
 def _two_counts(first: Any, second: Any) -> tuple[int, int]:

@@ -1,0 +1,1 @@
+"""Changing the JSON of a message, for `Rewrite`. No I/O."""
