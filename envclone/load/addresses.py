@@ -53,18 +53,18 @@ def _networks(name: str, services: Mapping[str, Container]) -> set[str]:
 def mentions(name: str, services: Mapping[str, Container]) -> Iterator[Mention]:
     container, names = services[name], known_names(name, services)
     for variable, value in container.environment.items():
-        for service, port, span in _in_text(value or "", names, is_host=bool(HOST_VARIABLE.search(variable))):
+        for service, port, span in addresses_in(value or "", names, is_host=bool(HOST_VARIABLE.search(variable))):
             port_variable = None
             if port is None and span == (0, len(value or "")):
                 port_variable = _port_variable(variable)
                 port = _as_port(container.environment.get(port_variable or ""))
             yield Mention(service, port, container.at("environment", variable), variable, span, port_variable)
     for key, words in (("entrypoint", container.entrypoint), ("command", container.command)):
-        for service, port, span in _in_text(" ".join(words or ()), names, is_host=False):
+        for service, port, span in addresses_in(" ".join(words or ()), names, is_host=False):
             yield Mention(service, port, container.at(key), None, span)
 
 
-def _in_text(
+def addresses_in(
     text: str, names: Mapping[str, list[str]], *, is_host: bool
 ) -> Iterator[tuple[str, int | None, tuple[int, int]]]:
     for found in NAME.finditer(text):

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping
 
 from envclone.load.addresses import mentions
 from envclone.model.container import ComposeProject, Container
-from envclone.model.contract import Contract, Product, Run
+from envclone.model.contract import Contract
 from envclone.model.errors import Problem
 from envclone.model.origin import Origin
+from envclone.model.product import Product
 from envclone.model.references import references_in
+from envclone.model.run import Run
 
 # Each product holds a port on the host. Containers reach the others all the same.
 MOST_PORTS = 64

@@ -1,4 +1,4 @@
-"""JSON Schemas of the three kinds of file, for editors. `python -m envclone.load.json_schemas DIR` writes them."""
+"""JSON Schemas of the kinds of file, for editors. `python -m envclone.load.json_schemas DIR` writes them."""
 
 import json
 import sys
@@ -9,10 +9,16 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from envclone.model.contract import Contract
 from envclone.model.experiment import Experiment
+from envclone.model.fidelity import EdgeProfile
 from envclone.model.section import FileSection
 from envclone.model.settings import Settings
 
-FILE_KINDS: dict[str, type[FileSection]] = {"contract": Contract, "experiment": Experiment, "envclone": Settings}
+FILE_KINDS: dict[str, type[FileSection]] = {
+    "contract": Contract,
+    "experiment": Experiment,
+    "envclone": Settings,
+    "edge-profile": EdgeProfile,
+}
 
 
 class _ForEditors(GenerateJsonSchema):

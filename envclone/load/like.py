@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from envclone.model.container import Container, HealthCheck
-from envclone.model.contract import Contract, Use
+from envclone.model.contract import Contract
 from envclone.model.errors import Problem
+from envclone.model.product import Use
 from envclone.model.suggest import suggest
 
 BORROWED_UNLESS_GIVEN = ("command", "setup", "image", "build", "runtime")

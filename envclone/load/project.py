@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from envclone.load import layout
+from envclone.load.fixed_policy import under_fixed_policy
 from envclone.load.joining import join_compose
 from envclone.load.like import apply_likes
 from envclone.load.validation import read_model
@@ -25,7 +26,7 @@ def load_definition(
 ) -> tuple[Definition, list[Problem]]:
     """`runtime` takes the place of the project's own setting. `lent` finds the files that a commit does not hold."""
     problems: list[Problem] = []
-    settings = _load_settings(root, problems)
+    settings = load_settings(root, problems)
     settings = settings.model_copy(update={"runtime": runtime}) if runtime else settings
     compose, unread = _load_compose(root, settings, lent)
     if unread:
@@ -52,7 +53,7 @@ def load_definition(
     if not contracts and not problems:
         problems.append(_no_services(root, compose))
     contracts = apply_likes(contracts, damaged, problems)
-    return Definition(root, settings, contracts, frozenset(damaged), compose), problems
+    return Definition(root, settings, contracts, frozenset(damaged), compose, asked_runtime=runtime), problems
 
 
 def _load_compose(
@@ -93,13 +94,13 @@ def _incomplete(contracts: Mapping[str, Contract], compose: ComposeProject | Non
     return problems
 
 
-def _load_settings(root: Path, problems: list[Problem]) -> Settings:
+def load_settings(root: Path, problems: list[Problem]) -> Settings:
     paths = layout.settings_files(root)
     if len(paths) > 1:
         problems.append(Problem("duplicate-file", f"there is also {paths[0].name}; keep one", Location(paths[1].name)))
     settings, found = read_model(Settings, paths[0], paths[0].name) if paths else (None, [])
     problems += found
-    return settings or Settings()
+    return under_fixed_policy(settings or Settings())
 
 
 def _no_services(root: Path, compose: ComposeProject | None) -> Problem:

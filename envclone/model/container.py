@@ -123,6 +123,8 @@ class Container:
     pull_policy: str | None = None
     command: tuple[str, ...] | None = None
     entrypoint: tuple[str, ...] | None = None
+    launcher: tuple[str, ...] = ()
+    """Runs in place of the entry point and the command, and gets both as its arguments."""
     environment: Mapping[str, str | None] = field(default_factory=dict, repr=False)
     """With `env_file` folded in. None is a variable that is named and not set."""
     ports: tuple[Port, ...] = ()

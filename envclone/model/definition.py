@@ -26,11 +26,15 @@ class Definition:
     """The services that do not come from the working tree."""
     choices: Choices = field(default_factory=Choices)
     warnings: tuple[Problem, ...] = ()
+    asked_runtime: str | None = None
+    """The runtime that was chosen in place of the project's own."""
+    copy_of: Path | None = None
+    """The working project, if it was read from a patched copy of that."""
 
     @property
     def project(self) -> Path:
         """The working project, which its clones and trials belong to."""
-        return self.at.working if self.at else self.root
+        return self.at.working if self.at else self.copy_of or self.root
 
     @property
     def name(self) -> str:
@@ -46,4 +50,4 @@ class Definition:
 
     def working_root_of(self, service: str) -> Path:
         """Where the files are that it needs and git ignores."""
-        return self.envers[service].working if service in self.envers else self.root
+        return self.envers[service].working if service in self.envers else self.copy_of or self.root

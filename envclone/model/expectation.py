@@ -5,12 +5,14 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any, Literal
 
+from envclone.model.observe_measures import AI_MEASURES
 from envclone.model.target import Target, parse_target
 from envclone.model.units import parse_duration, parse_rate, parse_share
 
-Unit = Literal["count", "share", "time", "rate", "ratio"]
+Unit = Literal["count", "share", "time", "rate", "ratio", "per_minute", "days"]
 
 REQUEST_MEASURES: Mapping[str, Unit] = {
     "requests": "count",
@@ -30,6 +32,7 @@ MEASURES: Mapping[str, Unit] = {
     "recovery": "time",
     "exit": "count",
     VIOLATIONS: "count",
+    **{name: measure.unit for name, measure in AI_MEASURES.items()},
 }
 COMPARISONS: Mapping[str, Callable[[Any, Any], bool]] = {
     "<=": operator.le,
@@ -41,6 +44,14 @@ COMPARISONS: Mapping[str, Callable[[Any, Any], bool]] = {
 }
 SHAPE = re.compile(r"([A-Za-z_][\w-]*) *(?:\(([^()]*)\) *)?(<=|>=|==|!=|<|>) *([^\s=<>].*)")
 NUMBER = re.compile(r"[-+]?([0-9]{1,30}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
+SUFFIXED = re.compile(rf"({NUMBER.pattern}) ?(?P<suffix>\S+)")
+SUFFIXES = {"days": ("d", "day", "days"), "ratio": ("%",), "per_minute": ("/m", "/min")}
+WANTED = {
+    "count": "a count; write a number, as in 0",
+    "ratio": "a number; write one as in 0.1",
+    "days": "a number of days, which are the steps of a fault's schedule; write 14 or `14 days`",
+    "per_minute": "a frequency; write a number per minute, as in 6 or 6/m",
+}
 
 
 @dataclass(frozen=True)
@@ -57,6 +68,10 @@ class Expectation:
     def measure(self) -> str:
         """Its key in a result's measures."""
         return f"{self.name}({self.edge})" if self.edge else self.name
+
+    @property
+    def is_of_canaries(self) -> bool:
+        return self.name in AI_MEASURES and AI_MEASURES[self.name].is_lower_bound
 
     def met_by(self, value: float | str) -> bool:
         return COMPARISONS[self.comparison](value, self.limit)
@@ -79,9 +94,15 @@ def parse_expectation(value: object) -> Expectation:
         raise ValueError(f"{name} needs an edge, as in {name}(orders -> stock)")
     if edge and name not in EDGE_MEASURES:
         raise ValueError(f"{name!r} takes no edge; those that do: {', '.join(EDGE_MEASURES)}")
-    limit = _limit(limit_text, MEASURES[name]) if name in MEASURES else _probe_limit(limit_text)
+    limit: float | str
+    if name in AI_MEASURES:
+        limit = _ai_limit(limit_text, MEASURES[name], comparison)
+    else:
+        limit = _limit(limit_text, MEASURES[name]) if name in MEASURES else _probe_limit(limit_text)
     if isinstance(limit, str) and comparison not in ("==", "!="):
-        raise ValueError(f"{limit!r} is not a number, so it can only follow == or !=")
+        close = get_close_matches(name[:100], MEASURES, n=1, cutoff=0.75)
+        hint = f"; {name!r} is not a measure, did you mean {close[0]!r}?" if close else ""
+        raise ValueError(f"{limit!r} is not a number, so it can only follow == or !={hint}")
     return Expectation(text, name, edge, comparison, limit)
 
 
@@ -97,6 +118,24 @@ def _limit(text: str, unit: Unit) -> float:
     if unit == "rate":
         return parse_rate(text)
     raise ValueError(f"{text!r} is not a number" + ("; for a share of requests, use `errors`" if "%" in text else ""))
+
+
+def _ai_limit(text: str, unit: Unit, comparison: str) -> float:
+    is_number = bool(NUMBER.fullmatch(text))
+    if unit == "share" and is_number and float(text) == 1:
+        if comparison in ("==", ">="):
+            return 1.0
+        raise ValueError("1 is not clear as a share; write 1% or 100%")
+    if unit in ("share", "time"):
+        return _limit(text, unit)
+    if is_number:
+        return float(text)
+    if unit == "per_minute":
+        with suppress(ValueError):
+            return round(parse_rate(text) * 60, 9)
+    if (found := SUFFIXED.fullmatch(text)) and found["suffix"] in SUFFIXES.get(unit, ()):
+        return round(float(found[1]) / (100 if unit == "ratio" else 1), 12)
+    raise ValueError(f"{text[:80]!r} is not {WANTED[unit]}")
 
 
 def _probe_limit(text: str) -> float | str:

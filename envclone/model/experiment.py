@@ -1,12 +1,12 @@
 """`experiments/*.yaml`: a belief, and how to put it to the test."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
 from envclone.model.expectation import MEASURES, Expectation, parse_expectation
 from envclone.model.fault import AnyFault
+from envclone.model.fidelity import ProfileChoice
 from envclone.model.fields import (
     CommandLine,
     Duration,
@@ -19,6 +19,9 @@ from envclone.model.fields import (
     one_of,
     parsed_by,
 )
+from envclone.model.observe import Observe
+from envclone.model.observe_measures import AI_MEASURES
+from envclone.model.safeguards import Colour
 from envclone.model.section import FileSection, Section
 from envclone.model.workload import CommandStep, Step, Workload
 
@@ -57,22 +60,26 @@ BeforeStep = Annotated[Step | CommandStep, PlainValidator(_as_before_step, json_
 
 
 class Experiment(FileSection):
-    unsupported: ClassVar[Mapping[str, str]] = {
-        "observe": "the measures of AI systems",
-        "protect": "comparing candidate changes",
-        "severity": "the ladder of severities",
-    }
-
     hypothesis: Text = Field(description="What you believe, in a sentence.")
     owner: Text | None = described("The team or person whose belief it is.")
     root: Texts = described("The services to clone, with all that they need. Default: the workload's target.", ())
     before: tuple[BeforeStep, ...] = described("Steps run once, before any measurement.", ())
     workload: Workload
     faults: tuple[AnyFault, ...] = described("What to break.", ())
+    edge_profile: ProfileChoice | None = described("An edge profile in place of the project's, or false for none.")
+    severity: Colour | None = described("A colour above that of its worst fault, which is the default.")
     probes: dict[ProbeName, Probe] = described("Commands that measure the clone after it has recovered.", {})
     expect: Annotated[Expectations, AfterValidator(_not_empty)] = Field(description="What must hold.")
     abort_when: Expectations = described("Conditions that end the trial at once, as refuted.", ())
+    observe: Observe | None = described("Where the measures of AI systems read answers, alarms and the rest.")
     window: Annotated[str, *one_of("faults", "all")] = described("Which requests are measured.", "faults")
+    protect: Texts = described("Files that no candidate may change, as paths or globs from the project's root.", ())
 
     def expects(self, measure: str) -> bool:
         return any(expectation.name == measure for expectation in self.expect)
+
+    @property
+    def ai_measures(self) -> tuple[str, ...]:
+        """Those that it names. Two of them need no `observe`."""
+        names = (condition.name for condition in (*self.expect, *self.abort_when))
+        return tuple(dict.fromkeys(name for name in names if name in AI_MEASURES))

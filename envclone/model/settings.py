@@ -7,6 +7,7 @@ from typing import Annotated, ClassVar
 from pydantic import BeforeValidator, Field
 
 from envclone.model.cloud import CLOUD_SCHEMA, CloudChoice, parse_cloud
+from envclone.model.fidelity import DriftSettings, ProfileChoice
 from envclone.model.fields import (
     PositiveDuration,
     Text,
@@ -18,6 +19,7 @@ from envclone.model.fields import (
     described,
     parsed_by,
 )
+from envclone.model.safeguards import Blackouts, Colours, Limits, Notify, Preflights
 from envclone.model.section import FileSection, Section
 from envclone.model.suggest import suggest
 
@@ -58,19 +60,20 @@ Grants = Annotated[tuple[Grant, ...], BeforeValidator(as_list, json_schema_input
 
 
 class Policy(Section):
-    unsupported: ClassVar[Mapping[str, str]] = {
-        "limits": "caps on faults and clones",
-        "ladder": "the ladder of severities",
-        "approve": "approvals",
-        "preflight": "checks before a trial",
-        "blackout": "blackout windows",
-        "notify": "notifications",
-    }
-
     allow: OutsideHosts = described("Outside hosts that containers may reach: NAME or NAME:PORT; * is a wildcard.", ())
     never: Texts = described("Hosts that nothing may reach, and no service's settings may name; * is a wildcard.", ())
     grant: dict[str, Grants] = described("What each service may have that breaks a clone's seal.", {})
     sealed: bool = described("Refuse to make a clone that can reach outside itself.", False)
+    limits: Limits = Field(default_factory=Limits, description="Caps on faults and clones.")
+    ladder: bool = described("A yellow experiment needs a held green one, and a red one a held yellow.", False)
+    approve: Colours = described("The colours that need a one-time code from `envclone approve`.", ())
+    preflight: Preflights = described("Commands that must pass, and questions to answer, before a trial.", ())
+    blackout: Blackouts = described('When no trial may run, as in "Fri 16:00-23:59".', ())
+    notify: Notify | None = described("How to tell the affected services' owners before a trial.")
+
+    @property
+    def goes_by_colour(self) -> bool:
+        return self.ladder or bool(self.approve)
 
 
 class Settings(FileSection):
@@ -91,4 +94,6 @@ class Settings(FileSection):
         "Default: a Compose file's LocalStack, else embedded."
     )
     ttl: PositiveDuration = described("A clone removes itself after this. Default: 4h.", 4 * 3600.0)
+    edge_profile: ProfileChoice | None = described("A file that says how slow and how flaky each clone's edges are.")
+    drift: DriftSettings = Field(default_factory=DriftSettings, description="For `envclone drift`.")
     policy: Policy = Field(default_factory=Policy, description="What clones may do.")

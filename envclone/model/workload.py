@@ -34,7 +34,7 @@ COMMAND_TIMEOUT = 600.0
 TOKEN = r"[A-Za-z0-9!#$%&'*+.^_`|~-]+"
 
 
-def _as_json_path(value: object) -> str:
+def as_json_path(value: object) -> str:
     from jsonpath_rfc9535 import JSONPathError, compile
 
     try:
@@ -65,7 +65,7 @@ def _one_line(text: str) -> str:
     return text
 
 
-JsonPath = Annotated[str, *parsed_by(_as_json_path, {"type": "string", "pattern": r"^\$"})]
+JsonPath = Annotated[str, *parsed_by(as_json_path, {"type": "string", "pattern": r"^\$"})]
 
 
 class Request(Section):

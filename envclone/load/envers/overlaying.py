@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from envclone.load import layout
-from envclone.model.contract import Contract, Source
+from envclone.model.contract import Contract
 from envclone.model.enver import Enver
 from envclone.model.section import Section
+from envclone.model.source import Source
 
 FILE_KEYS = {"provides": ("schema_file", "seed"), "consumes": ("expects", "sends")}
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from envclone.model.container import Container, Mount
-from envclone.model.contract import NAME_ARGUMENTS, Contract, Product
+from envclone.model.contract import Contract
 from envclone.model.definition import Definition
 from envclone.model.enver import plain_name, version_label
+from envclone.model.product import NAME_ARGUMENTS, Product
 from envclone.model.references import renamed
 from envclone.model.section import Section
 

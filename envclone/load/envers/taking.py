@@ -11,12 +11,13 @@ from envclone.load.envers.mirrors import full_address
 from envclone.load.envers.overlaying import overlaid, with_files_from
 from envclone.load.envers.repositories import Repositories
 from envclone.load.project import load_definition, missing_files
-from envclone.model.contract import Contract, Source
+from envclone.model.contract import Contract
 from envclone.model.definition import Definition
 from envclone.model.enver import Enver
 from envclone.model.errors import InputError, Problem
 from envclone.model.origin import Origin
 from envclone.model.references import expand
+from envclone.model.source import Source
 from envclone.model.suggest import suggest
 
 LONGEST_CHAIN = 5
