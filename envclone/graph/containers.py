@@ -6,14 +6,16 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from envclone.graph.external_plan import Origin
 from envclone.graph.plan import data_folder_of
 from envclone.graph.system import Link, System
 from envclone.load.addresses import Mention, mentions
 from envclone.model.container import DEFAULT_NETWORK, Attachment, Build, Container, Mount
-from envclone.model.contract import Contract, Run
+from envclone.model.contract import Contract
 from envclone.model.enver import plain_name
 from envclone.model.errors import Problem
 from envclone.model.references import literal, references_in
+from envclone.model.run import Run
 
 FIRST_PORT = 8000
 
@@ -106,6 +108,12 @@ def _build_of(path: Path) -> Build:
 def attachments_of(contract: Contract, system: System) -> Mapping[str, Attachment]:
     """A contract puts a service on the networks of those that it uses or is used by."""
     name, compose = contract.service, contract.compose
+    if contract.external:
+        # On every network, or some container would resolve an intercepted name to the real host.
+        names = (Origin.of(contract.external.url).host,) if contract.external.intercept else ()
+        runners = (other for other in system.contracts.values() if other.run and not other.external)
+        networks = [network for other in runners for network in attachments_of(other, system)]
+        return dict.fromkeys(networks or [DEFAULT_NETWORK], Attachment(names))
     if compose and (compose.networks or system.in_container(name)):
         return compose.networks
     ends = ((link.consumer, link.producer) for link in system.links)

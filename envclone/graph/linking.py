@@ -102,7 +102,9 @@ class _Linker:
         if producer in self._contracts and product in self._contracts[producer].provides:
             return producer, self._contracts[producer].main_name(product)
         if key in self._contracts:
-            return key, None
+            # A third party does nothing but answer, so to consume it is to call it.
+            ports = list(self._contracts[key].ports) if self._contracts[key].external else []
+            return key, ports[0] if len(ports) == 1 else None
         if producer in self._damaged or key in self._damaged:
             return None
         start = f"{self._me!r} {verb} {key!r}, but"

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from envclone.faults.course import Course
 from envclone.faults.edge import EdgeFault
-from envclone.faults.rule import Match
+from envclone.faults.rule import Match, Rule, Strand
 from envclone.faults.service import ServiceFault
 from envclone.graph.cloud_plan import ACCOUNT, REGION, CloudPlan
+from envclone.graph.external_plan import ExternalPlan, Trust
 from envclone.model.container import Condition, Container
 from envclone.model.enver import Enver
 from envclone.model.errors import Location
@@ -52,6 +54,8 @@ class PortPlan:
     """A contract names it, so the service is not ready without it. A Compose file's ports may never open."""
     aliases: tuple[str, ...] = ()
     """Other products that are this very port, as `80` is once a contract calls it `api`."""
+    is_stdio: bool = False
+    """envclone listens there, and runs the service's command for each consumer that starts the wrapper."""
 
     @property
     def scheme(self) -> str:
@@ -116,8 +120,13 @@ class ServicePlan:
     """Compose's rules hold: it may exit with 0, and its callers are refused until it listens."""
     has_contract: bool = True
     stack: StackPlan | None = None
+    external: ExternalPlan | None = None
     enver: Enver | None = None
     """None for a service of the working tree."""
+    stateless: bool = False
+    """It may be kept running from one trial to the next."""
+    is_throwaway: bool = False
+    """One candidate's version of it. What its setup makes is not worth keeping."""
 
     @property
     def runs(self) -> bool:
@@ -172,6 +181,19 @@ class Plan:
     kept_ports: Mapping[Edge, int] = field(default_factory=dict)
     """The hub's ports in the clone that this one replaces."""
     cloud: CloudPlan | None = None
+    constellation: bytes = field(default=b"", repr=False)
+    """Packed, for those who add faults later."""
+    is_trial: bool = False
+    halt_mark: str | None = None
+    """The last halt before its trial began. A later one ends it."""
+    most_clones: int | None = None
+    """How many its owner may have in the project."""
+    background: tuple[Rule, ...] = ()
+    """The rules of its edge profile. They are no faults: nothing lists, lifts or counts them."""
+    trust: Trust | None = None
+    """Only where a third party is intercepted."""
+    state: Path | None = None
+    """The state folder that it starts from, as `LiveClone.capture` wrote it. It is only read, and only at the start."""
 
     @property
     def has_cloud(self) -> bool:
@@ -203,3 +225,16 @@ class FaultPlan:
     probability: float = 1.0
     first: int | None = None
     match: Match | None = None
+    colour: str = "yellow"
+    strands: frozenset[Strand] = frozenset()
+    """With any, it is only for these parts of its edges."""
+    course: Course | None = None
+    """With one, `fault` and `probability` have the first value of each schedule."""
+    after_items: int | None = None
+    duration_items: int | None = None
+    """These two are as they were written. `after` and `duration` then say when those items are due."""
+
+    @property
+    def needs_item_clock(self) -> bool:
+        """Whether the workload must tell the hub which item each request is for."""
+        return self.course is not None and (self.course.by_items or self.course.items is not None)

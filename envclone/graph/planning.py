@@ -6,15 +6,18 @@ from pathlib import Path
 
 from envclone.graph.clouds import plan_cloud
 from envclone.graph.containers import cannot_run, container_of, container_ports, host_environment
+from envclone.graph.externals import as_external
 from envclone.graph.plan import Plan, PortPlan, ResourcePlan, ServicePlan, SetupPlan, SourcePlan, SubscriptionPlan
 from envclone.graph.referents import find_referent, wired_attribute
 from envclone.graph.stacks import as_stack
 from envclone.graph.system import System
 from envclone.load.layout import matches
-from envclone.model.contract import NAME_ARGUMENTS, Contract, Product, SetupStep
+from envclone.model.contract import Contract
 from envclone.model.enver import host_name
 from envclone.model.errors import InputError, Location, Problem
+from envclone.model.product import NAME_ARGUMENTS, Product
 from envclone.model.references import references_in
+from envclone.model.run import SetupStep
 from envclone.model.suggest import suggest
 
 SERVICE_START_LIMIT = 60.0
@@ -61,6 +64,7 @@ def plan_clone(
         compose.name if compose else None,
         compose.variables if compose else {},
         cloud=plan_cloud(part),
+        most_clones=settings.policy.limits.clones,
     )
 
 
@@ -85,7 +89,7 @@ def _plan_service(contract: Contract, whole: System, part: System, environment: 
     ports = _plan_ports(contract, part)
     values = {key: p.value or "" for key, p in contract.provides.items() if wired_attribute(contract, key) == "value"}
     if run is None:
-        return ServicePlan(name, location, None, ports=ports, values=values, enver=enver)
+        return as_external(ServicePlan(name, location, None, ports=ports, values=values, enver=enver), part)
     on_host = not part.in_container(name)
     source = _plan_source(contract, part.definition.root_of(name))
     compose_env, compose_calls = host_environment(contract, part) if on_host else ({}, [])
@@ -109,6 +113,7 @@ def _plan_service(contract: Contract, whole: System, part: System, environment: 
         from_compose=contract.compose is not None and not on_host,
         has_contract=contract.is_written,
         enver=enver,
+        stateless=run.stateless,
     )
 
 
@@ -127,6 +132,7 @@ def _plan_ports(contract: Contract, part: System) -> tuple[PortPlan, ...]:
             numbers[key],
             promised=key in promised,
             aliases=tuple(other for other in contract.provides if other != key == contract.main_name(other)),
+            is_stdio=contract.provides[key].is_stdio,
         )
         for key, protocol in contract.ports.items()
     )
@@ -139,6 +145,8 @@ def wired_environment(contract: Contract, system: System) -> dict[str, str]:
     # A Compose service has said where it listens, and may have a PORT that means something else.
     compose, name = system.definition.compose, contract.service
     is_given_port = contract.ports and not (compose and name in compose.services and system.in_container(name))
+    # Some MCP servers turn from stdio to HTTP when they see one.
+    is_given_port = is_given_port and not any(product.is_stdio for product in contract.provides.values())
     env = {"PORT": f"${{self.{next(iter(contract.ports))}.port}}"} if is_given_port else {}
     env |= {secret: f"${{self.secrets.{secret}}}" for secret in run.secrets}
     env |= {p.env: f"${{self.{key}.{wired_attribute(contract, key)}}}" for key, p in contract.provides.items() if p.env}

@@ -48,6 +48,8 @@ def find_referent(name: str, contracts: Mapping[str, Contract], me: str | None) 
         raise LookupError(f"{service!r} provides no {product!r}; {suggest(product, choices)}")
     if contract.provides[product].aws:
         attributes: tuple[str, ...] = RESOURCE_ATTRIBUTES
+    elif contract.provides[product].is_stdio:
+        attributes = ("command",)
     elif contract.protocol_of(product):
         attributes = PORT_ATTRIBUTES
     else:
@@ -62,4 +64,6 @@ def wired_attribute(contract: Contract, product: str) -> str:
     """What `env: NAME` receives of a product."""
     if kind := contract.provides[product].aws:
         return {"sqs:queue": "url", "sns:topic": "arn"}.get(kind, "name")
+    if contract.provides[product].is_stdio:
+        return "command"
     return "url" if contract.protocol_of(product) else "value"

@@ -13,8 +13,8 @@ from envclone.compat.side import Side, split_fragment
 from envclone.graph.system import Link, System
 from envclone.load.layout import shown_path
 from envclone.load.project import PYTHON_MODEL
-from envclone.model.contract import Source
 from envclone.model.errors import InputError, Location
+from envclone.model.source import Source
 
 MOST_KEPT = 256
 

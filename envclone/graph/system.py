@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from envclone.model.container import Condition
-from envclone.model.contract import MESSAGE_KINDS, Contract
+from envclone.model.contract import Contract
 from envclone.model.definition import Definition
 from envclone.model.errors import InputError, Location, Problem
+from envclone.model.product import MESSAGE_KINDS
 from envclone.model.suggest import suggest
 
 if TYPE_CHECKING:

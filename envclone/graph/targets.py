@@ -2,13 +2,19 @@
 
 import dataclasses
 
-from envclone.faults.rule import Match
+from envclone.faults.rule import Match, Strand
+from envclone.graph.aws_operations import check_aws_operation
+from envclone.graph.colours import fault_colour
 from envclone.graph.plan import AWS, WORKLOAD, Edge, FaultPlan, edge_name
+from envclone.graph.speaking import readable_wires
+from envclone.graph.strains import on_services
+from envclone.graph.strands import strands_of, to_replicas
 from envclone.graph.system import System
+from envclone.graph.timing import check_course, timed
 from envclone.graph.versions import envers_named, whole_name
 from envclone.graph.wires import Wire, all_wires, holder_of, networks_of
 from envclone.load.joining import numbered_port
-from envclone.model.fault import EdgeFaultSpec, FaultSpec
+from envclone.model.fault import EdgeFaultSpec, FaultSpec, first_value
 from envclone.model.section import InvalidKeyError
 from envclone.model.suggest import suggest
 from envclone.model.target import End, Target
@@ -16,31 +22,60 @@ from envclone.model.target import End, Target
 ANY = "any"
 
 
-def plan_fault(spec: FaultSpec, system: System) -> FaultPlan:
-    plan = FaultPlan(spec.kind, str(spec.target), spec.fault, after=spec.after, duration=spec.duration)
+def plan_fault(spec: FaultSpec, system: System, rate: float | None = None) -> FaultPlan:
+    """`rate` is that of a trial's items. A command, and a clone that is up, have none."""
+    plan = _resolved(timed(FaultPlan(spec.kind, str(spec.target), spec.fault), spec, rate), spec, system)
+    return dataclasses.replace(plan, colour=fault_colour(plan, spec.target, system))
+
+
+def _resolved(plan: FaultPlan, spec: FaultSpec, system: System) -> FaultPlan:
     if not isinstance(spec, EdgeFaultSpec):
-        return dataclasses.replace(plan, instances=_instances(spec.target, spec.kind, system))
+        return on_services(plan, spec.target, system, lambda: _instances(spec.target, spec.kind, system))
     if spec.target.callee is None:
         raise ValueError(f"{spec.kind} acts on an edge; write `CALLER -> {spec.target}` or `any -> {spec.target}`")
     wires = _wires_of(spec.target, system)
     if spec.fault.needs_names:
         wires = _found_by_name(wires, spec.kind, system)
+    wires = readable_wires(spec, wires)
+    check_course(plan, wires)
     if spec.match and spec.match.operation:
-        wires = _speaking(
-            [wire for wire in wires if not wire.is_open] or wires, ("aws",), "match", "match.operation is for AWS calls"
-        )
-    elif spec.match or spec.fault.needs_http:
-        key = "match" if spec.match else "kind"
-        wires = _speaking(
-            wires, ("http", "auto", "aws"), key, f"{key if spec.match else spec.kind} needs an http or AWS edge"
-        )
-    match = Match(spec.match.method, spec.match.path, spec.match.operation) if spec.match else None
+        check_aws_operation(spec.match.operation, wires, system)
+    match = Match(**dict(spec.match)) if spec.match else None
     edges = frozenset((wire.caller, wire.callee) for wire in wires)
-    return dataclasses.replace(plan, edges=edges, probability=spec.probability, first=spec.first, match=match)
+    strands = frozenset(strand for strand in _strands(spec.target, system) if strand.edge in edges)
+    if spec.fault.needs_names and any(strand.callee for strand in strands):
+        raise ValueError(f"a name belongs to a whole service, so {spec.kind} cannot act on calls to one replica")
+    return dataclasses.replace(
+        plan, edges=edges, strands=strands, probability=first_value(spec.probability), first=spec.first, match=match
+    )
+
+
+def _strands(target: Target, system: System) -> list[Strand]:
+    if not _replica_in(target, system):
+        return []
+    return [
+        strand
+        for caller, callee, wires in _directions(target, system)
+        for strand in strands_of(caller, callee, wires, system)
+    ]
+
+
+def _ends(target: Target, system: System) -> tuple[End, End]:
+    return whole_name(target.subject, system), whole_name(target.callee or End(ANY), system)
+
+
+def _replica_in(target: Target, system: System) -> End | None:
+    return next((end for end in _ends(target, system) if end.replica is not None), None)
+
+
+def _whole(end: End) -> End:
+    return dataclasses.replace(end, replica=None)
 
 
 def edges_of(target: Target, system: System) -> frozenset[Edge]:
     """As the hub counts them: an AWS call goes under the resource that it names, and `a -> aws` covers them all."""
+    if end := _replica_in(target, system):
+        raise ValueError(f"calls are counted between whole services; write {end.name!r} in place of '{end}'")
     resources = [wire.callee for wire in all_wires(system) if wire.caller == WORKLOAD and wire.protocol == "aws"]
 
     def callees(wire: Wire) -> list[str]:
@@ -49,13 +84,6 @@ def edges_of(target: Target, system: System) -> frozenset[Edge]:
         return resources if wire.callee == AWS else [wire.callee, *(f"{wire.owner}.{key}" for key in ports)]
 
     return frozenset((wire.caller, callee) for wire in _wires_of(target, system) for callee in callees(wire))
-
-
-def _speaking(wires: list[Wire], protocols: tuple[str, ...], key: str, need: str) -> list[Wire]:
-    """All or nothing: a fault that covered only part of its target would flatter the system."""
-    if other := next((wire for wire in wires if wire.protocol not in protocols), None):
-        raise InvalidKeyError(key, f"{need}, and {other.caller} -> {other.callee} is {other.protocol}")
-    return wires
 
 
 def _found_by_name(wires: list[Wire], kind: str, system: System) -> list[Wire]:
@@ -104,22 +132,33 @@ def _services(end: End, system: System, more_choices: tuple[str, ...]) -> list[s
     raise ValueError(f"no service of this clone has the label {end}; {suggest(str(end), labels)}")
 
 
+def _directions(target: Target, system: System) -> list[tuple[End, End, list[Wire]]]:
+    """Each caller and callee that the target stands for, with the wires between them."""
+    subject, callee = _ends(target, system)
+    pairs = [(subject, callee)]
+    can_call = callee.label_value or callee.name == ANY or envers_named(callee.name, system)
+    if target.both_ways and can_call and subject.name != WORKLOAD:
+        pairs.append((callee, subject))
+    wires = list(all_wires(system))
+
+    def between(caller: End, callee: End) -> list[Wire]:
+        found = _between(_whole(caller), _whole(callee), wires, system)
+        if caller == End(ANY) and callee.replica is not None and envers_named(callee.name, system):
+            found += _between(_whole(callee), _whole(callee), wires, system)  # The other replicas are callers too.
+        return to_replicas(callee, found)
+
+    return [(*pair, between(*pair)) for pair in pairs]
+
+
 def _wires_of(target: Target, system: System) -> list[Wire]:
-    subject, callee = whole_name(target.subject, system), whole_name(target.callee or End(ANY), system)
-    if replica := next((end for end in (subject, callee) if end.replica is not None), None):
-        raise ValueError(f"an edge joins whole services; write {replica.name!r} in place of '{replica}'")
+    subject, callee = _ends(target, system)
+    for end in (subject, callee):
+        if end.replica is not None and end.name in (ANY, AWS, WORKLOAD):
+            raise ValueError(f"{end.name!r} has no replicas; write it in place of '{end}'")
     if subject.name != WORKLOAD:
         for end in (subject, callee):
             _refuse_guests(end, system)
-    wires = list(all_wires(system))
-    chosen = _between(subject, callee, wires, system)
-    if (
-        target.both_ways
-        and (callee.label_value or callee.name == ANY or envers_named(callee.name, system))
-        and subject.name != WORKLOAD
-    ):
-        chosen += _between(callee, subject, wires, system)
-    if chosen:
+    if chosen := [wire for _, _, wires in _directions(target, system) for wire in wires]:
         return chosen
     for link in system.links:
         ends = {subject.name, callee.name}
@@ -131,7 +170,11 @@ def _wires_of(target: Target, system: System) -> list[Wire]:
             )
     if hindrance := _hindrance(subject.name.strip('"'), callee.name.strip('"'), system):
         raise ValueError(hindrance)
-    choices = (f"{wire.caller} -> {wire.owner}" for wire in wires if wire.caller != wire.owner)
+    choices = {f"{wire.caller} -> {wire.owner}" for wire in all_wires(system) if wire.caller != wire.owner}
+    if (turned := f"{callee.name} -> {subject.name}") in choices:
+        raise ValueError(
+            f"no contract declares the edge {target}; did you mean {turned!r}? The caller comes first, also for a reply"
+        )
     raise ValueError(f"no contract declares the edge {target}; {suggest(str(target), choices)}")
 
 

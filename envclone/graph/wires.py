@@ -27,7 +27,7 @@ class Wire:
 def networks_of(service: str, system: System) -> set[str]:
     """An external one counts, since the clone's services meet on a sealed twin of it."""
     contract = system.contracts[service]
-    if contract.run is None:
+    if contract.run is None and contract.external is None:
         return set()
     shared = contract.compose and contract.compose.shares_network_of
     return set(attachments_of(system.contracts.get(shared or service, contract), system))
