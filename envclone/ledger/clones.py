@@ -1,14 +1,17 @@
 """The clones that exist, and the resources of each. A row is written before what it describes is made."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from envclone.ledger.database import transaction
 from envclone.ledger.home import Home
+from envclone.model.errors import InputError, Problem
 
 State = Literal["starting", "running", "removing"]
+FOR_TRIAL = ("trial", "")
+"""Among the resources of a clone that is a trial's."""
 
 
 @dataclass(frozen=True)
@@ -29,12 +32,22 @@ class CloneRecord:
     services: Mapping[str, Any] = field(default_factory=dict)
 
 
+def name_taken(name: str) -> InputError:
+    message = f"this project already has a clone named {name!r}; choose another name, or remove that one"
+    return InputError(Problem("name-taken", message))
+
+
 class CloneLedger:
     def __init__(self, home: Home) -> None:
         self._path = home.ledger
 
-    def add(self, record: CloneRecord, resources: list[tuple[str, str]]) -> bool:
-        """False if the project already has a clone of that name."""
+    def add(
+        self,
+        record: CloneRecord,
+        resources: list[tuple[str, str]],
+        admit: Callable[[Iterable[CloneRecord]], None] = lambda others: None,
+    ) -> bool:
+        """False if the project already has a clone of that name. `admit` sees its other clones, and may raise."""
         row = asdict(record) | {"services": json.dumps(record.services)}
         with transaction(self._path, write=True) as database:
             added = database.execute(
@@ -43,6 +56,8 @@ class CloneLedger:
                 row,
             ).rowcount
             if added:
+                query = "SELECT * FROM clones WHERE project = :project AND id != :id ORDER BY created"
+                admit(_record(dict(other)) for other in database.execute(query, row).fetchall())
                 database.executemany("INSERT INTO resources VALUES (?, ?, ?)", [(record.id, *r) for r in resources])
         return bool(added)
 
@@ -51,6 +66,11 @@ class CloneLedger:
             database.execute(
                 "INSERT OR IGNORE INTO resources SELECT id, ?, ? FROM clones WHERE id = ?", (kind, locator, clone_id)
             )
+
+    def drop_resources(self, clone_id: str, kind: str, locators: Iterable[str]) -> None:
+        rows = [(clone_id, kind, locator) for locator in locators]
+        with transaction(self._path, write=True) as database:
+            database.executemany("DELETE FROM resources WHERE clone = ? AND kind = ? AND locator = ?", rows)
 
     def mark_running(self, clone_id: str, expires: float, services: Mapping[str, Any]) -> None:
         with transaction(self._path, write=True) as database:

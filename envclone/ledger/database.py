@@ -19,10 +19,20 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE TABLE resources (
             clone TEXT NOT NULL REFERENCES clones ON DELETE CASCADE, kind TEXT NOT NULL, locator TEXT NOT NULL,
             PRIMARY KEY (clone, kind, locator))""",
+        # Two checkouts on one machine may both have imported a trial, so its id alone is no key.
         """CREATE TABLE trials (
-            id TEXT PRIMARY KEY, project TEXT NOT NULL, started REAL NOT NULL, experiment TEXT NOT NULL,
-            runner TEXT, record TEXT NOT NULL)""",
+            id TEXT NOT NULL, project TEXT NOT NULL, started REAL NOT NULL, experiment TEXT NOT NULL,
+            runner TEXT, verdict TEXT, fingerprint TEXT, version TEXT, record TEXT NOT NULL,
+            PRIMARY KEY (id, project))""",
         "CREATE INDEX trials_of_project ON trials (project, started)",
+        "CREATE INDEX trials_by_verdict ON trials (project, verdict, experiment, fingerprint, started, id, version)",
+        "CREATE TABLE trial_details (trial TEXT PRIMARY KEY, document BLOB NOT NULL)",
+        """CREATE TABLE annotations (
+            project TEXT NOT NULL, id TEXT NOT NULL, made REAL NOT NULL, record TEXT NOT NULL,
+            PRIMARY KEY (project, id))""",
+        """CREATE TABLE approvals (
+            digest TEXT PRIMARY KEY, project TEXT NOT NULL, subject TEXT NOT NULL, approver TEXT NOT NULL,
+            expires REAL NOT NULL)""",
     ),
 )
 FORMAT_VERSION = len(MIGRATIONS)

@@ -33,6 +33,15 @@ class Home:
         return self.path / "setup"
 
     @property
+    def snapshots(self) -> Path:
+        return self.path / "snapshots"
+
+    @property
+    def scratch(self) -> Path:
+        """State on its way into a fork or a snapshot, or out of one."""
+        return self.path / "scratch"
+
+    @property
     def trees(self) -> Path:
         """The files of commits."""
         return self.path / "commits" / "trees"
@@ -81,6 +90,11 @@ class CloneFolder:
         return self.path / "keeper.log"
 
     @property
+    def faults(self) -> Path:
+        """Holds the number of faults that are not over."""
+        return self.path / "faults"
+
+    @property
     def results(self) -> Path:
         return self.path / "results.jsonl"
 
@@ -88,6 +102,11 @@ class CloneFolder:
     def project(self) -> Path:
         """A copy of the project, only for the commands of a trial at a commit."""
         return self.path / "project"
+
+    @property
+    def origin(self) -> Path:
+        """The state that it started from, if it is a fork or came from a snapshot."""
+        return self.path / "origin"
 
     def log(self, service: str, replica: int) -> Path:
         return self.logs / f"{_file_name(service)}.{replica}.log"
