@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from envclone.cloud.addresses import resource_arn, with_references
@@ -16,6 +17,7 @@ from envclone.cloud.arguments import (
     subscribe_call,
 )
 from envclone.cloud.clients import MOST_CONNECTIONS, isolated_client
+from envclone.cloud.saved import saved_resources
 from envclone.cloud.seed_files import SeedFile
 from envclone.cloud.seeds import seed_calls, seed_value
 from envclone.graph.plan import ResourcePlan
@@ -35,17 +37,23 @@ REFUSED_INPUT = (400, 404, 409)
 class Provisioner:
     """Building one is slow and needs no emulator, so it can be done while the emulator starts."""
 
-    def __init__(self, resources: Sequence[ResourcePlan], endpoint: str) -> None:
+    def __init__(self, resources: Sequence[ResourcePlan], endpoint: str, state: Path | None = None) -> None:
         self._resources = {resource.product: with_references(resource, resources) for resource in resources}
         self._endpoint = endpoint
         self._clients = {
             name: isolated_client(name, endpoint, region=resources[0].region)
             for name in sorted(set(map(service_of, resources)))
         }
+        self.start_from(state)
+
+    def start_from(self, state: Path | None) -> None:
+        """Leave alone what the emulator loads from that state folder. Only resources added since are made."""
+        saved = saved_resources(state)
+        self._loaded = {product for product, each in self._resources.items() if (each.kind, each.name) in saved}
 
     def create(self) -> None:
         """Make, subscribe and seed all that does not depend on an existing resource."""
-        resources = [resource for resource in self._resources.values() if not resource.existing]
+        resources = [resource for resource in self._new_resources() if not resource.existing]
         calls = {resource.product: self._create_call(resource) for resource in resources}
         self._check_arguments(calls)
         with self._connections():
@@ -56,8 +64,11 @@ class Provisioner:
     def adopt(self) -> None:
         """Find the existing resources, and finish what had to wait for them."""
         with self._connections():
-            _in_parallel(self._look_up, [resource for resource in self._resources.values() if resource.existing])
+            _in_parallel(self._look_up, [resource for resource in self._new_resources() if resource.existing])
             self._subscribe_and_seed(adopting=True)
+
+    def _new_resources(self) -> list[ResourcePlan]:
+        return [resource for product, resource in self._resources.items() if product not in self._loaded]
 
     @staticmethod
     def _create_call(resource: ResourcePlan) -> Call:
@@ -69,7 +80,8 @@ class Provisioner:
         for queue in self._resources.values():
             for subscription in queue.subscriptions:
                 topic = self._resources[subscription.topic]
-                yield queue, topic, subscribe_call(queue, subscription, topic)
+                if not {queue.product, topic.product} <= self._loaded:
+                    yield queue, topic, subscribe_call(queue, subscription, topic)
 
     def _check_arguments(self, create_calls: Mapping[str, Call]) -> None:
         calls = [(self._resources[product], call) for product, call in create_calls.items()]
@@ -91,8 +103,10 @@ class Provisioner:
                 self._call(queue, "subscribe", call)
         due = [
             resource
-            for product, resource in self._resources.items()
-            if resource.seed and (product in seeded_late) == adopting and (adopting or resource.kind not in VALUE_KEYS)
+            for resource in self._new_resources()
+            if resource.seed
+            and (resource.product in seeded_late) == adopting
+            and (adopting or resource.kind not in VALUE_KEYS)
         ]
         # A queue gets its own seed before its topics' seeds, in the same order every time.
         _in_parallel(self._seed, [resource for resource in due if resource.kind != "sns:topic"])

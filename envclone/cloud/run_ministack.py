@@ -1,4 +1,4 @@
-"""The emulator's process: ministack, without the machine's own start-up scripts."""
+"""The emulator's process: ministack, with the keeper's orders and without the machine's own start-up scripts."""
 
 import gc
 import os
@@ -31,6 +31,8 @@ def main() -> None:
     gc.disable()
     from ministack import app  # type: ignore[import-untyped]
 
+    from envclone.cloud.emulator.orders import Steered
+
     gc.freeze()
     gc.enable()
     # It has no setting against running what it finds in /etc/localstack/init and /docker-entrypoint-initaws.d.
@@ -38,6 +40,7 @@ def main() -> None:
     if "--sealed" in sys.argv:
         sys.argv.remove("--sealed")
         seal()
+    app.app = Steered(app.app)
     app.main()
 
 

@@ -34,3 +34,7 @@ class Instance(Protocol):
     async def freeze(self) -> None: ...
 
     async def thaw(self) -> None: ...
+
+
+class FaultError(Exception):
+    """A fault could not be applied or undone. The message is the reason."""

@@ -30,7 +30,10 @@ class CreationOrder:
             yield
         finally:
             if number == 1:
-                self._created[service].set()
+                self.announce(service)
+
+    def announce(self, service: str) -> None:
+        self._created[service].set()
 
     @asynccontextmanager
     async def turn(self, service: str) -> AsyncIterator[None]:

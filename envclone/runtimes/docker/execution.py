@@ -149,7 +149,11 @@ class _Execution:
                 self._engine.api.exec_resize(stream.id, height=size.lines, width=size.columns)
 
     def _end(self, cause: signal.Signals) -> None:
-        run_script(self._engine, self._container, _END_MARKED, cause.name.removeprefix("SIG"), self._mark)
+        end_marked(self._engine, self._container, cause.name.removeprefix("SIG"), self._mark)
+
+
+def end_marked(engine: Engine, container: str, signal_name: str, mark: str) -> None:
+    run_script(engine, container, _END_MARKED, signal_name, mark)
 
 
 @contextmanager

@@ -2,14 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
 
 from envclone.graph.plan import ServicePlan
 from envclone.hub.tunnel.remote import RemoteHub
 from envclone.model.container import Container
 from envclone.model.units import show_duration
 from envclone.runtimes.docker.background import shared
+from envclone.runtimes.docker.body import ContainerBody, Place
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, explain
 from envclone.runtimes.docker.images import Image
 from envclone.runtimes.docker.life.handle import Exit, Handle
@@ -35,8 +36,14 @@ class ContainerInstance:
         address: str | None,
         hub: Callable[[], Awaitable[RemoteHub]],
         tell: Callable[[str], None],
+        place: Place,
+        recreate: Callable[[], Awaitable[None]],
     ) -> None:
         self.name = handle.name
+        self.body = ContainerBody(place, handle, container.options, lambda: self.is_alive, self._killed)
+        self.is_outdated = self._is_stopping = False
+        """Its settings have changed, so that its next start needs a new container."""
+        self._recreate = recreate
         self.restarts = 0
         self.exits: list[tuple[float, Exit]] = []
         """When it ended though nobody had stopped it, and no crash is reported: it finished, or is started again."""
@@ -53,7 +60,7 @@ class ContainerInstance:
         self._start_failure = "was not started"
         self._stopped = asyncio.Event()
         self._turn = asyncio.Lock()
-        self._deadline, self._was_ready = 0.0, False
+        self._deadline, self._was_ready, self._is_retired = 0.0, False, False
 
     @property
     def is_alive(self) -> bool:
@@ -105,11 +112,18 @@ class ContainerInstance:
                 if not self._handle.thawed.is_set():
                     await self._handle.unpause()
                 grace = self._container.options.get("stop_grace_period", STOP_GRACE)
+                self._is_stopping = True
                 await asyncio.wait([self._run.exit], timeout=grace)
+                self._is_stopping = False
                 if self.is_alive:
                     await self._handle.signal("SIGKILL")
                     await asyncio.wait([self._run.exit], timeout=KILL_PATIENCE)
             self._handle.thawed.set()
+
+    async def hurry(self) -> None:
+        if self._is_stopping:
+            self._is_stopping = False
+            await self._handle.signal("SIGKILL")
 
     async def freeze(self) -> None:
         async with self._turn:
@@ -123,6 +137,17 @@ class ContainerInstance:
                 await self._handle.unpause()
             self._handle.thawed.set()
 
+    @asynccontextmanager
+    async def retiring(self) -> AsyncIterator[None]:
+        """The container is removed inside this. Another takes its name and its log, so nothing of it may linger."""
+        self._is_retired = True
+        self._stopped.set()
+        self._handle.thawed.set()
+        self._handle.detach()
+        yield
+        if self._run:
+            await asyncio.wait([self._run.exit], timeout=KILL_PATIENCE)
+
     async def _current(self) -> Run:
         """One that depends on it may ask before it has started."""
         await self._tried.wait()
@@ -133,10 +158,37 @@ class ContainerInstance:
 
     async def _launch(self) -> Run:
         hub = await self._hub()
+        if self._is_retired:
+            raise StartError("was replaced")
+        if self.is_outdated:
+            self.is_outdated = False
+            try:
+                await self._recreate()
+                await self.body.renew_limits()
+            except ENGINE_ERRORS as error:
+                raise StartError(f"could not be created again: {explain(error)}") from None
         ending = await self._handle.launch()
         readiness = Readiness(self._service, self._handle, hub, self._address, self._ports, self._tell)
         self._run = Run(ending, readiness)
+        if self.body.disk.is_full:
+            # Its tracer can join it only once it runs, and it must not get far before that.
+            await self._handle.pause()
+            try:
+                await self.body.disk.follow_start()
+            finally:
+                await self._handle.unpause()
         return self._run
+
+    @asynccontextmanager
+    async def _killed(self) -> AsyncIterator[None]:
+        async with self._turn:
+            if self._run and self.is_alive:
+                self._handle.is_out_of_memory = True
+                await self._handle.signal("SIGKILL")
+                if not self._handle.thawed.is_set():
+                    await self._handle.unpause()
+                await asyncio.wait([self._run.exit], timeout=KILL_PATIENCE)
+            yield
 
     async def _post_start(self, run: Run) -> None:
         for number, hook in enumerate(self._container.post_start, 1):

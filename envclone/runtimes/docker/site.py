@@ -1,9 +1,12 @@
 """All that one clone has on the engine."""
 
 import asyncio
+import posixpath
 from collections.abc import Callable, Mapping
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 from docker.utils import version_gte
@@ -13,8 +16,10 @@ from envclone.hub.network.layout import Layout, Member
 from envclone.hub.tunnel.remote import RemoteHub
 from envclone.ledger.home import CloneFolder
 from envclone.model.container import Container
+from envclone.model.errors import CloneError
 from envclone.runtimes.docker import placement, spec
 from envclone.runtimes.docker.background import in_thread, shared
+from envclone.runtimes.docker.body import Place
 from envclone.runtimes.docker.creation_order import CreationOrder
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
 from envclone.runtimes.docker.hub_container import start_hub
@@ -24,6 +29,8 @@ from envclone.runtimes.docker.life.handle import Handle
 from envclone.runtimes.docker.networks import create_network
 from envclone.runtimes.docker.owner import Owner
 from envclone.runtimes.docker.storage.mounts import Storage
+from envclone.runtimes.docker.storage.volumes import Volumes
+from envclone.runtimes.docker.sweep import clear
 from envclone.runtimes.docker.topology import Topology, hostnames, shared_with
 from envclone.runtimes.protocol import StartError
 
@@ -44,32 +51,70 @@ class Site:
         self, engine: Engine, owner: Owner, plan: Plan, folder: CloneFolder, containers: Mapping[str, Container]
     ) -> None:
         """`containers` are by service, with their final commands and environments."""
-        self._engine, self._owner, self._plan, self._folder = engine, owner, plan, folder
-        self._services = {service.name: service for service in plan.services}
-        self._topology = Topology(plan, containers)
-        self._containers = {
-            name: container
-            for name, container in containers.items()
-            if not self._services[name].on_host and self._services[name].replicas
-        }
-        self._storage = Storage(engine, owner, plan, folder, self._containers)
-        self._order = CreationOrder(self._services, self._containers)
-        self._hostnames = {name.lower() for container in self._containers.values() for name in hostnames(container)}
+        self._engine, self._owner, self._folder = engine, owner, folder
+        self._renewals = 0
+        self._take(plan, containers)
+        self._instances: dict[tuple[str, int], ContainerInstance] = {}
         self._hub: asyncio.Task[RemoteHub]
         self._opened = asyncio.Event()
+        self._hub_image = ""
+
+    def _take(self, plan: Plan, containers: Mapping[str, Container]) -> None:
+        services = {service.name: service for service in plan.services}
+        running = {n: c for n, c in containers.items() if not services[n].on_host and services[n].replicas}
+        self._storage = Storage(Volumes(self._engine, self._owner, self._renewals), plan, self._folder, running)
+        self._plan, self._services, self._containers = plan, services, running
+        self._topology = Topology(plan, containers)
+        self._order = CreationOrder(services, running)
+        self._hostnames = {name.lower() for container in running.values() for name in hostnames(container)}
+
+    async def renew(self, plan: Plan, containers: Mapping[str, Container], kept: set[str]) -> None:
+        """Remove all containers but the hub and those of `kept`, with their volumes. The plan has the same layout."""
+        going = {name for (service, _), name in self._names().items() if service not in kept}
+        self._renewals += 1
+        self._take(plan, containers)
+        async with AsyncExitStack() as retired:
+            for key in [key for key in self._instances if key[0] not in kept]:
+                await retired.enter_async_context(self._instances.pop(key).retiring())
+            self._storage.remove_files(await in_thread(clear, self._engine, self._owner, going))
+        for service in kept:
+            self._order.announce(service)
+
+    async def capture(self, state: Path, image: Image) -> None:
+        """Any image will do, as nothing runs in it. Raises CloneError."""
+        names = self._names()
+        try:
+            found = await asyncio.gather(*(in_thread(self._engine.api.inspect_container, n) for n in names.values()))
+        except ENGINE_ERRORS as error:
+            raise CloneError(f"cannot find the clone's volumes: {explain(error)}") from None
+        mounted = {key: about["Mounts"] for key, about in zip(names, found, strict=True)}
+        await in_thread(self._storage.save, mounted, image, state)
+
+    def check_state(self, state: Path) -> None:
+        """Blocks. Raises InputError if a renewal could not start from it."""
+        self._storage.check_state(state)
+
+    def unsaved(self, service: str) -> list[str]:
+        """What it mounts that the state which the clone started from lacks."""
+        return list(self._storage.unsaved[service])
+
+    def settings_of(self, service: str) -> Container:
+        return self._containers[service]
 
     def member_of(self, service: str) -> str | None:
         """The member of the layout at whose address it listens. None if it is on none of the clone's networks."""
         return self._topology.member_of(service)
 
-    def revise(self, service: str, final: Container) -> None:
-        """Take the command and environment again, now that the outputs in them are known."""
-        self._containers[service] = final
+    def revise(self, service: str, final: Container) -> bool:
+        """Take the command and environment again, with new outputs or secrets. Returns whether they differ."""
+        before, self._containers[service] = self._containers.get(service), final
+        return before is None or (before.command, before.environment) != (final.command, final.environment)
 
     async def open(self, hub_image: str) -> RemoteHub:
         """Make the networks and start the hub. Raises CloneError, as do `instance` and `start` from then on."""
-        self._hub = shared(self._start_hub(hub_image))
-        self._opened.set()
+        if not self._opened.is_set():
+            self._hub, self._hub_image = shared(self._start_hub(hub_image)), hub_image
+            self._opened.set()
         return await self._hub
 
     async def instance(self, service: str, number: int, image: Image, tell: Callable[[str], None]) -> ContainerInstance:
@@ -87,7 +132,20 @@ class Site:
         if member := await self._member(service):
             is_guest = self._topology.holder(service) != service
             address = next(iter(member.replicas[0 if is_guest else number - 1].values()))
-        return ContainerInstance(self._services[service], container, image, handle, address, self._running_hub, tell)
+        place = Place(self._engine, self._owner, lambda: self._hub_image)
+        recreate = partial(self._recreate, service, number, image, handle)
+        self._instances[service, number] = ContainerInstance(
+            self._services[service], container, image, handle, address, self._running_hub, tell, place, recreate
+        )
+        return self._instances[service, number]
+
+    async def _recreate(self, service: str, number: int, image: Image, handle: Handle) -> None:
+        """A container's environment is fixed. The new one takes over its anonymous volumes, as under Compose."""
+        mounts = (await in_thread(self._engine.api.inspect_container, handle.name))["Mounts"]
+        volumes = {mount["Destination"]: mount["Name"] for mount in mounts if mount["Type"] == "volume"}
+        handle.detach()
+        await in_thread(self._engine.api.remove_container, handle.name, force=True)
+        await self._create(service, number, image, volumes)
 
     @cached_property
     def _networks(self) -> asyncio.Task[_Networks]:
@@ -119,14 +177,21 @@ class Site:
     def _name(self, service: str, number: int) -> str:
         return self._owner.name(f"{service}-{number}")
 
+    def _names(self) -> dict[tuple[str, int], str]:
+        replicas = ((name, n) for name in self._containers for n in range(1, self._services[name].replicas + 1))
+        return {replica: self._name(*replica) for replica in replicas}
+
     def _namespace(self, mode: str) -> str:
         return f"container:{self._name(other, 1)}" if (other := shared_with(mode)) else mode
 
-    async def _create(self, service: str, number: int, image: Image) -> None:
+    async def _create(self, service: str, number: int, image: Image, volumes: Mapping[str, str] | None = None) -> None:
         container = self._containers[service]
         self._order.check(service)
-        host = spec.host_config_of(container, self._plan.project) | await self._storage.settings(service, image)
+        host = spec.host_config_of(container, self._plan.project) | await self._storage.settings(service, number, image)
         host |= {key: self._namespace(host[key]) for key in ("PidMode", "IpcMode") if key in host}
+        for mount in host["Mounts"]:
+            if volumes and mount["Type"] == "volume" and not mount["Source"]:
+                mount["Source"] = volumes[posixpath.normpath(mount["Target"])]
         host["VolumesFrom"] = [
             f"{source.removeprefix('container:') if source.startswith('container:') else self._name(source, 1)}"
             f":{'ro' if read_only else 'rw'}"

@@ -1,7 +1,8 @@
 """Removing all that a clone has on the engine, by its labels. Anyone may do it, at any time, and more than once."""
 
+import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -38,9 +39,32 @@ def sweep(engine: Engine, owner: Owner, *, unsettled: bool) -> None:
     """With `unsettled`, the engine may still be creating things for a process that is gone."""
     try:
         is_known = await_creations(engine, owner)
-        _remove_all(engine, owner, QUIET_SECONDS if unsettled and not is_known else 0)
+        _remove_all(engine, partial(_labelled, engine, owner.labels), QUIET_SECONDS * (unsettled and not is_known))
     except ENGINE_ERRORS as error:
         raise CloneError(f"cannot remove the clone from Docker: {explain(error)}; `envclone gc` tries again") from None
+
+
+def clear(engine: Engine, owner: Owner, names: Collection[str]) -> set[str]:
+    """Remove those containers, any helpers, and the volumes that no other mounts. Returns the sources still mounted."""
+    helper, sources = re.compile(re.escape(owner.name("")) + "(copying|fault)-[0-9a-f]{8}"), set[str]()
+
+    def goes(container: Mapping[str, Any]) -> bool:
+        return any(name[1:] in names or helper.fullmatch(name[1:]) for name in container["Names"] or ())
+
+    def find() -> _Things:
+        things = _labelled(engine, owner.labels, networks=False)
+        mounts = [mount for each in things.containers if not goes(each) for mount in each["Mounts"] or ()]
+        sources.update(mount.get("Name") or mount["Source"] for mount in mounts)
+        # An older engine is given a part of a volume as a bind.
+        unused = [v for v in things.volumes if not any(v["Name"] in source.split("/") for source in sources)]
+        return _Things(list(filter(goes, things.containers)), [], unused)
+
+    try:
+        await_creations(engine, owner)
+        _remove_all(engine, find, 0)
+    except ENGINE_ERRORS as error:
+        raise CloneError(f"cannot remove the clone's containers from Docker: {explain(error)}") from None
+    return sources
 
 
 def orphans(engine: Engine, home: Home) -> set[str]:
@@ -53,11 +77,11 @@ def orphans(engine: Engine, home: Home) -> set[str]:
     return {found[CLONE_LABEL] for found in labels if CLONE_LABEL in found}
 
 
-def _labelled(engine: Engine, labels: Mapping[str, str]) -> _Things:
+def _labelled(engine: Engine, labels: Mapping[str, str], *, networks: bool = True) -> _Things:
     filters: dict[str, Any] = {"label": [f"{name}={value}" for name, value in labels.items()]}
     return _Things(
         list(filter(_is_named_by_us, engine.api.containers(all=True, filters=filters))),
-        engine.api.networks(filters=filters),
+        engine.api.networks(filters=filters) if networks else [],
         engine.api.volumes(filters=filters)["Volumes"] or [],
     )
 
@@ -68,11 +92,11 @@ def _is_named_by_us(container: Mapping[str, Any]) -> bool:
     return not container.get("Names") or any(name.startswith(prefix) for name in container["Names"])
 
 
-def _remove_all(engine: Engine, owner: Owner, quiet: float) -> None:
+def _remove_all(engine: Engine, find: Callable[[], _Things], quiet: float) -> None:
     progressed = last_seen = time.monotonic()
     before = 0
     with ThreadPoolExecutor(AT_ONCE) as pool:
-        while (things := _labelled(engine, owner.labels)) or time.monotonic() - last_seen < quiet:
+        while (things := find()) or time.monotonic() - last_seen < quiet:
             refusals = _remove(engine, things, pool)
             if things:
                 last_seen = time.monotonic()

@@ -128,6 +128,16 @@ class Topology:
             yield given
 
 
+def have_same_layout(first: Plan, second: Plan) -> bool:
+    """Whether one hub and one set of networks can serve both."""
+    return first.products_by_name == second.products_by_name and _outline(first) == _outline(second)
+
+
+def _outline(plan: Plan) -> Layout:
+    topology = Topology(plan, {service.name: service.container for service in plan.services if service.container})
+    return topology.layout({s: IPv4Network((0, topology.prefix_length(s))) for s in topology.segments})
+
+
 def hostnames(container: Container) -> list[str]:
     hostname, domain = container.options.get("hostname"), container.options.get("domainname")
     return [hostname, *([f"{hostname}.{domain}"] if domain else [])] if hostname else []

@@ -4,7 +4,7 @@ import os
 import signal
 import time
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,9 +27,12 @@ class Family:
 
     def members(self) -> set[str]:
         """The identities of those alive, except this process and its ancestors."""
+        return self.among(process_table())
+
+    def among(self, table: Iterable[Entry]) -> set[str]:
         founders = {pid_of(identity) for identity in self.founders if is_running(identity)}
         found, parents, children = set(founders), {}, defaultdict(list)
-        for process in process_table():
+        for process in table:
             parents[process.pid] = process.parent
             children[process.parent].append(process.pid)
             if process.group in founders or self._claims(process):
@@ -46,8 +49,10 @@ class Family:
         return {identity for pid in found if (identity := identify(pid))}
 
     def _claims(self, process: Entry) -> bool:
-        writes_log = self.log is not None and any(f"{path}/".startswith(f"{self.log}/") for path in process.outputs)
-        return writes_log or f"{process.mark}/".startswith(f"{self.mark}/")
+        return self._writes_log(process) or f"{process.mark}/".startswith(f"{self.mark}/")
+
+    def _writes_log(self, process: Entry) -> bool:
+        return self.log is not None and any(f"{path}/".startswith(f"{self.log}/") for path in process.outputs)
 
     def signal(self, signal_number: int) -> set[str]:
         members = self.members()

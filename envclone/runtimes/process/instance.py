@@ -7,10 +7,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from envclone.graph.plan import PortPlan, ServicePlan
+from envclone.ledger.home import CloneFolder
 from envclone.model.units import show_duration
 from envclone.runtimes.process import readiness
 from envclone.runtimes.process.activity import observe
+from envclone.runtimes.process.body import ProcessBody
 from envclone.runtimes.process.family import Family
+from envclone.runtimes.process.identity import send_signal
 from envclone.runtimes.process.launch import Launch, describe_exit, spawn
 from envclone.runtimes.process.table import MARK_VARIABLE
 from envclone.runtimes.protocol import Address, StartError
@@ -33,29 +36,45 @@ class Surroundings:
     """Reports why it is not ready yet."""
     may_be_blocked: Callable[[], bool]
     """Whether something that it calls is still starting."""
+    clone: CloneFolder
 
 
 class ProcessInstance:
     def __init__(self, service: ServicePlan, launch: Launch, ports: Mapping[str, int], around: Surroundings) -> None:
-        self._service, self._launch, self._ports, self._around = service, launch, ports, around
+        self._service, self._ports, self._around = service, ports, around
+        self.launch = launch
+        """What the next start uses."""
         self._promised = [port for port in service.ports if port.promised]
         self._process: asyncio.subprocess.Process
         self._family = Family(launch.environment[MARK_VARIABLE])
         self._started = False
         self._complaints: dict[PortPlan, str] = {}
-        self.listens_elsewhere = False
+        self.listens_elsewhere = self._is_stopping = False
+        self.body = ProcessBody(
+            service.name, around.clone, lambda: self.launch, lambda: self._family, lambda: self.is_alive, around.record
+        )
 
     @property
     def is_alive(self) -> bool:
         return self._started and self._process.returncode is None
 
+    @property
+    def family(self) -> Family:
+        return self._family
+
     async def start(self) -> None:
-        self._process, identity = await spawn(self._launch, self._around.record)
-        self._family = Family(self._family.mark, [identity] if identity else [], self._launch.log)
+        self._process, identity = await spawn(self.launch, self._around.record)
+        self._family = Family(self._family.mark, [identity] if identity else [], self.launch.log)
         self._started = True
+        self.body.cpu.note_pause(False)
+        if self.body.disk.is_full:
+            async with self.body.paused_for_disk(self._process.pid):
+                await self.body.disk.follow_start()
 
     async def ended(self) -> str:
-        return describe_exit(await self._process.wait())
+        code = await self._process.wait()
+        is_victim = self.body.memory.victim in self._family.founders
+        return "ran out of memory and was killed" if is_victim else describe_exit(code)
 
     async def ready(self) -> Mapping[str, Address]:
         limit = self._service.ready_within
@@ -68,13 +87,25 @@ class ProcessInstance:
             raise StartError(f"{state} after {show_duration(limit)}{cause}; run.ready_within sets that limit") from None
 
     async def stop(self, signal_name: str) -> None:
-        await asyncio.to_thread(self._family.end, signal.Signals[signal_name], STOP_GRACE)
-        await self._process.wait()
+        self._is_stopping = True
+        try:
+            await asyncio.to_thread(self._family.end, signal.Signals[signal_name], STOP_GRACE)
+            await self._process.wait()
+        finally:
+            self._is_stopping = False
+
+    async def hurry(self) -> None:
+        members = await asyncio.to_thread(self._family.members) if self._is_stopping else ()
+        # The search took time, in which the stop may have ended and another run begun.
+        for member in members if self._is_stopping else ():
+            send_signal(member, signal.SIGKILL)
 
     async def freeze(self) -> None:
+        self.body.cpu.note_pause(True)
         await asyncio.to_thread(self._family.freeze)
 
     async def thaw(self) -> None:
+        self.body.cpu.note_pause(False)
         await asyncio.to_thread(self._family.signal, signal.SIGCONT)
 
     async def _succeeded(self) -> Mapping[str, Address]:

@@ -6,13 +6,13 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from envclone.runtimes.process.folders import remove_tree
-from envclone.runtimes.process.source import walk
+from envclone.runtimes.process.source import MOST_LINKED_FOLDERS, source_files, walk
 
 UNUSED_SECONDS = 14 * 86400
 Snapshot = Mapping[Path, tuple[int, int, int]]
@@ -28,6 +28,14 @@ def content_key(facts: object, files: Iterable[Path], root: Path) -> str:
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest() + bytes([os.access(path, os.X_OK)]))
     return digest.hexdigest()[:32]
+
+
+def source_key(files: Collection[Path], root: Path, state: Path, depth: int = 0) -> str:
+    """It covers what a copy of the source holds, and so the folders outside it that links lead to."""
+    linked = [path.resolve() for path in sorted(files) if path.is_symlink() and path.is_dir()]
+    outside = [each for each in linked if not each.is_relative_to(root) and not root.is_relative_to(each)]
+    keys = [source_key(source_files(f, state), f, state, depth + 1) for f in outside if depth < MOST_LINKED_FOLDERS]
+    return content_key(keys, files, root)
 
 
 def snapshot(root: Path) -> Snapshot:

@@ -13,6 +13,7 @@ from envclone.model.references import differs_by_clone
 from envclone.runtimes.process.launch import Launch, describe_exit, spawn
 from envclone.runtimes.process.source import carried_files, copy_commit, copy_source, enver_of, walk, with_link_targets
 from envclone.runtimes.process.table import MARK_VARIABLE
+from envclone.runtimes.process.threads import to_the_end
 from envclone.runtimes.protocol import StartError
 
 SETUP_SECONDS = 3600
@@ -42,7 +43,7 @@ class Workspace:
     def fill(self, files: Iterable[Path]) -> None:
         """Copy the source, whose `files` the caller has listed. Blocks."""
         try:
-            self._clone.data(self._service.name).mkdir(parents=True)
+            self._clone.data(self._service.name).mkdir(parents=True, exist_ok=True)
             if self._in_place:
                 return
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -66,25 +67,29 @@ class Workspace:
         from envclone.runtimes.process.setup_cache import CacheEntry, snapshot
 
         clone_id = self._clone.clone_id
-        self._earlier_steps = key = await asyncio.to_thread(self._key, step, launch)
+        self._earlier_steps = key = await to_the_end(self._key, step, launch)
         entry = CacheEntry(self._home.setup_cache, key)
         try:
             while not entry.exists and not entry.try_lock():
                 await asyncio.sleep(0.05)
             if entry.exists:
                 entry.unlock()
-                await asyncio.to_thread(entry.restore, self._root, clone_id)
+                await to_the_end(entry.restore, self._root, clone_id)
                 return True
-            before = {} if step.outputs else await asyncio.to_thread(snapshot, self._root)
+            if self._service.is_throwaway:
+                entry.unlock()
+                await _run(launch, record)
+                return False
+            before = {} if step.outputs else await to_the_end(snapshot, self._root)
             await _run(launch, record)
             if step.outputs:
-                made, removed = await asyncio.to_thread(self._named, step, step.outputs, "output"), []
+                made, removed = await to_the_end(self._named, step, step.outputs, "output"), []
             else:
-                after = await asyncio.to_thread(snapshot, self._root)
+                after = await to_the_end(snapshot, self._root)
                 made = [path for path, state in after.items() if before.get(path) != state]
                 removed = [path for path in before if not os.path.lexists(path)]
             scratch = self._clone.of_service(self._service.name) / "setup-outputs"
-            await asyncio.to_thread(entry.store, made, removed, self._root, clone_id, scratch)
+            await to_the_end(entry.store, made, removed, self._root, clone_id, scratch)
             return False
         except OSError as error:
             raise StartError(f"could not use the setup cache: {error}") from None

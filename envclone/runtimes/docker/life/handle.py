@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -33,6 +34,11 @@ class Handle:
         self.name = name
         self._api, self._log, self._has_tty = engine.api, log, has_tty
         self._output: Stream | None = None
+        self.is_out_of_memory = False
+        """It is being killed in the place of the kernel's OOM killer."""
+        self.memory_kills = 0
+        self.start_seconds = 0.0
+        """How long the engine took over its last start, which tells how busy the machine is."""
         self.thawed = asyncio.Event()
         self.thawed.set()
 
@@ -49,6 +55,12 @@ class Handle:
             return shared(in_thread(self._follow, await in_thread(self._start)))
         except ENGINE_ERRORS as error:
             raise StartError(f"could not start: {explain(error)}") from None
+
+    def detach(self) -> None:
+        """The container is about to be replaced by another of its name."""
+        if self._output:
+            self._output.close()
+        self._output = None
 
     async def signal(self, name: str) -> None:
         await self._act("signal", partial(self._api.kill, self.name, name))
@@ -96,12 +108,14 @@ class Handle:
                 raise CloneError(f"the engine could not {verb} the container {self.name}: {reason}") from None
 
     def _start(self) -> Stream:
-        output, self._output = self.attach(), None
+        output, self._output, self.is_out_of_memory = self.attach(), None, False
+        began = time.monotonic()
         try:
             self._api.start(self.name)
         except ENGINE_ERRORS:
             output.close()
             raise
+        self.start_seconds = time.monotonic() - began
         self.append(b"")
         return output
 
@@ -115,6 +129,7 @@ class Handle:
             is_out_of_memory = code != 0 and self._api.inspect_container(self.name)["State"]["OOMKilled"]
         except ENGINE_ERRORS as error:
             return Exit(None, f"was lost: {explain(error)}")
-        if is_out_of_memory:
+        if is_out_of_memory or self.is_out_of_memory:
+            self.memory_kills += 1
             return Exit(code, f"ran out of memory and was killed (exit code {code})")
         return Exit(code, f"exited with code {code}{' (SIGKILL)' if code == KILLED else ''}")

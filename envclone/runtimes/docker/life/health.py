@@ -16,6 +16,7 @@ from envclone.runtimes.protocol import StartError
 
 # A check costs the engine about a tenth of a second of CPU, and a look at the ports next to nothing.
 FIRST_WAIT, FIRST_WAIT_WITH_PORTS, LONGEST_WAIT, GROWTH = 0.05, 1.0, 2.0, 1.5
+LONGEST_WAIT_FOR_A_PORT = 5.0
 SHOWN_OUTPUT = 2000
 _PORT = re.compile(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]|://[\w.${}-]+):([0-9]{1,5})\b")
 _BARE_URL = re.compile(r"\b(https?)://[\w.${}-]+(?![\w.${}:-])")
@@ -62,11 +63,13 @@ async def await_health(
     began, closed, naps, failures = time.monotonic(), set(likely_ports), pauses(), 0
     longest = min(check.interval, LONGEST_WAIT)
     wait = FIRST_WAIT_WITH_PORTS if closed else FIRST_WAIT
+    # A machine that is slow to start it is slow to run it, and checks that must fail would slow it further.
+    for_a_port = min(2 * handle.start_seconds, LONGEST_WAIT_FOR_A_PORT) if closed else 0
     while True:
-        due = time.monotonic() + wait
+        due = time.monotonic() + max(wait, for_a_port)
         while closed and time.monotonic() < due:
             if opened := await open_among(closed):
-                closed, due, wait = closed - opened, 0, FIRST_WAIT / GROWTH
+                closed, due, wait, for_a_port = closed - opened, 0, FIRST_WAIT / GROWTH, 0
             else:
                 await asyncio.sleep(next(naps) * 2)
         await asyncio.sleep(max(0, due - time.monotonic()))
@@ -79,6 +82,7 @@ async def await_health(
             began += time.monotonic() - asked
             continue
         on_failure(complaint)
+        for_a_port /= 2  # It may listen only at localhost, or not at all.
         failures += 1
         # The engine counts each interval from the end of the last check.
         patience = (

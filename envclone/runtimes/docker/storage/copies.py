@@ -3,20 +3,22 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 
 from envclone.ledger.home import CloneFolder
 from envclone.model.container import Payload
 from envclone.runtimes.docker.images import Image
-from envclone.runtimes.docker.storage import archive
+from envclone.runtimes.docker.storage import archive, edits
+from envclone.runtimes.docker.storage.saved import SavedVolume
 from envclone.runtimes.docker.storage.sources import Copy, exists
 from envclone.runtimes.docker.storage.volumes import TOP, WHOLE, EngineMount, Volumes, bind
 from envclone.runtimes.protocol import StartError
 
 LONE_FILE = "file"
+FILES = "mounted"
 PAYLOAD_MODE = 0o444
 
 
@@ -26,6 +28,8 @@ class Stored:
 
     path: PurePath
     volume: str | None = None
+    given: Mapping[str, str] = field(default_factory=dict)
+    """The digests of the user's source files in it, if containers may change them."""
 
 
 @dataclass(frozen=True)
@@ -40,11 +44,37 @@ class Copier:
             return bind(str(stored.path), target, read_only)
         return self.volumes.mount_part(stored.volume, stored.path / part, target, read_only)
 
-    def copy(self, copy: Copy, image: Image) -> Stored:
-        key = f"{copy.root.name[:20]}-{hashlib.sha256(os.fsencode(copy.root)).hexdigest()[:8]}"
+    def copy(self, copy: Copy, project: Path, saved: SavedVolume | None, image: Image) -> Stored:
+        key = f"copy-{copy.root.name[:20]}-{hashlib.sha256(os.fsencode(copy.root)).hexdigest()[:8]}"
+        given = edits.source_digests(copy, project, self._state) if copy.is_written else {}
+        if saved is None:
+            return replace(self._copy(copy, key, image), given=given)
+        with _reading():
+            self.volumes.fill(volume := self.volumes.name(key), self._merged(copy, saved, given), image)
+        return Stored(_part(copy), volume, given)
+
+    def check(self, copy: Copy, project: Path, saved: SavedVolume) -> None:
+        """Raises the StartError that `copy` would, if both the clone and the user have changed a file."""
+        with _reading():
+            self._merged(copy, saved, edits.source_digests(copy, project, self._state))
+
+    def restore(self, volume: str, saved: SavedVolume, image: Image) -> Stored:
+        with _reading():
+            self.volumes.fill(volume, saved.chunks(), image)
+        return Stored(WHOLE, volume)
+
+    def remove_files(self, spared: Collection[str]) -> None:
+        for file in (self.folder.path / FILES).glob("*"):
+            if not any(source.endswith(f"/{FILES}/{file.name}") for source in spared):
+                file.unlink()
+
+    def _merged(self, copy: Copy, saved: SavedVolume, given: Mapping[str, str]) -> Iterator[bytes]:
+        return edits.with_edits(saved, copy.root, str(TOP / _part(copy)), given, self.volumes.engine.is_rootless)
+
+    def _copy(self, copy: Copy, key: str, image: Image) -> Stored:
         if copy.is_file and copy.may_be_bound:
             return self._copy_file(copy.root, key)
-        volume = self.volumes.owner.name(f"copy-{key}")
+        volume = self.volumes.name(key)
         try:
             self.volumes.fill(volume, archive.finished(self._entries(copy)), image)
         except archive.UnreadableError as error:
@@ -53,7 +83,7 @@ class Copier:
                 raise StartError(f"could not get a copy of {error}") from None
             self.volumes.fill_from_host(volume, copy.root, image)
             self.volumes.fill(volume, archive.finished(_missing_folders(copy)), image)
-        return Stored(PurePath(LONE_FILE) if copy.is_file else WHOLE, volume)
+        return Stored(_part(copy), volume)
 
     def open_folder(self, volume: str, image: Image) -> Stored:
         """An empty volume in which any user may write."""
@@ -70,7 +100,7 @@ class Copier:
             return self.write(key, content, mode)
         # Only the engine can give a file to another user.
         entry = archive.new_file(f"{TOP}/{LONE_FILE}", content, mode, payload.uid or 0, payload.gid or 0)
-        self.volumes.fill(volume := self.volumes.owner.name(key), archive.finished([entry]), image)
+        self.volumes.fill(volume := self.volumes.name(key), archive.finished([entry]), image)
         return Stored(PurePath(LONE_FILE), volume)
 
     def write(self, key: str, content: bytes, mode: int) -> Stored:
@@ -80,7 +110,7 @@ class Copier:
         return Stored(file)
 
     def _copy_file(self, source: Path, key: str) -> Stored:
-        file = self._file(f"copy-{key}")
+        file = self._file(key)
         try:
             shutil.copy2(source, file)
             status = source.stat()
@@ -92,9 +122,9 @@ class Copier:
 
     def _file(self, key: str) -> Path:
         """Only files are bound from here. In a folder, a container could leave what the user cannot remove."""
-        files = self.folder.path / "mounted"
+        files = self.folder.path / FILES
         files.mkdir(mode=0o700, exist_ok=True)
-        return files / key
+        return files / f"{self.volumes.renewal}-{key}"
 
     @property
     def _state(self) -> Path:
@@ -105,6 +135,18 @@ class Copier:
         # A rootless engine shows the user's files as root's, and may have no id for the user at all.
         yield from archive.tree(copy.root, name, copy.hidden, self._state, as_root=self.volumes.engine.is_rootless)
         yield from _missing_folders(copy)
+
+
+def _part(copy: Copy) -> PurePath:
+    return PurePath(LONE_FILE) if copy.is_file else WHOLE
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except archive.UnreadableError as error:
+        raise StartError(f"could not get a copy of {error}") from None
 
 
 def _missing_folders(copy: Copy) -> Iterator[bytes]:

@@ -2,9 +2,11 @@
 
 import asyncio
 import posixpath
-from collections.abc import Callable, Mapping
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
-from pathlib import PurePath, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import Any
 
 from docker.errors import NotFound
@@ -12,31 +14,35 @@ from docker.errors import NotFound
 from envclone.graph.plan import DATA_FOLDER, Plan
 from envclone.ledger.home import CloneFolder
 from envclone.model.container import Container, Mount, Payload
+from envclone.model.errors import InputError, Problem
 from envclone.runtimes.docker.background import in_thread, shared
-from envclone.runtimes.docker.engine import Engine
 from envclone.runtimes.docker.images import Image
-from envclone.runtimes.docker.owner import Owner
-from envclone.runtimes.docker.storage import sources
+from envclone.runtimes.docker.storage import capture, saved, sources
 from envclone.runtimes.docker.storage.copies import Copier, Stored
 from envclone.runtimes.docker.storage.volumes import WHOLE, EngineMount, Volumes, bind
 from envclone.runtimes.protocol import StartError
 
+ANONYMOUS = re.compile(r"[0-9a-f]{64}")
+
 
 class Storage:
-    def __init__(
-        self, engine: Engine, owner: Owner, plan: Plan, folder: CloneFolder, containers: Mapping[str, Container]
-    ) -> None:
-        self._engine, self._owner, self._plan, self._containers = engine, owner, plan, containers
-        self._volumes = Volumes(engine, owner)
+    def __init__(self, volumes: Volumes, plan: Plan, folder: CloneFolder, containers: Mapping[str, Container]) -> None:
+        """Raises InputError if the plan's state is damaged."""
+        self._engine, self._volumes, self._plan, self._containers = volumes.engine, volumes, plan, containers
+        self._saved = saved.read_index(plan.state) if plan.state else {}
+        self._pieces: dict[str, Stored] = {}
+        """The clone's state by its keys in a state folder, but for the volumes that the engine names."""
+        self.unsaved: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        """By service: the keys of what it mounts that the plan's state lacks."""
         self._copier = Copier(self._volumes, folder)
         # Even a live clone must not write to the cache of commits.
         copied = {
             s.name: containers[s.name] for s in plan.services if s.name in containers and (s.enver or not plan.live)
         }
-        self._copies = sources.plan_copies(copied, plan.project, engine.endpoint)
+        self._copies = sources.plan_copies(copied, plan.project, volumes.engine.endpoint)
         self._made: dict[object, asyncio.Task[Stored]] = {}
 
-    async def settings(self, service: str, image: Image) -> dict[str, Any]:
+    async def settings(self, service: str, number: int, image: Image) -> dict[str, Any]:
         """Keys of the engine's HostConfig. Raises StartError, and the engine's errors."""
         container = self._containers[service]
         self._check_sources(container)
@@ -44,14 +50,15 @@ class Storage:
         wanted += self._written_inside(wanted)
         legacy = [mount for mount in wanted if self._needs_legacy_bind(mount)]
         mounts = await asyncio.gather(
-            *(self._mount(service, mount, image) for mount in wanted if mount.kind != "tmpfs" and mount not in legacy),
+            *(self._mount(service, number, m, image) for m in wanted if m.kind != "tmpfs" and m not in legacy),
             *(self._payload(service, p, image) for p in container.payloads if not sources.is_plain_file(p)),
         )
-        if not container.volumes_from:
-            # The engine would make these by itself, but without the clone's labels.
-            taken = {posixpath.normpath(t) for t in (*(m.target for m in wanted), *(m["Target"] for m in mounts))}
-            targets = {posixpath.normpath(target) for target in image.config.get("Volumes") or {}}
-            mounts += [self._volumes.mount(None, target) for target in sorted(targets - taken) if target[0] == "/"]
+        taken = {posixpath.normpath(t) for t in (*(m.target for m in wanted), *(m["Target"] for m in mounts))}
+        for target in sorted({posixpath.normpath(target) for target in image.config.get("Volumes") or {}} - taken):
+            # The engine would make these by itself, but without the clone's labels. It may also borrow them.
+            is_own = not container.volumes_from or saved.anonymous_key(service, number, target) in self._saved
+            if is_own and target[0] == "/":
+                mounts.append(await self._volume(service, number, Mount("volume", None, target), image))
         return {
             "Mounts": mounts,
             "Binds": [_legacy_bind(mount) for mount in legacy],
@@ -62,6 +69,39 @@ class Storage:
         content = f"nameserver {name_server}\noptions ndots:0\n".encode()
         key = f"resolv-{name_server}.conf"
         return await self._stored(key, partial(self._copier.write, key, content, 0o644), WHOLE, target, True)
+
+    def save(self, mounted: Mapping[tuple[str, int], list[Any]], image: Image, state: Path) -> None:
+        """Blocks. `mounted` has the engine's account of each replica's mounts. Raises CloneError."""
+        pieces = dict(self._pieces)
+        for (service, number), mounts in mounted.items():
+            container = self._containers[service]
+            others = {
+                mount.get("Name") for lender, _ in container.volumes_from for mount in mounted.get((lender, 1), ())
+            }
+            others |= {mount.source for mount in container.mounts if mount.external}
+            for mount in mounts:
+                if ANONYMOUS.fullmatch(name := mount.get("Name") or "") and name not in others:
+                    pieces[saved.anonymous_key(service, number, mount["Destination"])] = Stored(WHOLE, name)
+        capture.save(self._volumes, pieces, image, state)
+
+    def check_state(self, state: Path) -> None:
+        """Blocks. Raises InputError if it is damaged, or is at odds with the user's files."""
+        index, project = saved.read_index(state), self._plan.project
+        for copy in self._copies:
+            if copy.is_written and (kept := index.get(saved.copy_key(copy.root, project))):
+                try:
+                    self._copier.check(copy, project, kept)
+                except StartError as error:
+                    raise InputError(Problem("bad-state", str(error))) from None
+
+    def remove_files(self, spared: Collection[str]) -> None:
+        """Those of earlier renewals, but for the paths that containers still mount."""
+        self._copier.remove_files(spared)
+
+    def _saved_as(self, key: str, service: str) -> saved.SavedVolume | None:
+        if self._plan.state and key not in self._saved:
+            self.unsaved[service][key] = None
+        return self._saved.get(key)
 
     def _check_sources(self, container: Container) -> None:
         for payload in container.payloads:
@@ -99,23 +139,25 @@ class Storage:
                     found.append(Mount("bind", str(copy.root), str(target), read_only=True))
         return found
 
-    async def _mount(self, service: str, mount: Mount, image: Image) -> EngineMount:
+    async def _mount(self, service: str, number: int, mount: Mount, image: Image) -> EngineMount:
         if mount.kind == "volume":
-            return await self._volume(service, mount, image)
+            return await self._volume(service, number, mount, image)
         source = sources.real_source(mount)
         for copy in () if self._stays(mount) else self._copies:
             if source.is_relative_to(copy.root):
-                make, part = partial(self._copier.copy, copy, image), source.relative_to(copy.root)
-                return await self._stored(copy.root, make, part, mount.target, mount.read_only)
+                key = saved.copy_key(copy.root, self._plan.project)
+                kept = self._saved_as(key, service) if copy.is_written else None
+                stored = await self._once(key, partial(self._copier.copy, copy, self._plan.project, kept, image))
+                if copy.is_written:
+                    self._pieces[key] = stored
+                part = source.relative_to(copy.root)
+                return await in_thread(self._copier.mount, stored, part, mount.target, mount.read_only)
         path = sources.engine_socket(mount, self._engine.endpoint) or str(mount.source)
         options = {"Propagation": mount.options["propagation"]} if mount.options.get("propagation") else None
         return bind(path, mount.target, mount.read_only) | {"BindOptions": options}
 
-    async def _volume(self, service: str, mount: Mount, image: Image) -> EngineMount:
-        name = mount.source if mount.external or not mount.source else self._owner.name(f"volume-{mount.source}")
-        if mount.target.startswith(DATA_FOLDER) and not mount.external:
-            name = name or self._owner.name(f"data-{service}")
-            return await self._stored(name, partial(self._copier.open_folder, name, image), WHOLE, mount.target, False)
+    async def _volume(self, service: str, number: int, mount: Mount, image: Image) -> EngineMount:
+        name, is_filled = (mount.source, False) if mount.external else await self._own(service, number, mount, image)
         if name and mount.external:
             try:
                 await in_thread(self._engine.api.inspect_volume, name)
@@ -125,7 +167,24 @@ class Storage:
             if PurePosixPath(part).is_absolute() or ".." in PurePosixPath(part).parts:
                 raise StartError(f"mounts the subpath {part!r}, which is not inside the volume {mount.source!r}")
             return await in_thread(self._volumes.mount_part, name, PurePosixPath(part), mount.target, mount.read_only)
-        return self._volumes.mount(name, mount.target, mount.read_only, NoCopy=bool(mount.options.get("nocopy")))
+        stays_as_it_is = is_filled or bool(mount.options.get("nocopy"))
+        return self._volumes.mount(name, mount.target, mount.read_only, NoCopy=stays_as_it_is)
+
+    async def _own(self, service: str, number: int, mount: Mount, image: Image) -> tuple[str | None, bool]:
+        """A volume's name, unless the engine chooses it, and whether it has its content."""
+        if mount.source:
+            key, name = saved.named_key(mount.source), self._volumes.name(f"volume-{mount.source}")
+        else:
+            key = saved.anonymous_key(service, number, mount.target)
+            name = self._volumes.name(f"anonymous-{service}-{number}-{posixpath.normpath(mount.target)}")
+        if kept := self._saved_as(key, service):
+            await self._once(key, partial(self._copier.restore, name, kept, image))
+        elif mount.target.startswith(DATA_FOLDER):
+            await self._once(key, partial(self._copier.open_folder, name, image))
+        elif not mount.source:
+            return None, False
+        self._pieces[key] = Stored(WHOLE, name)
+        return name, key in self._made
 
     async def _payload(self, service: str, payload: Payload, image: Image) -> EngineMount:
         place = f"{list(self._containers).index(service)}-{self._containers[service].payloads.index(payload)}"
@@ -135,9 +194,12 @@ class Storage:
     async def _stored(
         self, key: object, make: Callable[[], Stored], part: PurePath, target: str, read_only: bool
     ) -> EngineMount:
+        return await in_thread(self._copier.mount, await self._once(key, make), part, target, read_only)
+
+    async def _once(self, key: object, make: Callable[[], Stored]) -> Stored:
         if key not in self._made:
             self._made[key] = shared(in_thread(make))
-        return await in_thread(self._copier.mount, await asyncio.shield(self._made[key]), part, target, read_only)
+        return await asyncio.shield(self._made[key])
 
 
 def _legacy_bind(mount: Mount) -> str:

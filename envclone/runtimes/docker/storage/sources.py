@@ -78,6 +78,7 @@ class Copy:
     """Folders in it that no container sees, such as a node_modules under an anonymous volume."""
     may_be_bound: bool
     """Whether the engine can use it from the clone's folder."""
+    is_written: bool
 
 
 def plan_copies(containers: Mapping[str, Container], project: Path, endpoint: Endpoint) -> list[Copy]:
@@ -112,6 +113,7 @@ def plan_copies(containers: Mapping[str, Container], project: Path, endpoint: En
             _under(root, missing),
             _under(root, hidden),
             endpoint.is_local and root not in relabelled,
+            any(source.is_relative_to(root) and not mount.read_only for _, mount, source in binds),
         )
         for root in sorted(wanted)
         if wanted.isdisjoint(root.parents)

@@ -1,8 +1,8 @@
 """Making the clone's volumes, filling them, and mounting all or part of one."""
 
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Any
@@ -33,6 +33,11 @@ def bind(source: Path | str, target: str, read_only: bool) -> EngineMount:
 class Volumes:
     engine: Engine
     owner: Owner
+    renewal: int = 0
+
+    def name(self, part: str) -> str:
+        """No name is used again after a renewal, so that nothing that lingers can be taken for new."""
+        return self.owner.name(f"{self.renewal}-{part}" if self.renewal else part)
 
     def mount(self, name: str | None, target: str, read_only: bool = False, **options: Any) -> EngineMount:
         """The engine makes the volume, with these labels, along with the first container that mounts it."""
@@ -57,21 +62,16 @@ class Volumes:
 
     def fill(self, name: str, archive: Iterable[bytes], image: Image) -> None:
         """Through a container of its own, since a service's may mount it read-only, or have other mounts inside it."""
-        porter = self._porter(self.mount_part(name, WHOLE, f"/{TOP}", False), image)
-        try:
+        with self.porter([self.mount_part(name, WHOLE, f"/{TOP}", False)], image) as porter:
             self.engine.api.put_archive(porter, "/", archive)
-        finally:
-            self._dismiss(porter)
 
     def fill_from_host(self, name: str, source: Path, image: Image) -> None:
         """The engine reads what the user may not, such as the files that a database left there."""
-        porter = self._porter(bind(source, f"/{TOP}", True), image)
-        try:
+        with self.porter([bind(source, f"/{TOP}", True)], image) as porter:
             self.fill(name, self.engine.api.get_archive(porter, f"/{TOP}")[0], image)
-        finally:
-            self._dismiss(porter)
 
-    def _porter(self, mount: EngineMount, image: Image) -> str:
+    @contextmanager
+    def porter(self, mounts: list[EngineMount], image: Image) -> Iterator[str]:
         """A container that never runs."""
         # Or the engine would fill a volume for each of the image's.
         unused = [self.mount(None, target, NoCopy=True) for target in image.config.get("Volumes") or {}]
@@ -79,12 +79,12 @@ class Volumes:
             "Image": image.id,
             "Entrypoint": ["never-run"],
             "Labels": labels_of(self.owner, image, {}),
-            "HostConfig": {"NetworkMode": "none", "Mounts": [mount, *unused]},
+            "HostConfig": {"NetworkMode": "none", "Mounts": [*mounts, *unused]},
         }
         name = self.owner.name(f"copying-{os.urandom(4).hex()}")
         self.engine.api.create_container_from_config(config, name)  # type: ignore[no-untyped-call]
-        return name
-
-    def _dismiss(self, porter: str) -> None:
-        with suppress(*ENGINE_ERRORS):  # It goes with the clone, then.
-            self.engine.api.remove_container(porter, v=True, force=True)
+        try:
+            yield name
+        finally:
+            with suppress(*ENGINE_ERRORS):  # It goes with the clone, then.
+                self.engine.api.remove_container(name, v=True, force=True)

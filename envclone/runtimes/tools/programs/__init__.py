@@ -1,0 +1,1 @@
+"""Each reads orders and writes reports as lines of JSON, and undoes its work when its input ends."""
