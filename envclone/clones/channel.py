@@ -28,6 +28,16 @@ def receive(connection: socket.socket) -> Any:
     return decode(_exactly(connection, LENGTH.unpack(_exactly(connection, LENGTH.size))[0]))
 
 
+def ask(path: Path, operation: str, arguments: tuple[object, ...], timeout: float | None) -> Any:
+    """A keeper's answer. Raises TimeoutError, another OSError, or EOFError."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(timeout)
+        with socket_address(path) as address:
+            connection.connect(address)
+        connection.sendall(encode((operation, arguments)))
+        return receive(connection)
+
+
 def _exactly(connection: socket.socket, size: int) -> bytes:
     data = b""
     while len(data) < size:

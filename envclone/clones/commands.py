@@ -32,6 +32,7 @@ class CloneCommand:
         folder: str | None = None,
         variables: Mapping[str, str] | None = None,
         output: tuple[IO[bytes], IO[bytes]] | None = None,
+        stdin: int = subprocess.DEVNULL,
     ) -> None:
         """Start it in `service`, or else in `folder`. Without `output` it shares this process's terminal."""
         context, variables = clone.context_of(service) if service else {}, dict(variables or {})
@@ -41,13 +42,13 @@ class CloneCommand:
             folder, environment = context["folder"], _terminal() | clone.variables | context["environment"] | variables
         else:
             environment = _outside(clone) | variables
-        mark = f"{clone.record.id}/{os.urandom(4).hex()}"
+        mark = f"{_mark_of_commands(clone)}/{os.urandom(4).hex()}"
         environment[MARK_VARIABLE] = mark
         self.process = subprocess.Popen(
             with_python_found(arguments, environment),
             cwd=folder,
             env=environment,
-            stdin=subprocess.DEVNULL if output else None,
+            stdin=stdin if output else None,
             stdout=output[0] if output else None,
             stderr=output[1] if output else None,
             start_new_session=output is not None,
@@ -60,6 +61,15 @@ class CloneCommand:
     def end(self) -> None:
         self._family.end(signal.SIGTERM, STOP_GRACE)
         self.process.wait()
+
+
+def end_commands(clone: LiveClone) -> bool:
+    """With all that they left in the background, which a renewal spares. False if something would not end."""
+    return not Family(_mark_of_commands(clone)).end(signal.SIGTERM, STOP_GRACE)
+
+
+def _mark_of_commands(clone: LiveClone) -> str:
+    return f"{clone.record.id}/(commands)"  # No service can have that name.
 
 
 def shell_code(code: int) -> int:

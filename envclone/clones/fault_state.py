@@ -2,8 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
-from envclone.graph.plan import Edge
+from envclone.graph.plan import Edge, FaultPlan
+
+Phase = Literal["waiting", "active", "lifting", "ended", "failed", "stuck"]
+"""A `failed` fault has been undone. A `stuck` one could not be."""
+OVER: tuple[Phase, ...] = ("ended", "failed")
+DEFAULT_SECONDS = 300.0
+"""How long a fault lasts if nothing else says."""
 
 
 @dataclass
@@ -16,6 +23,29 @@ class FaultState:
     calls_at_start: Mapping[Edge, int] = field(default_factory=dict)
     calls_at_end: Mapping[Edge, int] = field(default_factory=dict)
     lapsed: int = 0
-    """Connections that fell out of HTTP and went on being used, while it needed to see their requests."""
+    """Connections that may have carried requests which it could not see or answer: TLS, h2c, malformed HTTP."""
     unread: int = 0
-    """Other connections that it could not look into: TLS, HTTP/2, upgraded ones and other protocols."""
+    """Other connections that it could not act on, such as WebSockets."""
+    why_idle: str | None = None
+    """Why a fault on services may not have fired."""
+    phase: Phase = "waiting"
+    failure: str | None = None
+    """Why it did not do what was asked. It completes "the fault KIND on TARGET ..."."""
+
+
+@dataclass(frozen=True)
+class FaultEntry:
+    """A fault that a clone has, or lately had."""
+
+    id: str
+    plan: FaultPlan
+    state: FaultState
+    seconds_left: float
+
+    @property
+    def failure(self) -> str | None:
+        return failure_of(self.plan, self.state)
+
+
+def failure_of(plan: FaultPlan, state: FaultState) -> str | None:
+    return state.failure and f"the fault {plan.kind} on {plan.target} {state.failure}"

@@ -8,9 +8,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from envclone.clones.removal import ENGINE, GRACE_SECONDS, WARDEN, may_take_long, remove_clone
+from envclone.clones.scratch import remove_abandoned
 from envclone.cloud.accounts import CLOUD_USE
 from envclone.ledger.clones import CloneLedger, CloneRecord
 from envclone.ledger.commit_cache import prune_commits
+from envclone.ledger.comparisons import forget_old_comparisons
 from envclone.ledger.home import Home
 from envclone.model.errors import CloneError, InputError, Problem
 from envclone.model.suggest import suggest
@@ -90,9 +92,11 @@ class Registry:
                 removed += [clone_id] if clone_id in labelled else []
             except CloneError as error:
                 problems += error.problems
+        removed += ["an unfinished copy of a clone's state"] * remove_abandoned(self._home)
         with suppress(OSError):
             prune_cache(self._home.setup_cache)
             prune_commits(self._home, records)
+            forget_old_comparisons(self._home)
         return removed, problems
 
     def _look_at_engine(self) -> tuple[str, set[str]]:
@@ -115,6 +119,7 @@ class Registry:
 
     def make_way(self, project: str, name: str | None) -> None:
         """Remove forsaken clones before a new one is made, but wait on another's removal only to reuse its name."""
+        remove_abandoned(self._home)
         for record in filter(is_forsaken, self.all(None)):
             in_hand = not is_running(record.keeper) and any(map(is_running, self._wardens(record)))
             can_wait = in_hand or may_take_long(self._home.folder_of(record.id))

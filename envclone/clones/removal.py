@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from envclone.clones.scratch import remove_abandoned
 from envclone.cloud.accounts import empty_accounts
 from envclone.ledger.clones import CloneLedger
 from envclone.ledger.home import CloneFolder, Home
@@ -100,6 +101,7 @@ def _remove(
         remove_tree(folder.path)
     except OSError as error:
         raise CloneError(f"cannot remove {error.filename}: {error.strerror}; `envclone gc` tries again") from None
+    remove_abandoned(home)  # The state that a killed caller had copied, for this clone or from it.
     if home.ledger.exists():
         ledger.forget(clone_id)
 

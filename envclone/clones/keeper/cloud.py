@@ -1,10 +1,13 @@
 """A clone's AWS emulator. Whichever kind it is, it is reached at one port of the host's loopback, past the hub."""
 
 import asyncio
+import shutil
 import socket
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from envclone.clones import removal
@@ -15,12 +18,14 @@ from envclone.clones.keeper.wiring import Wiring
 from envclone.clones.order import Order
 from envclone.cloud.accounts import CLOUD_ACCOUNT, CLOUD_USE
 from envclone.cloud.embedded import READY_PATH
+from envclone.cloud.saved import require_copyable, require_renewable, saved_cloud, write_manifest
+from envclone.faults.service import Start, Stop
 from envclone.graph.cloud_plan import CloudPlan
-from envclone.graph.plan import AWS, PortPlan, ServicePlan
+from envclone.graph.plan import AWS, Plan, PortPlan, ServicePlan
 from envclone.hub.route import Route
 from envclone.ledger.clones import CloneLedger
 from envclone.ledger.home import Home
-from envclone.model.errors import Location
+from envclone.model.errors import CloneError, Location
 from envclone.runtimes.process.ports import LOOPBACK
 from envclone.runtimes.protocol import Address, StartError
 
@@ -42,6 +47,8 @@ class Cloud:
         self._order, self._home, self._id, self._folder = order, home, clone_id, home.folder_of(clone_id)
         self._wiring, self._processes, self._supply = wiring, processes, supply
         self._record = partial(CloneLedger(home).add_resource, clone_id)
+        self._saved = saved_cloud(order.plan.state)
+        self._hub_ports = {f"{r.caller} -> {r.callee}": s.getsockname()[1] for r, s in wiring.listeners.items()}
         self._process: Replica | None = None
         self._gateway: Gateway | None = None
         self._container_end: asyncio.Task[Exit] | None = None
@@ -63,7 +70,9 @@ class Cloud:
         return part.trouble if part else None
 
     async def start(self, hub: Callable[[], Awaitable[CloneHub]], tell: Callable[[str], None]) -> None:
-        """Returns when it answers. Raises StartError."""
+        """Returns when it answers, with the plan's state if that has one. Raises StartError."""
+        if self._saved:
+            require_copyable(self._plan)
         self._folder.log(self.service.name, 1).touch()
         match self._plan.kind:
             case "embedded":
@@ -82,6 +91,37 @@ class Cloud:
                 await self._await_localstack()
         if self.trouble:
             raise StartError(self.trouble)
+        await self._load()
+
+    async def capture(self, folder: Path) -> None:
+        """Write `aws/` into a state folder, as of one instant. Pause the services first, but never the emulator.
+
+        Raises InputError for a cloud that cannot be copied, and CloneError.
+        """
+        if not self._order.plan.has_cloud:
+            return
+        require_copyable(self._plan)
+        (saved := folder / "aws").mkdir(mode=0o700)
+        try:
+            await self._tell_emulator("save", folder=str(saved), places=self._places())
+        except StartError as error:
+            raise CloneError(f"the AWS emulator {error}") from None
+        write_manifest(saved, self._order.plan.resources)
+
+    async def renew(self, state: Path | None, plan: Plan | None = None) -> None:
+        """In place of `start`, once the services have stopped. It ends up empty, or with what `state` holds.
+
+        The rest goes as after `start`: the caller's Provisioner, then `run_hooks`. Raises InputError and StartError.
+        """
+        self._order = replace(self._order, plan=plan or self._order.plan)
+        self._plan, self._saved = self._order.plan.cloud or CloudPlan(), saved_cloud(state)
+        require_renewable(self._plan, state)
+        await asyncio.to_thread(shutil.rmtree, self._folder.of_service(self.service.name) / "hooks", ignore_errors=True)
+        if not self._process:
+            await self._await_localstack()
+        elif not await self._empty_in_place():
+            await self._restart(self._process)
+        await self._load()
 
     async def look(self) -> None:
         """Bring `trouble` up to date. Nothing tells the keeper when a shared cloud ends."""
@@ -89,12 +129,50 @@ class Cloud:
             await self._gateway.look_at_cloud()
 
     async def run_hooks(self, tell: Callable[[str], None]) -> None:
-        """Raises StartError."""
-        if self._plan.hooks:
+        """A saved state already holds what they made. Raises StartError."""
+        if self._plan.hooks and not self._saved:
             from envclone.clones.keeper.hooks import run_hooks
 
             record = partial(self._record, removal.PROCESS)
             await run_hooks(self._plan, self.url, self._order, self._folder, record, tell)
+
+    async def _empty_in_place(self) -> bool:
+        try:
+            return not self.trouble and bool(await self._tell_emulator("empty"))
+        except StartError:
+            return False
+
+    async def _restart(self, process: Replica) -> None:
+        await process.perform(Stop("SIGKILL"))
+        name = self.service.name
+        for used in (self._folder.data(name), *(self._folder.of_service(name) / "1").iterdir()):
+            await asyncio.to_thread(shutil.rmtree, used, ignore_errors=True)
+            used.mkdir(exist_ok=True)
+        await process.perform(Start())
+        await process.settled()
+        if process.trouble:
+            raise StartError(process.trouble)
+
+    async def _load(self) -> None:
+        if self._saved:
+            await self._tell_emulator("load", folder=str(self._saved), places=self._places())
+
+    async def _tell_emulator(self, verb: str, **arguments: object) -> object:
+        from envclone.cloud.steering import give_order
+
+        folder = self._folder.data(self.service.name)
+        return await asyncio.to_thread(give_order, self.address, folder, verb, **arguments)
+
+    def _places(self) -> dict[str, object]:
+        """What stands for this clone in stored text, by names that mean the same in a copy."""
+        own_ports = {
+            f"{service.name}/{number}.{port.product}": self._wiring.own_port(service.name, number, port.product)
+            for service in (*self._order.plan.services, self.service)
+            if service is self.service or (service.on_host and service.runs)
+            for number in range(1, service.replicas + 1)
+            for port in service.ports
+        }
+        return {"ports": self._hub_ports | own_ports, "folder": str(self._folder.path)}
 
     async def _open_gateway(self) -> None:
         from envclone.cloud.gateway import Gateway

@@ -1,8 +1,11 @@
 """The services of a clone that run on a Docker engine, and the hub among them."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
+from contextlib import closing
 from dataclasses import replace
+from itertools import islice
+from pathlib import Path
 
 from envclone.clones import removal
 from envclone.clones.keeper.launches import aws_safe_settings
@@ -10,19 +13,26 @@ from envclone.clones.keeper.replica import by_label
 from envclone.clones.keeper.wiring import Wiring
 from envclone.clones.order import Order
 from envclone.cloud.addresses import NO_METADATA
-from envclone.graph.plan import ServicePlan, edge_name
-from envclone.hub.tunnel.remote import RemoteHub
+from envclone.graph.plan import Plan, ServicePlan, edge_name
+from envclone.hub.tunnel.remote import RemoteHub, printable
 from envclone.ledger.clones import CloneLedger
 from envclone.ledger.home import Home
 from envclone.model.container import Container
-from envclone.model.errors import Location
+from envclone.model.errors import CloneError, InputError, Location, Problem
 from envclone.model.references import expand, expand_command
+from envclone.runtimes.docker.background import in_thread, shared
 from envclone.runtimes.docker.endpoint import Endpoint
-from envclone.runtimes.docker.engine import Engine
+from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
 from envclone.runtimes.docker.images import Image, present_images
 from envclone.runtimes.docker.instance import ContainerInstance
+from envclone.runtimes.docker.keeping import Makeup, makeup_of, self_contained
 from envclone.runtimes.docker.owner import Owner
 from envclone.runtimes.docker.site import Site
+from envclone.runtimes.docker.storage.capture import uncopyable
+from envclone.runtimes.docker.storage.layers import own_files
+from envclone.runtimes.docker.storage.volumes import Volumes
+from envclone.runtimes.docker.topology import have_same_layout
+from envclone.runtimes.stdio.placing import with_host, with_wrappers
 
 HUB = "hub (ENVCLONE_HUB_IMAGE)"
 Supplier = Callable[[Mapping[str, Container]], Awaitable[Mapping[str, Image]]]
@@ -32,19 +42,16 @@ Supplier = Callable[[Mapping[str, Container]], Awaitable[Mapping[str, Image]]]
 class Containers:
     def __init__(self, order: Order, home: Home, clone_id: str, wiring: Wiring, supply: Supplier) -> None:
         plan, owner = order.plan, Owner.of(home, clone_id)
-        self._plan, self._wiring, self._supply = plan, wiring, supply
+        self._plan, self._wiring, self._home = plan, wiring, home.path.resolve()
         self._engine = Engine(Endpoint.from_text(order.engine), owner)
+        self._volumes = Volumes(self._engine, owner)
         CloneLedger(home).add_resource(clone_id, removal.ENGINE, order.engine)
-        final = {s.name: self._final(s, s.container) for s in plan.services if s.container}
+        final = self._finals()
         self._site = Site(self._engine, owner, plan, home.folder_of(clone_id), final)
-        wanted = {s.name: final[s.name] for s in plan.services if not s.on_host and s.replicas}
-        wanted[HUB] = Container(Location(""), image=order.hub_image)
-        self._present = present_images(self._engine, wanted)
-        self._supplied = asyncio.ensure_future(
-            self._ask_for({n: c for n, c in wanted.items() if n not in self._present})
-        )
-        self._instances: dict[str, list[ContainerInstance]] = {}
         self._hub_image = order.hub_image
+        self._find_images(final, supply)
+        self._instances: dict[str, list[ContainerInstance]] = {}
+        self._makeups: dict[str, Makeup] = {}
         self.image_ids: dict[str, str] = {}
         self._hub: RemoteHub
 
@@ -61,9 +68,65 @@ class Containers:
         """One for each replica, not yet started. Raises StartError."""
         if service.container and any(other.stack for other in self._plan.services if other.name in service.waits_for):
             self._site.revise(service.name, self._final(service, service.container))
-        made = [self._instance(service, number, tell) for number in range(1, service.replicas + 1)]
-        instances = self._instances[service.name] = await asyncio.gather(*made)
+        if service.stateless:
+            self._makeups[service.name] = await self._makeup(service.name, self._site.settings_of(service.name))
+        made = [shared(self._instance(service, number, tell)) for number in range(1, service.replicas + 1)]
+        try:
+            instances = self._instances[service.name] = await asyncio.gather(*made)
+        finally:
+            for task in made:  # Or one could take the name of a container of the next renewal.
+                task.cancel()
+        lacking = self._site.unsaved(service.name)
+        instances[0].doubts += [f"starts with {key} as new, since the saved state lacks it" for key in lacking]
         return instances
+
+    def check_copyable(self, state: Path | None = None) -> None:
+        """Raises InputError if containers write to what is not the clone's own, or cannot start from `state`."""
+        if problems := list(uncopyable(self._plan)):
+            raise InputError(*problems)
+        if state:
+            self._site.check_state(state)
+
+    async def capture(self, folder: Path) -> None:
+        """Write the volumes into a state folder. Every replica must be frozen. Raises InputError and CloneError."""
+        self.check_copyable()
+        await self._site.capture(folder, await self._image(HUB))
+
+    async def left_behind(self) -> list[Problem]:
+        """Warnings of the files that containers hold outside their mounts. Nothing need be frozen."""
+        # A job makes its files again, and no other container sees them.
+        lasting = [s for s in self._plan.services if any(i.is_alive for i in self._instances.get(s.name, ()))]
+        image = await self._image(HUB)
+        found = await asyncio.gather(*(in_thread(self._own_files, s, image) for s in lasting if not s.stateless))
+        return [problem for problem in found if problem]
+
+    async def renew(self, plan: Plan, wiring: Wiring, keep: Collection[str], supply: Supplier | None) -> set[str]:
+        """Remove the containers and volumes, so that `instances` makes new ones, from `plan.state`.
+
+        The hub and the networks stay. So do those of `keep` that are unchanged and mount no state, which it returns.
+        Without `supply`, the images stay as they are. Raises CloneError.
+        """
+        if not have_same_layout(self._plan, plan):
+            raise CloneError("the clone cannot be renewed with other services, ports or networks")
+        self._plan, self._wiring = plan, wiring
+        final = self._finals()
+        if supply:
+            self._find_images(final, supply)
+        unchanged = {name for name in keep if name in self._instances and await self._is_as_new(name, final[name])}
+        kept = self_contained(unchanged, final)
+        await self._site.renew(plan, final, kept)
+        self._instances = {name: self._instances[name] for name in kept}
+        self._makeups = {name: self._makeups[name] for name in kept}
+        return kept
+
+    def revise(self, service: ServicePlan) -> bool:
+        """Fill in its references again, for its next start. Returns whether that changes anything."""
+        if not service.container or not (instances := self._instances.get(service.name)):
+            return False
+        has_changed = self._site.revise(service.name, self._final(service, service.container))
+        for instance in instances:
+            instance.is_outdated |= has_changed
+        return has_changed
 
     async def healthy(self, service: str) -> None:
         await asyncio.gather(*(instance.healthy() for instance in self._instances[service]))
@@ -110,8 +173,42 @@ class Containers:
         self.image_ids[service.name] = image.id
         return await self._site.instance(service.name, number, image, lambda why: tell(f"not ready: {why}"))
 
-    async def _ask_for(self, missing: Mapping[str, Container]) -> Mapping[str, Image]:
-        return await self._supply(missing) if missing else {}
+    async def _is_as_new(self, name: str, final: Container) -> bool:
+        is_sound = all(each.is_alive and not each.exits and not each.is_outdated for each in self._instances[name])
+        if not is_sound or name not in self._makeups or final.environment != self._site.settings_of(name).environment:
+            return False
+        # An image's own volume is state like any other.
+        has_volumes = bool((await self._image(name)).config.get("Volumes"))
+        return not has_volumes and self._makeups[name] == await self._makeup(name, final)
+
+    async def _makeup(self, name: str, final: Container) -> Makeup:
+        return await in_thread(makeup_of, final, (await self._image(name)).id, self._plan.project, self._home)
+
+    def _own_files(self, service: ServicePlan, image: Image) -> Problem | None:
+        files: list[str] = []
+        try:
+            for instance in self._instances[service.name]:
+                with closing(own_files(self._volumes, instance.name, image)) as found:
+                    files = files or list(islice(found, 2))
+        except ENGINE_ERRORS as error:
+            text = f"may have files outside its volumes ({explain(error)})"
+        else:
+            if not files:
+                return None
+            text = f"has written {printable(files[0])}{' and more' * len(files[1:])} outside its volumes"
+        return Problem("uncopied-files", f"{service.name} {text}; only volumes are copied", service.location)
+
+    def _find_images(self, final: Mapping[str, Container], supply: Supplier) -> None:
+        async def ask_for(missing: Mapping[str, Container]) -> Mapping[str, Image]:
+            return await supply(missing) if missing else {}
+
+        wanted = {s.name: final[s.name] for s in self._plan.services if not s.on_host and s.replicas}
+        wanted[HUB] = Container(Location(""), image=self._hub_image)
+        self._present = present_images(self._engine, wanted)
+        self._supplied = shared(ask_for({name: c for name, c in wanted.items() if name not in self._present}))
+
+    def _finals(self) -> dict[str, Container]:
+        return {s.name: self._final(s, s.container) for s in self._plan.services if s.container}
 
     async def _image(self, name: str) -> Image:
         return self._present.get(name) or (await asyncio.shield(self._supplied))[name]
@@ -129,6 +226,10 @@ class Containers:
         if service.command:
             arguments, variables = expand_command(service.command, lookup)
             container, settings = replace(container, command=tuple(arguments)), settings | variables
+        if port := self._wiring.stdio_port(service):
+            container = with_host(container, port)
+        if servers := self._wiring.stdio_addresses(service):
+            container = with_wrappers(container, servers)
         if build := container.build:
             arguments_now = {name: expand(value, lookup) for name, value in build.args.items()}
             container = replace(container, build=replace(build, args=arguments_now))

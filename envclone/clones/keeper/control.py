@@ -3,13 +3,14 @@
 import asyncio
 import inspect
 import socket
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from envclone.clones import channel
-from envclone.model.errors import CloneError
+from envclone.clones.keeper.caller import Caller
+from envclone.model.errors import CloneError, EnvcloneError
 
 
 async def receive(reader: asyncio.StreamReader) -> Any:
@@ -21,16 +22,21 @@ async def receive(reader: asyncio.StreamReader) -> Any:
         raise EOFError from None
 
 
-async def serve(path: Path, operations: Mapping[str, Callable[..., Any]]) -> asyncio.Server:
-    """One request a connection: an operation's name and its arguments. The reply is its result, or an error."""
+async def serve(
+    path: Path, operations: Mapping[str, Callable[..., Any]], errands: Mapping[str, tuple[Callable[..., Any], str]]
+) -> asyncio.Server:
+    """One request a connection: a name and arguments. The reply is a result or an error, but an errand has a Caller."""
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with closing(writer), suppress(EOFError, ConnectionError):
             name, arguments = await receive(reader)
+            if name in errands:
+                await _run_errand(*errands[name], arguments, reader, writer)
+                return
             try:
                 result = operations[name](*arguments)
                 result = await result if inspect.isawaitable(result) else result
-            except CloneError as error:
+            except EnvcloneError as error:
                 result = error
             except ConnectionError as error:
                 result = CloneError(f"the clone has lost its hub: {error}")
@@ -44,3 +50,28 @@ async def serve(path: Path, operations: Mapping[str, Callable[..., Any]]) -> asy
         listener.bind(address)
     path.chmod(0o600)
     return await asyncio.start_unix_server(answer, sock=listener)
+
+
+async def _run_errand(
+    errand: Callable[..., Any],
+    undone: str,
+    arguments: Sequence[object],
+    reader: asyncio.StreamReader,
+    writer: asyncio.StreamWriter,
+) -> None:
+    caller = Caller(writer)
+
+    async def listen() -> None:
+        with suppress(EOFError):
+            while True:
+                caller.hear(await receive(reader))
+        caller.hang_up()
+
+    listening = asyncio.create_task(listen())
+    try:
+        caller.send("ready", await errand(caller, *arguments))
+    except Exception as error:
+        caller.send_failure(error, undone)
+    listening.cancel()
+    caller.hang_up()
+    await writer.drain()

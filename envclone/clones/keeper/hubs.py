@@ -4,11 +4,12 @@ import socket
 from collections.abc import Sequence
 from typing import Protocol
 
+from envclone.faults.foreign import Guests
 from envclone.faults.rule import Rule
 from envclone.graph.plan import Edge, Plan
+from envclone.hub.backends import Addresses
 from envclone.hub.route import Route
 from envclone.hub.watch.operations import SeenOperations, read_operations
-from envclone.runtimes.protocol import Address
 
 
 class CloneHub(Protocol):
@@ -16,18 +17,24 @@ class CloneHub(Protocol):
 
     async def listen(self, route: Route, sock: socket.socket) -> None: ...
 
-    def set_backends(self, callee: str, addresses: Sequence[Address]) -> None: ...
+    def set_backends(self, callee: str, addresses: Addresses) -> None: ...
 
     async def add_rule(self, id: str, rule: Rule) -> None: ...
+
+    async def crash_of(self, id: str) -> str | None:
+        """What went wrong in the code of a third party's fault."""
 
     async def remove_rule(self, id: str) -> int: ...
 
     async def fired(self, id: str) -> int: ...
 
     async def unjudged(self, id: str) -> tuple[int, int]:
-        """How many connections hid their requests from the rule: those that fell out of HTTP, and the others."""
+        """How many connections the rule could not act on: those that may have carried requests, and the others."""
 
     async def calls(self) -> dict[Edge, int]: ...
+
+    async def hidden(self) -> dict[Edge, int]:
+        """A number for each edge, which grows whenever requests may have passed that `calls` misses."""
 
     async def operations(self) -> dict[Edge, SeenOperations]: ...
 
@@ -38,8 +45,19 @@ class CloneHub(Protocol):
 
     async def end_recording(self) -> None: ...
 
+    async def trace(self, edges: Sequence[Edge] | None) -> None:
+        """None is every edge."""
+
+    async def take_trace(self) -> object:
+        """The next page, still packed."""
+
+    async def end_trace(self) -> None: ...
+
     async def refused(self) -> list[tuple[str, str, int | None]]:
         """Each caller with an outside name that it was kept from, and the port if only that was refused."""
+
+    async def renew(self) -> None:
+        """Reset every connection, and forget rules, counts, recordings and backends. It listens as before."""
 
 
 class LocalHub:
@@ -47,16 +65,20 @@ class LocalHub:
         # Loaded only now, by when the emulator, which is the slowest to start, is already booting.
         from envclone.hub.hub import Hub
 
+        self._guests = Guests()
         self._hub = Hub(plan.products_by_name)
 
     async def listen(self, route: Route, sock: socket.socket) -> None:
         await self._hub.listen(route, sock)
 
-    def set_backends(self, callee: str, addresses: Sequence[Address]) -> None:
+    def set_backends(self, callee: str, addresses: Addresses) -> None:
         self._hub.set_backends(callee, addresses)
 
     async def add_rule(self, id: str, rule: Rule) -> None:
-        self._hub.add_rule(id, rule)
+        self._hub.add_rule(id, self._guests.admit(id, rule))
+
+    async def crash_of(self, id: str) -> str | None:
+        return self._guests.crash_of(id)
 
     async def remove_rule(self, id: str) -> int:
         return self._hub.remove_rule(id)
@@ -70,6 +92,9 @@ class LocalHub:
     async def calls(self) -> dict[Edge, int]:
         return self._hub.calls()
 
+    async def hidden(self) -> dict[Edge, int]:
+        return self._hub.hidden()
+
     async def operations(self) -> dict[Edge, SeenOperations]:
         return read_operations(self._hub.operations())
 
@@ -82,5 +107,18 @@ class LocalHub:
     async def end_recording(self) -> None:
         self._hub.end_recording()
 
+    async def trace(self, edges: Sequence[Edge] | None) -> None:
+        self._hub.trace(edges)
+
+    async def take_trace(self) -> object:
+        return self._hub.take_trace()
+
+    async def end_trace(self) -> None:
+        self._hub.end_trace()
+
     async def refused(self) -> list[tuple[str, str, int | None]]:
         return []
+
+    async def renew(self) -> None:
+        self._guests = Guests()
+        self._hub.renew()

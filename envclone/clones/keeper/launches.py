@@ -1,16 +1,20 @@
 """The command line, environment and folders of each process in a clone."""
 
+import os
 from pathlib import Path
 
 from envclone.clones.keeper.wiring import Wiring
 from envclone.clones.order import Order
 from envclone.cloud.addresses import NO_METADATA, leads_to_an_account
 from envclone.cloud.embedded import emulator_command, emulator_environment
-from envclone.graph.plan import AWS, Plan, ServicePlan, SetupPlan
+from envclone.graph.plan import AWS, Plan, ServicePlan, SetupPlan, SourcePlan
 from envclone.ledger.home import CloneFolder
 from envclone.model.references import differs_by_clone, expand, expand_command
+from envclone.runtimes.process.editables import editable_paths, paths_in_copy
 from envclone.runtimes.process.launch import Launch
+from envclone.runtimes.process.source import enver_of
 from envclone.runtimes.process.table import MARK_VARIABLE
+from envclone.runtimes.stdio.placing import host_on_host
 
 SETUP = "setup"
 
@@ -24,16 +28,31 @@ def aws_safe_settings(service: ServicePlan, plan: Plan) -> dict[str, str]:
     }
 
 
+def _editables_of_commit(service: ServicePlan) -> list[str]:
+    """A carried environment is not looked at, since it is pointed at the copy."""
+    if (source := service.source) is None or (enver := enver_of(service)) is None or enver.repository:
+        return []
+    project, root, folder = map(enver.in_working_tree, (source.project, source.root, source.folder))
+    return paths_in_copy(editable_paths(), SourcePlan(project, root, folder))
+
+
 class Launches:
     def __init__(self, order: Order, folder: CloneFolder, wiring: Wiring) -> None:
-        self._inherited, self._folder, self._wiring = order.inherited, folder, wiring
-        self._plan = order.plan
+        self._folder, self._wiring = folder, wiring
+        self.turn_to(order)
+
+    def turn_to(self, order: Order) -> None:
+        self._plan, self._inherited = order.plan, order.inherited
 
     def of_replica(self, service: ServicePlan, replica: int, working_folder: Path) -> Launch:
         lookup = self._wiring.lookup(service.name, replica)
         arguments, variables = expand_command(service.command or (), lookup)
+        if port := self._wiring.stdio_port(service):
+            arguments = [*host_on_host(port), *arguments]
         settings = {name: expand(value, lookup) for name, value in aws_safe_settings(service, self._plan).items()}
         settings |= variables | self._wiring.aws_settings(service.name)
+        if own := _editables_of_commit(service):
+            settings["PYTHONPATH"] = os.pathsep.join(filter(None, [settings.get("PYTHONPATH"), *own]))
         environment = self._environment(service.name, str(replica), {"ENVCLONE_REPLICA": str(replica)} | settings)
         return Launch(arguments, environment, working_folder, self._folder.log(service.name, replica))
 
@@ -55,7 +74,7 @@ class Launches:
     def of_emulator(self, port: int) -> Launch:
         name = self._plan.emulator
         data = self._folder.data(name)
-        data.mkdir(parents=True)
+        data.mkdir(parents=True, exist_ok=True)
         environment = self._environment(name, "1", emulator_environment(port, data, self._wiring.aws_endpoint(AWS)))
         return Launch(emulator_command(sealed=self._plan.sealed), environment, data, self._folder.log(name, 1))
 

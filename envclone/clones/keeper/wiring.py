@@ -4,15 +4,18 @@ import os
 import re
 import socket
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 from envclone.cloud.addresses import NO_METADATA, client_environment, resource_attributes
+from envclone.graph.external_plan import AUTHORITY_REFERENCE, PROXY_REFERENCE, ROOTS_REFERENCE
 from envclone.graph.plan import (
     AWS,
     AWS_HOST,
     AWS_PORT,
     WORKLOAD,
+    Edge,
     Plan,
     PortPlan,
     ServicePlan,
@@ -24,15 +27,16 @@ from envclone.ledger.home import CloneFolder
 from envclone.model.enver import enver_meant, host_name, plain_name
 from envclone.model.references import Lookup, expand
 from envclone.runtimes.process.ports import LOOPBACK, PortLeases, listening_sockets
+from envclone.runtimes.stdio.placing import wrapper_in_container, wrapper_on_host
 
 
 class Wiring:
     """Callers are spelled as in edges. Only those on the host have listeners; containers go by name."""
 
     def __init__(self, plan: Plan, folder: CloneFolder) -> None:
-        self._plan, self._folder = plan, folder
-        self._services = {service.name: service for service in plan.services}
-        self._resources = {resource.product: resource for resource in plan.resources}
+        self._folder = folder
+        self._generated: dict[tuple[str, str], str] = defaultdict(lambda: os.urandom(16).hex())
+        self.turn_to(plan, {})
         self._contained = {edge_name(service.name) for service in plan.services if not service.on_host}
         self._ports = {
             f"{service.name}.{key}": port
@@ -41,18 +45,27 @@ class Wiring:
             for key in (port.product, *port.aliases)
         }
         self._ports |= {product: PortPlan(product.rpartition(".")[2], "http") for product in plan.absent_products}
+        self.roots_file, self.authority_file = folder.path / "roots.pem", folder.path / "authority.pem"
         self._leases = PortLeases()
         self.outputs: dict[tuple[str, str], str] = {}
         """Stacks' values by service and product, each from when its stack is up."""
         self.hidden: list[str] = []
         """All that is to be redacted, which grows with stacks' secret outputs."""
         self._own_ports: dict[tuple[str, int, str], int] = {}
-        self.secrets = {
-            (owner, name): os.urandom(16).hex() for service in plan.services for name, owner in service.secrets.items()
-        }
         kept = {route: plan.kept_ports.get((route.caller, route.callee)) for route in self._routes()}
         self.listeners: dict[Route, socket.socket] = listening_sockets(kept)
-        self._hub_ports = {(route.caller, route.callee): s.getsockname()[1] for route, s in self.listeners.items()}
+        self._hub_ports: dict[Edge, int] = {
+            (route.caller, route.callee): s.getsockname()[1] for route, s in self.listeners.items()
+        }
+
+    def turn_to(self, plan: Plan, saved: Mapping[tuple[str, str], str]) -> None:
+        """The plan has the same ports and edges. Secrets are the `saved` ones, or else as before any rotation."""
+        self._plan = plan
+        self._services = {service.name: service for service in plan.services}
+        self._resources = {resource.product: resource for resource in plan.resources}
+        self._paths = {service.name: service.external.path for service in plan.services if service.external}
+        keys = [(owner, name) for service in plan.services for name, owner in service.secrets.items()]
+        self.secrets = {key: saved.get(key) or self._generated[key] for key in keys}
 
     def _routes(self) -> set[Route]:
         processes = [service for service in self._plan.services if service.on_host and service.runs]
@@ -79,6 +92,25 @@ class Wiring:
             self._own_ports[key] = self._leases.take()
         return self._own_ports[key]
 
+    def hub_port(self, service: str, product: str) -> int:
+        """Where a process reaches a product that it consumes."""
+        return self._hub_ports[edge_name(service), self._callee(product)]
+
+    def proxy_port(self, service: str) -> int:
+        """That of a process's HTTPS proxy, which its replicas share."""
+        return self.own_port(service, 0, PROXY_REFERENCE)
+
+    def stdio_port(self, service: ServicePlan) -> str | None:
+        """Where envclone listens for it, if it is an MCP server on standard input and output."""
+        ports = (port.product for port in service.ports if port.is_stdio)
+        return next((self.lookup(service.name)(f"self.{product}.port") for product in ports), None)
+
+    def stdio_addresses(self, service: ServicePlan) -> dict[str, tuple[str, int]]:
+        """Where it finds each such server that it consumes."""
+        used = (name for name in service.calls if name in self._ports and self._ports[name].is_stdio)
+        lookup = self.lookup(service.name)
+        return {name: (lookup(f"{name}.host"), int(lookup(f"{name}.port"))) for name in used}
+
     def aws_endpoint(self, caller: str) -> str:
         if caller in self._contained:
             return f"http://{AWS_HOST}:{AWS_PORT}"
@@ -103,6 +135,10 @@ class Wiring:
             return data_folder_of(me, viewer.strip('"') if viewer in self._contained else me)
         if name == "self.python":
             return "python3" if viewer in self._contained else sys.executable
+        if name == PROXY_REFERENCE:
+            return f"http://{LOOPBACK}:{self.proxy_port(me)}"
+        if name in (ROOTS_REFERENCE, AUTHORITY_REFERENCE):
+            return str(self.roots_file if name == ROOTS_REFERENCE else self.authority_file)
         is_own = name.startswith("self.") and name.rpartition(".")[0] not in self._ports
         name = f"{me}.{name.removeprefix('self.')}" if is_own else name
         product, _, attribute = name.rpartition(".")
@@ -112,7 +148,12 @@ class Wiring:
             return resource_attributes(resource, self.aws_endpoint(caller))[attribute.removeprefix("public_")]
         if product in self._ports:
             host, port = self._address(caller, replica, product, is_own=is_own)
-            return {"host": host, "port": str(port)}.get(attribute, f"{self._ports[product].scheme}://{host}:{port}")
+            if attribute == "command" and caller in self._contained:
+                return wrapper_in_container(product)
+            if attribute == "command":
+                return wrapper_on_host(self._folder.path, product, port or 0)
+            url = f"{self._ports[product].scheme}://{host}:{port}{self._paths.get(service, '')}"
+            return {"host": host, "port": str(port)}.get(attribute, url)
         if key == "secrets" and service in self._services:
             return self.secrets[self._services[service].secrets[attribute], attribute]
         if service not in self._services or key not in self._services[service].values:
@@ -168,6 +209,7 @@ class Wiring:
 
     def _attributes(self, service: ServicePlan) -> Iterator[tuple[str, tuple[str, ...]]]:
         yield from ((key, ("url", "host", "port")) for port in service.ports for key in (port.product, *port.aliases))
+        yield from ((port.product, ("command",)) for port in service.ports if port.is_stdio)
         for owner, _, key in (product.rpartition(".") for product in self._resources):
             if owner == service.name:
                 yield key, ("url", "host", "port", "name", "arn")
