@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from envclone.model.expectation import Expectation
+from envclone.model.observe_measures import AI_MEASURES
 from envclone.trials.measures import PERCENTILES, show_value
 from envclone.trials.samples import Outcome, Samples
 
@@ -33,6 +34,7 @@ class AbortWatch:
 
     def __init__(self, conditions: Sequence[Expectation], samples: Samples, rate: float, after: float) -> None:
         """It watches the passes due from `after` seconds into the workload, and earlier ones that fail after that."""
+        conditions = [condition for condition in conditions if condition.name not in AI_MEASURES]
         self._conditions, self._samples, self._rate, self._after = conditions, samples, rate, after
         self._first = math.ceil(after * rate)
         self._stragglers = 0

@@ -1,8 +1,8 @@
-"""Whether the system was sound before any fault. The baseline is short, so it is judged as observed."""
+"""Whether the system was sound before any fault. The baseline is short, so as a rule it is judged as observed."""
 
 from envclone.model.expectation import Expectation
 from envclone.model.experiment import Experiment
-from envclone.trials.judging import UPPER_LIMITS, judge_as_observed
+from envclone.trials.judging import UPPER_LIMITS, judge, judge_as_observed
 from envclone.trials.measures import PERCENTILES, request_measures
 from envclone.trials.samples import Samples
 
@@ -13,7 +13,8 @@ def baseline_count(rate: float) -> int:
     return max(FEWEST_PASSES, min(MOST_PASSES, round(rate * MOST_SECONDS)))
 
 
-def baseline_flaw(experiment: Experiment, baseline: Samples) -> str | None:
+def baseline_flaw(experiment: Experiment, baseline: Samples, *, has_profile: bool = False) -> str | None:
+    """With an edge profile some requests are slow or fail by chance, so it takes confidence to call that a flaw."""
     commonest = "".join(f" ({reason})" for reason, _ in baseline.reasons.most_common(1))
     if baseline.failed == len(baseline):
         return f"every request of the baseline failed, before any fault{commonest}"
@@ -21,7 +22,7 @@ def baseline_flaw(experiment: Experiment, baseline: Samples) -> str | None:
     # Over so few passes the last reply would drag throughput down, so this is the most that a long run could have.
     measures = request_measures(baseline, rate) | {"throughput": rate * (1 - baseline.failed / len(baseline))}
     for expectation in filter(_asks_for_health, experiment.expect):
-        result = judge_as_observed(expectation, measures[expectation.name], baseline)
+        result = (judge if has_profile else judge_as_observed)(expectation, measures[expectation.name], baseline)
         if result.verdict == "refuted":
             return f"`{expectation}` was already broken in the baseline, before any fault: {result.reason}{commonest}"
     return None

@@ -7,15 +7,22 @@ from itertools import chain
 
 from envclone.clones.fault_state import FaultState
 from envclone.graph.observed import Observation
-from envclone.graph.plan import Edge, edge_name
+from envclone.graph.plan import AWS, Edge, edge_name
+from envclone.ledger.details import Details
 from envclone.model.expectation import REQUEST_MEASURES, VIOLATIONS, Expectation
+from envclone.model.observe_measures import AI_MEASURES
 from envclone.model.units import show_duration, show_share
+from envclone.trials.ai_verdicts.judging import judge_measured
+from envclone.trials.ai_verdicts.measuring import NOT_OBSERVED, kept
 from envclone.trials.judging import UPPER_LIMITS, judge
 from envclone.trials.measures import PERCENTILES, Value, request_measures
+from envclone.trials.observing.measured import Measured, rounded
+from envclone.trials.observing.run import Run
 from envclone.trials.planning import TrialPlan
-from envclone.trials.result import ExpectationResult, Verdict, combine
-from envclone.trials.samples import Samples
+from envclone.trials.result import ExpectationResult, Observed, Verdict, combine
+from envclone.trials.samples import Samples, Stretch
 from envclone.trials.traffic.findings import Findings
+from envclone.trials.undercount import UNREADABLE, as_lower_bound
 
 LATE_SECONDS, TOLERATED_LATE_SHARE = 0.25, 0.1
 CANNOT_KEEP_UP = "the load could not be kept up"
@@ -27,15 +34,29 @@ class Evidence:
     faults: list[FaultState] = field(default_factory=list)
     calls_at_start: Mapping[Edge, int] = field(default_factory=dict)
     calls_at_end: Mapping[Edge, int] = field(default_factory=dict)
+    hidden_at_start: Mapping[Edge, int] = field(default_factory=dict)
+    hidden_at_end: Mapping[Edge, int] = field(default_factory=dict)
+    """Where these two differ, requests may have passed that the hub could not count."""
     values: dict[str, Value] = field(default_factory=dict)
     """`recovery`, `exit` and the probes."""
     not_recovered_after: float | None = None
     command_ending: str = ""
     aborted: str | None = None
     invalid: str | None = None
+    doubts: list[str] = field(default_factory=list)
+    """Each keeps it from holding, though it may still be refuted."""
     warnings: list[str] = field(default_factory=list)
     traffic: Findings = field(default_factory=Findings)
     undeclared: list[Observation] = field(default_factory=list)
+    stretches: list[Stretch] = field(default_factory=list)
+    began: float | None = None
+    ended: float | None = None
+    """These two are the workload's, on the monotonic clock."""
+    details: Details = field(default_factory=Details)
+    run: Run | None = None
+    control: Run | None = None
+    """These two last only until `observed` has been worked out from them."""
+    observed: dict[str, Measured] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -45,6 +66,7 @@ class Conclusion:
     measures: dict[str, Value]
     expectations: tuple[ExpectationResult, ...]
     warnings: tuple[str, ...] = ()
+    observed: Mapping[str, Observed] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -58,6 +80,13 @@ class _Span:
 
 
 def conclude(plan: TrialPlan, evidence: Evidence) -> Conclusion:
+    conclusion = _conclude(plan, evidence)
+    found = {name: evidence.observed.get(name, NOT_OBSERVED) for name in plan.wanted}
+    measures = conclusion.measures | {name: rounded(each.value) for name, each in found.items()}
+    return replace(conclusion, measures=measures, observed={name: kept(name, each) for name, each in found.items()})
+
+
+def _conclude(plan: TrialPlan, evidence: Evidence) -> Conclusion:
     span, samples, workload = _span(plan, evidence), evidence.samples, plan.experiment.workload
     # An earlier pass that succeeded may never have met the fault, and would only dilute the window.
     window, due = samples.with_stragglers(span.start, span.end, only_failed=True), samples.between(span.start, span.end)
@@ -72,7 +101,7 @@ def conclude(plan: TrialPlan, evidence: Evidence) -> Conclusion:
     results = tuple(
         _judge_latency(expectation, window, wider, workload.rate)
         if expectation.name in PERCENTILES
-        else _judge(expectation, measures, window, evidence)
+        else _judge(expectation, measures, window, evidence, plan.edges.get(expectation.measure, frozenset()))
         for expectation in plan.experiment.expect
     )
     flaws = chain(_unfired(plan, evidence), _lateness(plan, window, wider, results))
@@ -93,11 +122,20 @@ def conclude(plan: TrialPlan, evidence: Evidence) -> Conclusion:
 
 
 def _escapes(plan: TrialPlan, evidence: Evidence) -> Iterator[str]:
+    yield from evidence.doubts
     for fault, state in zip(plan.faults, evidence.faults, strict=True):
-        if state.lapsed:
+        if state.lapsed and (why := getattr(fault.fault, "why_missed", None)):
+            yield (
+                f"the fault {fault.kind} on {fault.target} could not act on {state.lapsed} of the messages "
+                f"that it may have been meant for: {why}"
+            )
+        elif state.lapsed:
+            tools = "; an MCP call over HTTP/2, batched or over 16 MiB" if fault.match and fault.match.tool else ""
             yield (
                 f"the fault {fault.kind} on {fault.target} missed the requests on {_connections(state.lapsed)} "
-                "that the hub had stopped reading, after a message that was not well-formed HTTP"
+                f"that the hub could not read ({UNREADABLE}; on AWS, a chunked or very large body{tools}) "
+                "or answer; aim it at a port without such traffic, "
+                "or use a kind that acts on connections, with no `match`"
             )
 
 
@@ -111,17 +149,23 @@ def _caveats(plan: TrialPlan, evidence: Evidence, window: Samples) -> Iterator[s
         yield f"{outside} more requests failed while no fault was in force; only `window: all` counts them"
     system = plan.constellation
     for fault, state in zip(plan.faults, evidence.faults, strict=True):
-        if state.unread:
+        if state.unread and fault.kind == "duplicate":
+            yield (
+                f"the fault duplicate on {fault.target} could not repeat some requests: they were too large or not "
+                "readable, or the callee dropped their copies unanswered"
+            )
+        elif state.unread:
             yield (
                 f"the fault {fault.kind} on {fault.target} could not act on {_connections(state.unread)} "
-                "that did not carry plain HTTP/1, such as TLS, HTTP/2 or a WebSocket"
+                "that carried what it cannot read or change, such as a WebSocket"
             )
         for name in dict.fromkeys(name for name, _ in fault.instances):
             protocols = set(system.contracts[name].ports.values())
             calls = frozenset(edge for edge in state.calls_at_end if edge[1].rpartition(".")[0] == edge_name(name))
             is_called = count_calls(calls, state.calls_at_end) > count_calls(calls, state.calls_at_start)
-            # Only of HTTP does the hub count each use, and a reader of a queue works without being called.
-            is_idle = (protocols == {"http"} and not is_called) or ("auto" in protocols and not calls)
+            # Only of HTTP and gRPC does the hub count each use, and a reader of a queue works without being called.
+            is_counted = bool(protocols) and protocols <= {"http", "grpc"}
+            is_idle = (is_counted and not is_called) or ("auto" in protocols and not calls)
             if is_idle and not any(map(system.reads_messages, system.links_from[name])):
                 yield f"nothing called {name} while the fault {fault.kind} was in force, so it was not put to the test"
 
@@ -157,8 +201,10 @@ def _judge_latency(expectation: Expectation, window: Samples, wider: Samples, ra
 
 
 def _judge(
-    expectation: Expectation, measures: Mapping[str, Value], window: Samples, seen: Evidence
+    expectation: Expectation, measures: Mapping[str, Value], window: Samples, seen: Evidence, edges: frozenset[Edge]
 ) -> ExpectationResult:
+    if expectation.name in AI_MEASURES:
+        return judge_measured(expectation, seen.observed.get(expectation.name, NOT_OBSERVED))
     if expectation.name == VIOLATIONS:
         return seen.traffic.judge(expectation)
     if expectation.name == "recovery" and seen.not_recovered_after is not None:
@@ -166,6 +212,8 @@ def _judge(
         return ExpectationResult(expectation.text, "refuted", None, reason)
     has_nothing = not window and (expectation.name in REQUEST_MEASURES)
     result = judge(expectation, None if has_nothing else measures.get(expectation.measure), window)
+    if count_calls(edges, seen.hidden_at_end) > count_calls(edges, seen.hidden_at_start):
+        return as_lower_bound(expectation, result)
     if expectation.name == "exit" and result.verdict == "refuted":
         return ExpectationResult(result.expectation, "refuted", result.observed, f"the command {seen.command_ending}")
     return result
@@ -175,9 +223,11 @@ def _unfired(plan: TrialPlan, evidence: Evidence) -> Iterator[str]:
     for fault, state in zip(plan.faults, evidence.faults, strict=True):
         if not state.fired and not evidence.aborted:
             cause = "nothing that it matches crossed that edge" if fault.edges else "the service was not running"
-            cause = (
-                "the workload ended before it was due" if state.started is None else f"{cause} while it was in force"
-            )
+            cause = getattr(fault.fault, "why_unfired", cause)
+            cause = state.why_idle or f"{cause} while it was in force"
+            if fault.match and fault.match.operation and any(callee == AWS for _, callee in fault.edges):
+                cause += "; of AWS's REST services, match.operation knows only the common operations"
+            cause = "the workload ended before it was due" if state.started is None else cause
             yield f"the fault {fault.kind} on {fault.target} never fired: {cause}"
 
 

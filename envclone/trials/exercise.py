@@ -2,29 +2,36 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Sequence
-from typing import TextIO
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, TextIO
 
 import aiohttp
 
 from envclone.clones.live import LiveClone
 from envclone.clones.making import Progress
 from envclone.clones.redaction import likely_secrets
-from envclone.graph.plan import AWS, FaultPlan
+from envclone.graph.edge_profiles import in_force
+from envclone.graph.plan import AWS
 from envclone.model.errors import CloneError
 from envclone.model.units import show_duration
 from envclone.model.workload import CommandStep, Step
 from envclone.trials import probes
-from envclone.trials.abort import AbortWatch
 from envclone.trials.baseline import baseline_count, baseline_flaw
 from envclone.trials.client import OverloadError, Visit, open_session, perform
 from envclone.trials.commands import CommandError, run_command
-from envclone.trials.evidence import CANNOT_KEEP_UP, Evidence, count_calls
+from envclone.trials.evidence import CANNOT_KEEP_UP, Evidence
+from envclone.trials.externals import ThirdParties
+from envclone.trials.length import expiry_seconds
 from envclone.trials.load import Load
+from envclone.trials.lookout import Lookout
 from envclone.trials.planning import TrialPlan
 from envclone.trials.recovery import recover
 from envclone.trials.samples import Samples
 from envclone.trials.steps import PreparedStep, StepError, as_text
+
+if TYPE_CHECKING:
+    from envclone.trials.observing.witness import Witness
 
 LOOK_EVERY = 0.1
 
@@ -34,23 +41,43 @@ class InvalidTrialError(Exception):
 
 
 class Exercise:
-    def __init__(self, plan: TrialPlan, clone: LiveClone, seed: int, progress: Progress) -> None:
-        self.evidence = Evidence()
+    def __init__(
+        self,
+        plan: TrialPlan,
+        clone: LiveClone,
+        seed: int,
+        progress: Progress,
+        *,
+        publishes: bool = True,
+        is_control: bool = False,
+    ) -> None:
+        """Unless it `publishes`, what it records of third parties replaces none of the project's files.
+
+        A control gets the same passes, but no faults and no probes, and is never aborted.
+        """
+        self.evidence, self._publishes, self._is_control = Evidence(), publishes, is_control
+        self._faults = () if is_control else plan.faults
         self._plan, self._clone, self._seed, self._progress = plan, clone, seed, progress
         self._experiment, self._workload = plan.experiment, plan.experiment.workload
         self._visit = Visit(clone.lookup)
+        self._witness: Witness | None = None
+        self._fault_ids: list[str] = []
+        if plan.wanted:
+            from envclone.trials.observing import witness
 
-    async def run(self, *, control: bool = False) -> Evidence:
-        """As a `control`, it runs the workload with no faults and stops there."""
+            self._witness = witness.Witness(plan, clone, seed)
+
+    async def run(self) -> Evidence:
         try:
             with self._clone.folder.results.open("w") as results:
                 async with open_session(reuse=not self._targets_replicas()) as session:
                     await self._before(session)
                     if self._workload.command:
-                        await self._run_command(() if control else self._plan.faults)
+                        async with self._observed(session):
+                            await self._run_command()
                     else:
                         await self._run_requests(session, results)
-            if not self.evidence.aborted and not control:
+            if not self.evidence.aborted and not self._is_control:
                 await self._probe()
         except InvalidTrialError as error:
             self.evidence.invalid = str(error)
@@ -59,11 +86,12 @@ class Exercise:
         except OSError as error:
             raise CloneError(f"the trial's files in the clone cannot be written: {error}") from None
         for name, crash in self._clone.crashes():
-            if name == AWS:
+            if name == AWS or (self._is_control and self._witness):
                 self.evidence.invalid = f"during the trial, {crash.message}"
             else:
                 self.evidence.warnings.append(f"during the trial, {crash.message}")
         self.evidence.warnings += map(str, self._clone.notices())
+        ThirdParties(self._plan, self._clone).settle(self.evidence, keeps_recordings=self._publishes)
         return self.evidence
 
     def _targets_replicas(self) -> bool:
@@ -98,7 +126,7 @@ class Exercise:
         if self._experiment.before:
             self._progress("before", "done", True)
 
-    async def _run_command(self, faults: Sequence[FaultPlan]) -> None:
+    async def _run_command(self) -> None:
         async def command() -> None:
             workload = self._workload
             try:
@@ -110,30 +138,53 @@ class Exercise:
             self.evidence.values["exit"], self.evidence.command_ending = finished.code, finished.ending
 
         self._progress("workload", "running", False)
-        ids, _ = self._begin(faults)
-        await self._watched(command(), ids, self._abort_watch())
+        self._begin()
+        await self._watched(command(), self._lookout())
         self._progress("workload", "done", True)
 
     async def _run_requests(self, session: aiohttp.ClientSession, results: TextIO) -> None:
         workload, evidence = self._workload, self.evidence
         steps = [self._prepared(step) for step in workload.all_steps]
-        load = Load(self._plan, session, steps, self._visit, results, self._seed)
+        log = self._witness.passes if self._witness else None
+        load = Load(self._plan, session, steps, self._visit, results, self._seed, log)
+        evidence.stretches = load.stretches
         if warmup := workload.warmup if isinstance(workload.warmup, int) else round(workload.warmup * workload.rate):
             await self._unfaulted(load, "warmup", warmup)
         usual_errors = 0.0
         if self._plan.faults:
             count = baseline_count(workload.rate)
             baseline = await self._unfaulted(load, "baseline", count)
-            if flaw := baseline_flaw(self._experiment, baseline):
+            has_profile = bool(in_force(self._plan.profile, self._plan.constellation))
+            if flaw := baseline_flaw(self._experiment, baseline, has_profile=has_profile):
                 raise InvalidTrialError(flaw)
             usual_errors = baseline.failed / count
-        watch = self._abort_watch()
-        load.on_finish = watch.note if self._experiment.abort_when else None
-        ids, origin = self._begin(self._plan.faults)
-        await self._watched(load.run(evidence.samples, "workload", self._plan.count, origin), ids, watch)
+        async with self._observed(session):
+            await self._run_counted(load, usual_errors)
+
+    async def _run_counted(self, load: Load, usual_errors: float) -> None:
+        evidence, lookout = self.evidence, self._lookout()
+        load.on_finish = lookout.note if lookout else None
+        await self._watched(load.run(evidence.samples, "workload", self._plan.count, self._begin()), lookout)
         self._progress("workload", f"{len(evidence.samples)} requests, {evidence.samples.failed} failed", True)
         if not evidence.aborted and (ends := [end for fault in evidence.faults if (end := fault.spent or fault.ended)]):
             await self._recover(load, max(ends), usual_errors)
+        elif self._is_control and self._plan.faults:  # So that it is watched for about as long.
+            await self._recover(load, time.monotonic(), usual_errors)
+
+    @asynccontextmanager
+    async def _observed(self, session: aiohttp.ClientSession) -> AsyncIterator[None]:
+        evidence, witness = self.evidence, self._witness
+        if witness is None:
+            yield
+            return
+        async with witness.watching(session, self._visit.cookies):
+            yield
+            if not evidence.aborted and (ends := [fault.ended for fault in evidence.faults if fault.ended]):
+                await witness.await_agreement(max(ends))
+        evidence.run = await asyncio.to_thread(witness.run, evidence.began or 0, self._fault_ids)
+        evidence.warnings += witness.warnings()
+        if witness.flaw:
+            raise InvalidTrialError(witness.flaw)
 
     async def _unfaulted(self, load: Load, phase: str, count: int) -> Samples:
         samples = Samples()
@@ -142,48 +193,45 @@ class Exercise:
         self._progress(phase, f"{count} requests, {samples.failed} failed", True)
         return samples
 
-    def _abort_watch(self) -> AbortWatch:
-        rate, faults = self._workload.rate, self._plan.faults
-        start = min(fault.after for fault in faults) if faults and self._experiment.window != "all" else 0
-        return AbortWatch(self._experiment.abort_when, self.evidence.samples, rate, start)
+    def _lookout(self) -> Lookout | None:
+        may_abort = self._experiment.abort_when and not self._is_control
+        return Lookout(self._plan, self._clone, self.evidence, self._witness) if may_abort else None
 
-    def _begin(self, faults: Sequence[FaultPlan]) -> tuple[list[str], float]:
+    def _begin(self) -> float:
         for _, crash in self._clone.crashes():
             raise InvalidTrialError(f"before any fault, {crash.message}")
-        self.evidence.calls_at_start = self._clone.calls()
-        return self._clone.add_faults(faults, self._seed, under_load=True)
+        self.evidence.calls_at_start, self.evidence.hidden_at_start = self._clone.calls(), self._clone.hidden()
+        longest = expiry_seconds(self._plan)
+        self._fault_ids, self.evidence.began = self._clone.add_faults(
+            self._faults, self._seed, workload_seconds=longest
+        )
+        return self.evidence.began
 
-    async def _watched(self, workload: Awaitable[None], ids: list[str], watch: AbortWatch) -> None:
+    async def _watched(self, workload: Awaitable[None], lookout: Lookout | None) -> None:
         """Run the workload to its end or until it is aborted, and lift the faults either way."""
         evidence, task, told = self.evidence, asyncio.ensure_future(workload), time.monotonic()
+        ids = self._fault_ids
+        has_failed = any(entry.failure for entry in self._clone.faults(ids))
         try:
-            while not task.done() and not evidence.aborted:
+            while not task.done() and not evidence.aborted and not has_failed:
                 await asyncio.wait([task], timeout=LOOK_EVERY)
                 if not self._clone.is_alive:
                     self._clone.calls()  # Raises, and says what became of it.
-                evidence.aborted = watch.reason(await self._calls_so_far(ids))
+                evidence.aborted = await lookout.reason(ids) if lookout else None
                 if evidence.samples and time.monotonic() - told > 0.5:
                     told, samples = time.monotonic(), evidence.samples
                     self._progress("workload", f"{len(samples)} of {self._plan.count}, {samples.failed} failed", False)
         finally:
             task.cancel()
             await asyncio.wait([task])
-        evidence.faults = self._clone.lift_faults(ids)
-        evidence.calls_at_end = self._clone.calls()
+        evidence.ended = time.monotonic()
+        lifted = self._clone.lift_faults(ids, hurry=bool(evidence.aborted) or has_failed)
+        evidence.faults, evidence.calls_at_end = [entry.state for entry in lifted], self._clone.calls()
+        evidence.hidden_at_end = self._clone.hidden()
+        if failure := next((entry.failure for entry in lifted if entry.failure), None):
+            raise InvalidTrialError(failure)
         if not task.cancelled():
             task.result()
-
-    async def _calls_so_far(self, ids: list[str]) -> dict[str, int]:
-        names = [condition.measure for condition in self._experiment.abort_when if condition.edge]
-        if not names:
-            return {}
-        before = self.evidence.calls_at_start
-        if ids and self._experiment.window != "all":
-            if not (begun := [s for s in await asyncio.to_thread(self._clone.fault_states, ids) if s.started]):
-                return {}
-            before = min(begun, key=lambda state: state.started or 0).calls_at_start
-        now, edges = await asyncio.to_thread(self._clone.calls), self._plan.edges
-        return {name: count_calls(edges[name], now) - count_calls(edges[name], before) for name in names}
 
     async def _recover(self, load: Load, ended: float, usual_errors: float) -> None:
         self._progress("recovery", "running", False)

@@ -5,11 +5,15 @@ from collections.abc import Iterator
 
 from envclone.faults.latency import Latency
 from envclone.faults.restart import Restart
+from envclone.faults.schedule import ROUNDING
+from envclone.graph.plan import FaultPlan
 from envclone.graph.schemas import Schemas
+from envclone.graph.timing import cut_short
 from envclone.model.errors import Problem
 from envclone.model.expectation import REQUEST_MEASURES, VIOLATIONS, Expectation
-from envclone.model.fault import FaultSpec
+from envclone.model.observe_measures import AI_MEASURES
 from envclone.model.units import show_duration
+from envclone.trials.ai_verdicts.foresight import foreseen_of_ai
 from envclone.trials.judging import UPPER_LIMITS, tolerated_share
 from envclone.trials.measures import PERCENTILES
 from envclone.trials.planning import TrialPlan
@@ -34,6 +38,8 @@ def foreseen(plan: TrialPlan) -> Iterator[Problem]:
         yield Problem("left-out", message, at("workload", "target"))
     in_window = _requests_in_window(plan)
     for index, expectation in enumerate(experiment.expect):
+        if expectation.name in AI_MEASURES:
+            continue
         if why := _unmeasurable(expectation, plan):
             message = f"`{expectation}` will have nothing to count and be inconclusive: {why}"
             yield Problem("unmeasurable", message, at("expect", index))
@@ -51,7 +57,8 @@ def foreseen(plan: TrialPlan) -> Iterator[Problem]:
                 "so it can be refuted or inconclusive, but not held"
             )
             yield Problem("too-few-requests", message, at("expect", index))
-    for index, fault in enumerate(experiment.faults):
+    yield from foreseen_of_ai(plan, in_window)
+    for index, fault in enumerate(plan.faults if len(plan.faults) == len(experiment.faults) else ()):
         if doubt := _fault_doubt(fault, plan):
             yield Problem("weak-fault", doubt, at("faults", index))
     for index, condition in enumerate(experiment.abort_when):
@@ -68,16 +75,17 @@ def foreseen(plan: TrialPlan) -> Iterator[Problem]:
         yield Problem("shared-items", message, at("workload", "items"))
 
 
-def _fault_doubt(spec: FaultSpec, plan: TrialPlan) -> str | None:
+def _fault_doubt(spec: FaultPlan, plan: TrialPlan) -> str | None:
     workload, fault = plan.experiment.workload, spec.fault
     if not workload.command and spec.after >= (length := plan.count / workload.rate):
         timing = f"it starts after {show_duration(spec.after)}, but the workload lasts {show_duration(length)}"
         return f"this fault may never fire: {timing}"
-    if isinstance(fault, Latency) and spec.duration and fault.delay >= spec.duration:
+    is_by_item = bool(spec.course and spec.course.items)  # Such delays run to their end.
+    if isinstance(fault, Latency) and spec.duration and fault.delay >= spec.duration and not is_by_item:
         return f"no delay outlasts its fault, so none will be longer than the duration, {show_duration(spec.duration)}"
     if isinstance(fault, Restart) and workload.command and not spec.after:
         return "this restart may be over before the command has sent anything; give it an `after`"
-    return None
+    return cut_short(spec, None if workload.command else plan.count, workload.rate)
 
 
 def _unmeasurable(expectation: Expectation, plan: TrialPlan) -> str | None:
@@ -95,9 +103,10 @@ def _unmeasurable(expectation: Expectation, plan: TrialPlan) -> str | None:
 
 def _requests_in_window(plan: TrialPlan) -> int:
     experiment = plan.experiment
-    if not experiment.faults or experiment.window == "all":
+    if not plan.faults or experiment.window == "all":
         return plan.count
     rate = experiment.workload.rate
-    start = min(fault.after for fault in experiment.faults)
-    end = max(fault.after + (fault.duration or math.inf) for fault in experiment.faults)
-    return max(0, round(min(plan.count, end * rate) - start * rate))
+    start = min(fault.after for fault in plan.faults)
+    end = max(fault.after + (fault.duration or math.inf) for fault in plan.faults)
+    # An item is due at each whole number, and a fault that is given in items starts halfway between two.
+    return max(0, math.ceil(min(plan.count, end * rate) - ROUNDING) - math.ceil(start * rate - ROUNDING))

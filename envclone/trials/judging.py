@@ -1,8 +1,9 @@
 """Whether one expectation holds."""
 
 import math
+from collections.abc import Sequence
 
-from envclone.model.expectation import Expectation
+from envclone.model.expectation import MEASURES, Expectation
 from envclone.model.units import show_share
 from envclone.trials import statistics
 from envclone.trials.measures import PERCENTILES, Value, percentile, show_value
@@ -17,9 +18,10 @@ def tolerated_share(expectation: Expectation) -> float | None:
 
     `p95 < 800ms` says the same as: under 5% of requests take 800 ms or more.
     """
-    if expectation.comparison in ("==", "!=") or expectation.name not in ("errors", "p50", "p95", "p99"):
+    is_share = MEASURES.get(expectation.name) == "share"
+    if expectation.comparison in ("==", "!=") or not (is_share or expectation.name in ("p50", "p95", "p99")):
         return None
-    share = float(expectation.limit) if expectation.name == "errors" else (100 - PERCENTILES[expectation.name]) / 100
+    share = float(expectation.limit) if is_share else (100 - PERCENTILES[expectation.name]) / 100
     if share in (0, 1):
         return None
     return share if expectation.comparison in UPPER_LIMITS else 1 - share
@@ -30,21 +32,38 @@ def judge(expectation: Expectation, value: Value, samples: Samples) -> Expectati
     if (tolerated := tolerated_share(expectation)) is None or value is None:
         return judge_as_observed(expectation, value, samples)
     against = _against(expectation, samples)
-    count, total, effect = sum(against), len(against), statistics.design_effect(against)
-    verdict: Verdict
-    if statistics.is_above(count, total, tolerated):
-        bound = show_share(statistics.lower_bound(count, total))
-        verdict, evidence = "refuted", f"at least {bound} with 95% confidence"
-    elif statistics.is_below(count / effect, total / effect, tolerated):
-        bound = show_share(statistics.upper_bound(count / effect, total / effect))
-        verdict, evidence = "held", f"at most {bound} with 95% confidence"
-    else:
-        verdict, evidence = "inconclusive", _too_few(count / total, tolerated, effect)
+    count, total = sum(against), len(against)
+    verdict, evidence = with_confidence(against, tolerated, "requests")
     did = "failed" if expectation.name == "errors" else "were slower"
     if expectation.comparison not in UPPER_LIMITS:
         did = "succeeded" if expectation.name == "errors" else "were faster"
-    statement = _statement(expectation, value, _judged_value(expectation, value, samples), verdict)
+    statement = state_value(expectation, value, _judged_value(expectation, value, samples), verdict)
     return ExpectationResult(expectation.text, verdict, value, f"{statement} ({count} of {total} {did}: {evidence})")
+
+
+def with_confidence(
+    against: Sequence[bool],
+    tolerated: float,
+    things: str,
+    *,
+    is_reversed: bool = False,
+    alpha: float = statistics.ALPHA,
+) -> tuple[Verdict, str]:
+    """If it `is_reversed`, the bound is told of the things that do not go against it. `alpha` is that of `held`."""
+
+    def bound(share: float, *, is_upper: bool) -> str:
+        side = "at most" if is_upper != is_reversed else "at least"
+        return f"{side} {show_share(1 - share if is_reversed else share)} with 95% confidence"
+
+    count, total, effect = sum(against), len(against), statistics.design_effect(against)
+    if statistics.is_above(count, total, tolerated):
+        return "refuted", bound(statistics.lower_bound(count, total), is_upper=False)
+    if statistics.is_below(count / effect, total / effect, tolerated, alpha):
+        return "held", bound(statistics.upper_bound(count / effect, total / effect), is_upper=True)
+    bursts = ", as they came in bursts" if effect >= 1.5 else ""
+    if needed := statistics.samples_needed(count / total, tolerated, effect, alpha):
+        return "inconclusive", f"too few {things} to tell{bursts}; about {needed} would do"
+    return "inconclusive", f"too near the limit for any number of {things} to tell"
 
 
 def judge_as_observed(expectation: Expectation, value: Value, samples: Samples) -> ExpectationResult:
@@ -52,7 +71,7 @@ def judge_as_observed(expectation: Expectation, value: Value, samples: Samples) 
         return ExpectationResult(expectation.text, "inconclusive", None, f"{expectation.measure} had nothing to count")
     judged = _judged_value(expectation, value, samples)
     verdict: Verdict = "held" if expectation.met_by(judged) else "refuted"
-    return ExpectationResult(expectation.text, verdict, value, _statement(expectation, value, judged, verdict))
+    return ExpectationResult(expectation.text, verdict, value, state_value(expectation, value, judged, verdict))
 
 
 def _judged_value(expectation: Expectation, value: float | str, samples: Samples) -> float | str:
@@ -68,7 +87,7 @@ def _against(expectation: Expectation, samples: Samples) -> list[bool]:
     return [(outcome != Outcome.OK) == wants_success for outcome in samples.outcomes]
 
 
-def _statement(expectation: Expectation, value: float | str, judged: float | str, verdict: Verdict) -> str:
+def state_value(expectation: Expectation, value: float | str, judged: float | str, verdict: Verdict) -> str:
     name, limit = expectation.measure, expectation.limit
     if judged == math.inf:
         return f"{name} was a timeout, which exceeds every limit"
@@ -77,10 +96,3 @@ def _statement(expectation: Expectation, value: float | str, judged: float | str
         return statement
     gap = show_value(name, abs(value - limit)).replace("%", " points")
     return f"{statement}, {gap} {'over' if value > limit else 'under'} {show_value(name, limit)}"
-
-
-def _too_few(share: float, tolerated: float, effect: float) -> str:
-    bursts = ", as they came in bursts" if effect >= 1.5 else ""
-    if needed := statistics.samples_needed(share, tolerated, effect):
-        return f"too few requests to tell{bursts}; about {needed} would do"
-    return "too near the limit for any number of requests to tell"

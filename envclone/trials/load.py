@@ -4,16 +4,20 @@ import asyncio
 import json
 import time
 from collections.abc import Callable, Sequence
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import aiohttp
 
+from envclone.faults.item_clock import traceparent
 from envclone.load.items import Item
 from envclone.runtimes.process.limits import raise_open_file_limit
 from envclone.trials.client import OverloadError, StepTimeoutError, Visit, perform
 from envclone.trials.planning import TrialPlan
-from envclone.trials.samples import Outcome, Samples
+from envclone.trials.samples import Outcome, Samples, Stretch
 from envclone.trials.steps import PreparedStep, StepError
+
+if TYPE_CHECKING:
+    from envclone.trials.observing.passes import PassLog
 
 MOST_IN_FLIGHT = 12_000
 HOPELESSLY_LATE = 5.0
@@ -29,19 +33,24 @@ class Load:
         start: Visit,
         results: TextIO,
         seed: int,
+        log: "PassLog | None" = None,
     ) -> None:
         self.on_finish: Callable[[int], None] | None = None
+        self.stretches: list[Stretch] = []
         self._workload, self._items, self._seed = plan.experiment.workload, plan.items, seed
         self._session, self._steps, self._start, self._results = session, steps, start, results
         # The hub needs two descriptors for each connection, under the same limit as this process.
         self._room = asyncio.Semaphore(min(MOST_IN_FLIGHT, raise_open_file_limit() // 3))
         self._count, self._passes, self._uncounted = plan.count, 0, 0
+        self._log, self._names_items = log, log is not None or any(fault.needs_item_clock for fault in plan.faults)
 
     async def run(
         self, samples: Samples, phase: str, count: int, origin: float, until: Callable[[], bool] = lambda: False
     ) -> None:
         """Start `count` passes, or fewer once `until` holds, and wait for them all. Raises OverloadError."""
         interval = 1 / self._workload.rate
+        if phase != "warmup" and not any(stretch.phase == phase for stretch in self.stretches):
+            self.stretches.append(Stretch(phase, samples, len(samples)))
         try:
             async with asyncio.TaskGroup() as passes:
                 for number in range(count):
@@ -73,6 +82,10 @@ class Load:
         self._passes += 1
         item = {"id": f"{self._seed}-{self._passes}"} | self._item(index, phase)
         visit = self._start.with_item(item)
+        if self._names_items:
+            visit.traceparent = traceparent(phase, index, self._seed)
+        visit.keeps_reply = self._log is not None and phase == "workload"
+        flight = self._log.begin(phase, index, item, due) if self._log else None
         try:
             await perform(self._session, self._steps, visit, self._workload.time_limit)
         except StepError as error:
@@ -80,6 +93,8 @@ class Load:
         finally:
             self._room.release()
         samples.close(index, outcome, max(0.0, time.monotonic() - due), lateness, reason)
+        if self._log and flight:
+            self._log.end(flight, visit, ok=not reason)
         self._results.write(json.dumps({"item": item, "phase": phase, "ok": not reason, "saved": visit.saved}) + "\n")
         if self.on_finish:
             self.on_finish(index)

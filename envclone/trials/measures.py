@@ -4,12 +4,15 @@ import math
 from collections.abc import Sequence
 
 from envclone.model.expectation import MEASURES
+from envclone.model.observe_measures import AI_MEASURES
 from envclone.model.units import show_duration, show_share
 from envclone.trials.samples import Samples
 
 PERCENTILES = {"p50": 50, "p95": 95, "p99": 99, "max": 100}
 Value = float | str | None
 """None when there was nothing to count."""
+NEVER_CAME = "longer than the observed span"
+"""In a comparison, the value of a time whose event never came."""
 
 
 def percentile(ordered: Sequence[float], name: str) -> float:
@@ -35,7 +38,7 @@ def request_measures(samples: Samples, rate: float) -> dict[str, Value]:
 def show_value(name: str, value: Value) -> str:
     """In the unit in which users write that measure."""
     if value is None or isinstance(value, str):
-        return "nothing" if value is None else repr(value)
+        return "nothing" if value is None else value if name in AI_MEASURES else repr(value)
     match MEASURES.get(name.partition("(")[0]):
         case "share":
             return show_share(value)
@@ -43,6 +46,10 @@ def show_value(name: str, value: Value) -> str:
             return show_duration(value)
         case "rate":
             return f"{value:.4g}/s"
+        case "per_minute":
+            return f"{value:.4g}/m"
+        case "days":
+            return f"{value:.12g} {'day' if value == 1 else 'days'}"
         case "ratio":
             return f"{value:.3g}"
     return f"{value:.12g}"

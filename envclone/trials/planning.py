@@ -3,21 +3,37 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from envclone.graph.plan import Edge, FaultPlan
-from envclone.graph.referents import find_referent
+from envclone.graph.colours import joint_colour
+from envclone.graph.edge_profiles import Profile, chosen_profile
+from envclone.graph.plan import Edge, FaultPlan, Plan
 from envclone.graph.system import System
 from envclone.graph.targets import edges_of, plan_fault
 from envclone.load.items import Item, read_items
 from envclone.load.joining import numbered_port
 from envclone.load.project import missing_path
+from envclone.model.colours import rank, worst
 from envclone.model.errors import InputError, Location, Problem
 from envclone.model.expectation import EDGE_MEASURES, MEASURES, REQUEST_MEASURES, VIOLATIONS
 from envclone.model.experiment import Experiment
+from envclone.model.observe_measures import AI_MEASURES
+from envclone.model.observe_sources import EdgeSource, PollSource
 from envclone.model.origin import KeyPath
-from envclone.model.references import references_in
 from envclone.model.section import InvalidKeyError
 from envclone.model.suggest import suggest
-from envclone.model.workload import CommandStep, Step
+from envclone.model.workload import Step
+from envclone.trials.ai_verdicts.sources import readable_edges
+from envclone.trials.parts import commands_in, sources_in, steps_in
+from envclone.trials.reference_check import ReferenceCheck
+
+
+@dataclass(frozen=True)
+class Change:
+    """The candidate that a trial is of."""
+
+    name: str
+    clone: Plan
+    stated: "TrialPlan"
+    """The experiment on the system as it is, which is what the policy and its codes speak of."""
 
 
 @dataclass
@@ -36,6 +52,32 @@ class TrialPlan:
     """Compose services that are not in the clone, though no `root` says so."""
     has_host_commands: bool = False
     """Whether some command or probe runs in the project's folder."""
+    profile: Profile | None = None
+    approver: str | None = None
+    """Whose one-time code let it start."""
+    fork_of: str | None = None
+    """The clone whose state it starts from."""
+    change: Change | None = None
+    sources: dict[str, frozenset[Edge]] = field(default_factory=dict)
+    """The edges behind each target that `observe` reads."""
+    polled: dict[str, str] = field(default_factory=dict)
+    """Each product that `observe` polls, as it was written, with the one that it means."""
+    fitness: str | None = None
+    """The measure by which a comparison ranks its trials."""
+
+    @property
+    def wanted(self) -> tuple[str, ...]:
+        """The measures of AI systems that its trial works out."""
+        ranking = [self.fitness] if self.fitness and self.fitness in AI_MEASURES else []
+        return tuple(dict.fromkeys((*self.experiment.ai_measures, *ranking)))
+
+    @property
+    def fault_colour(self) -> str | None:
+        return joint_colour(self.faults, self.constellation)
+
+    @property
+    def severity(self) -> str | None:
+        return worst((self.fault_colour, self.experiment.severity))
 
     @property
     def count(self) -> int:
@@ -49,34 +91,44 @@ class TrialPlanner:
         self._experiment, self._system, self._damaged = experiment, system, damaged
         self._workload, self._at = experiment.workload, experiment.origin.at
         self._plan = TrialPlan(experiment, system)
-        self._item_lines: list[int] = []
+        self._numbered_items: list[tuple[int, Item]] = []
 
     def plan(self) -> TrialPlan:
         self._find_products()
         if self._choose_constellation():
+            choice = self._experiment.edge_profile
+            self._plan.profile = chosen_profile(self._system, self.problems, choice, self._at("edge_profile"))
             self._plan_faults()
+            self._check_severity()
             self._check_measures()
+            self._find_sources()
             self._check_commands()
             if not self._damaged and self._load_items():
                 self._check_references()
         return self._plan
 
-    def _steps(self) -> Iterator[tuple[KeyPath, Step | CommandStep]]:
-        yield from ((("before", index), step) for index, step in enumerate(self._experiment.before))
-        for index, step in enumerate(self._workload.all_steps):
-            yield ("workload", "steps", index) if self._workload.steps else ("workload",), step
+    def _find_sources(self) -> None:
+        for keys, source in sources_in(self._experiment):
+            if isinstance(source, EdgeSource):
+                try:
+                    self._plan.sources[str(source.target)] = readable_edges(source.target, self._plan.constellation)
+                except ValueError as error:
+                    self._report("invalid-target", f"{error}{self._root_hint(str(error))}", *keys)
 
     def _find_products(self) -> None:
         written: dict[str | None, tuple[str | None, KeyPath]] = {None: (self._workload.target, ("workload", "target"))}
-        for keys, step in self._steps():
+        for keys, step in steps_in(self._experiment):
             if isinstance(step, Step) and step.target:
                 written[step.target] = (step.target, (*keys, "target"))
             elif isinstance(step, Step) and not self._workload.target:
                 self._report("missing-key", "this request needs a `target`, since the workload has none", *keys)
-        needs_http = {step.target for _, step in self._steps() if isinstance(step, Step)}
+        needs_http = {step.target for _, step in steps_in(self._experiment) if isinstance(step, Step)}
         for key, (target, keys) in written.items():
             if target and (product := self._product(target, keys, http=key in needs_http)):
                 self._plan.products[key] = product
+        for keys, source in sources_in(self._experiment):
+            if isinstance(source, PollSource) and (product := self._product(source.product, keys, http=True)):
+                self._plan.polled[source.product] = product
 
     def _product(self, target: str, keys: KeyPath, *, http: bool) -> str | None:
         target = target.replace('"', "").replace("'", "")
@@ -89,7 +141,8 @@ class TrialPlanner:
             f"{name}.{key}"
             for name, contract in contracts.items()
             for key in contract.provides
-            if not http or (contract.run and contract.protocol_of(key) in ("http", "auto"))
+            if not http or ((contract.run or contract.external) and contract.protocol_of(key) in ("http", "auto"))
+            if not (http and contract.provides[key].is_stdio)
             if contract.main_name(key) == key or target == f"{name}.{key}"
         ]
         meant = [product for product in fitting if target in (product, product.rpartition(".")[0])]
@@ -108,7 +161,8 @@ class TrialPlanner:
         # A Compose file does not name every edge, so what its target needs cannot be told.
         is_whole = not roots and not all(contract.is_written for contract in self._system.contracts.values())
         if roots or self._workload.target or not self._workload.command:
-            targets = (product.rpartition(".")[0] for product in self._plan.products.values())
+            products = (*self._plan.products.values(), *self._plan.polled.values())
+            targets = (product.rpartition(".")[0] for product in products)
             roots = dict.fromkeys(targets, self._at("workload", "target")) | roots
         problems = [problem for root, at in roots.items() if (problem := self._system.root_problem(root, at))]
         # With a root unknown, the rest is checked against the whole project.
@@ -121,12 +175,22 @@ class TrialPlanner:
         return bool(self._plan.constellation.contracts)
 
     def _plan_faults(self) -> None:
+        rate = None if self._workload.command else self._workload.rate
         for index, spec in enumerate(self._experiment.faults):
             try:
-                self._plan.faults.append(plan_fault(spec, self._plan.constellation))
+                self._plan.faults.append(plan_fault(spec, self._plan.constellation, rate))
             except ValueError as error:
                 key = error.key if isinstance(error, InvalidKeyError) else "target"
                 self._report("invalid-target", f"{error}{self._root_hint(str(error))}", "faults", index, key)
+
+    def _check_severity(self) -> None:
+        written, own = self._experiment.severity, self._plan.fault_colour
+        if written and rank(written) < rank(own):
+            blamed = (f"{fault.kind} on {fault.target} is" for fault in self._plan.faults if fault.colour == own)
+            message = (
+                f"severity: {written!r} cannot lower the colour, and {next(blamed, 'its faults together are')} {own}"
+            )
+            self._report("invalid-value", f"{message}; write {own!r}, or leave it out", "severity")
 
     def _root_hint(self, message: str) -> str:
         left_out = sorted(self._system.contracts.keys() - self._plan.constellation.contracts.keys())
@@ -137,7 +201,7 @@ class TrialPlanner:
         experiment = self._experiment
         for key, conditions, known in (
             ("expect", experiment.expect, {*MEASURES, *experiment.probes}),
-            ("abort_when", experiment.abort_when, {*REQUEST_MEASURES, *EDGE_MEASURES}),
+            ("abort_when", experiment.abort_when, {*REQUEST_MEASURES, *EDGE_MEASURES, *AI_MEASURES}),
         ):
             for index, condition in enumerate(conditions):
                 if key == "abort_when" and condition.name == VIOLATIONS:
@@ -153,14 +217,9 @@ class TrialPlanner:
                     except ValueError as error:
                         self._report("invalid-target", f"{error}{self._root_hint(str(error))}", key, index)
 
-    def _commands(self) -> Iterator[tuple[KeyPath, object, str | None]]:
-        yield from ((keys, step.command, step.service) for keys, step in self._steps() if isinstance(step, CommandStep))
-        yield ("workload",), self._workload.command, self._workload.service
-        yield from ((("probes", name), probe.command, probe.service) for name, probe in self._experiment.probes.items())
-
     def _check_commands(self) -> None:
         running = [name for name, contract in self._plan.constellation.contracts.items() if contract.run]
-        for keys, command, service in self._commands():
+        for keys, command, service in commands_in(self._experiment):
             self._plan.has_host_commands |= bool(command and not service)
             if service and service not in running:
                 message = f"{service!r} is not a service that this clone runs; {suggest(service, running)}"
@@ -175,67 +234,15 @@ class TrialPlanner:
             numbered = [] if problems else read_items(root / name, name)
         except InputError as error:
             numbered, problems = [], list(error.problems)
-        self._item_lines, self._plan.items = [line for line, _ in numbered], [item for _, item in numbered]
+        self._numbered_items, self._plan.items = numbered, [item for _, item in numbered]
         self.problems += problems
         return not problems
 
     def _check_references(self) -> None:
-        saved: set[str] = set()
-        for keys, step in self._steps():
-            if isinstance(step, CommandStep):
-                self._check_text((*keys, "command"), step.command, saved)
-                continue
-            request = step.request
-            parts = {"path": request.path, "headers": request.headers, "json": request.json_body}
-            for key, value in (parts | {"form": request.form, "body": request.body}).items():
-                self._check_text((*keys, "request", key), value, saved, in_pass=keys[0] == "workload")
-            self._check_text((*keys, "ok", "json"), step.ok.json_checks, saved, in_pass=keys[0] == "workload")
-            saved.update(step.save)
-        saved_before = {name for step in self._experiment.before if isinstance(step, Step) for name in step.save}
-        for keys, command, _ in self._commands():
-            if keys[0] != "before":
-                self._check_text((*keys, "command"), command, saved_before)
-
-    def _check_text(self, keys: KeyPath, value: object, saved: set[str], *, in_pass: bool = False) -> None:
-        for name in references_in(value):
-            kind, _, key = name.partition(".")
-            if kind == "env":
-                self._plan.variables[key] = self._at(*keys)
-            elif kind == "item" and in_pass:
-                self._check_item(key, keys)
-            elif mistake := self._reference_mistake(name, saved):
-                self._report("unknown-reference", f"${{{name}}}: {mistake}", *keys)
-
-    def _reference_mistake(self, name: str, saved: set[str]) -> str | None:
-        kind, _, key = name.partition(".")
-        if kind == "item":
-            return "only the workload's requests have an item"
-        if kind == "saved":
-            return None if key in saved else f"no earlier step saves {key!r}; {suggest(key, saved)}"
-        if kind == "self":
-            return None if key == "python" else "in an experiment, `self` has only ${self.python}"
-        try:
-            find_referent(name, self._plan.constellation.contracts, None)
-        except LookupError as error:
-            return str(error)
-        return None
-
-    def _check_item(self, key: str, keys: KeyPath) -> None:
-        items = self._plan.items
-        if not any(key in item for item in items):
-            if key != "id":
-                fields = {"id", *(items[0] if items else ())}
-                self._report(
-                    "unknown-reference", f"${{item.{key}}}: no item has {key!r}; {suggest(key, fields)}", *keys
-                )
-            return
-        for line, item in zip(self._item_lines, items, strict=True):
-            breaks_header = keys[-1] == "headers" and not str(item.get(key, "")).isprintable()
-            if key not in item or breaks_header:
-                flaw = f"{key!r} holds a control character" if breaks_header else f"this item has no {key!r}"
-                location = Location(self._workload.items or "", line)
-                self.problems.append(Problem("invalid-items", f"{flaw}, and {self._at(*keys)} uses it", location))
-                return
+        check = ReferenceCheck(self._experiment, self._plan.constellation, self._numbered_items)
+        check.run()
+        self.problems += check.problems
+        self._plan.variables = check.variables
 
     def _report(self, code: str, message: str, *keys: str | int) -> None:
         self.problems.append(Problem(code, message, self._at(*keys)))

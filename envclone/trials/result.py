@@ -26,7 +26,8 @@ class ExpectationResult:
 class FaultResult:
     kind: str
     target: str
-    fired: int
+    fired: int | None
+    """None if the trial was cut short, so that nobody counted."""
 
 
 @dataclass(frozen=True, order=True)
@@ -42,6 +43,57 @@ class Violation:
     """`request`, `message`, or `reply` with its status."""
     problem: str
     count: int
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A finding, as it stood when a trial ended."""
+
+    id: str
+    experiment: str
+    status: str
+    owner: str | None
+    change: str | None
+    is_overdue: bool
+    event: str | None
+    """What that trial did to it, if anything."""
+    remark: str | None
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """A part of a clone that is not the real thing."""
+
+    name: str
+    what: str
+    faulted: bool
+    """Whether a fault that fired was aimed at it."""
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """A step, a day, a window, or a bin of confidence."""
+
+    label: str
+    x: float
+    """Its number from 1; of a bin, its mean confidence."""
+    value: float
+    count: int
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What goes with the value of a measure of AI systems. With either of the first two, it has none."""
+
+    not_measurable: str | None = None
+    longer_than: float | None = None
+    """The awaited event had not come after this long."""
+    control: float | None = None
+    is_lower_bound: bool = False
+    basis: str | None = None
+    """The declared policy or the recorded signal that stood for a person."""
+    curve: tuple[CurvePoint, ...] = ()
+    control_curve: tuple[CurvePoint, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -80,6 +132,28 @@ class TrialResult:
     """The ref of each service that `--with` named."""
     refs: Mapping[str, str] = field(default_factory=dict)
     """The commit that each ref stood for."""
+    severity: str | None = None
+    """`green`, `yellow` or `red`. None with neither faults nor a `severity:`."""
+    fault_colour: str | None = None
+    """The colour of its faults alone, which is the rung of the ladder that it earns."""
+    faulted: tuple[str, ...] = ()
+    """The services that its faults broke."""
+    approver: str | None = None
+    stand_ins: tuple[StandIn, ...] = ()
+    findings: tuple[Mention, ...] = ()
+    """Those that it had a part in, and the unfixed ones of its constellation."""
+    fork_of: str | None = None
+    """The clone whose state it started from. Such a trial has no fingerprint, and counts for nothing later."""
+    committed: int | None = None
+    """When `commit` was made, in seconds since 1970."""
+    forked: int | None = None
+    """The same of the newest commit that it shares with the main branch."""
+    fingerprint: str | None = None
+    """Of the experiment as parsed, with its items and the files that its commands name."""
+    terms: Mapping[str, list[dict[str, float | str]]] = field(default_factory=dict, repr=False)
+    """What the fingerprint was made from, by which a later version is found weaker or not."""
+    observed: Mapping[str, Observed] = field(default_factory=dict)
+    """For each measure of AI systems in `measures`."""
 
 
 def to_record(result: TrialResult) -> dict[str, Any]:
@@ -91,10 +165,19 @@ def from_record(record: Mapping[str, Any]) -> TrialResult:
         """A later envclone on the same machine may have written more."""
         return {part.name: values[part.name] for part in fields(kind) if part.name in values}
 
+    def observed(part: Mapping[str, Any]) -> Observed:
+        about = known(Observed, part)
+        for key in ("curve", "control_curve"):
+            about[key] = tuple(CurvePoint(**known(CurvePoint, point)) for point in part.get(key, ()))
+        return Observed(**about)
+
     values = known(TrialResult, record)
+    values["observed"] = {name: observed(part) for name, part in record.get("observed", {}).items()}
     values["faults"] = tuple(FaultResult(**known(FaultResult, part)) for part in record["faults"])
     values["expectations"] = tuple(ExpectationResult(**known(ExpectationResult, p)) for p in record["expectations"])
-    for key, kind in (("violations", Violation), ("undeclared_edges", Observation)):
+    for key, kind in (("violations", Violation), ("findings", Mention), ("undeclared_edges", Observation)):
         values[key] = tuple(kind(**known(kind, part)) for part in record.get(key, ()))
+    values["stand_ins"] = tuple(StandIn(**known(StandIn, part)) for part in record.get("stand_ins", ()))
     values["warnings"] = tuple(record["warnings"])
+    values["faulted"] = tuple(record.get("faulted", ()))
     return TrialResult(**values)

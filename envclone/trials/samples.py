@@ -4,6 +4,7 @@ import math
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
+from dataclasses import dataclass
 from enum import IntEnum
 
 MOST_REASONS = 100
@@ -78,3 +79,12 @@ class Samples:
     def judged_latency(self, index: int) -> float:
         """A pass that timed out exceeds every limit."""
         return math.inf if self.outcomes[index] == Outcome.TIMED_OUT else self.latency[index]
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The passes of one phase, which are those of `samples` from `first` on."""
+
+    phase: str
+    samples: Samples
+    first: int

@@ -26,9 +26,9 @@ def lower_bound(hits: float, total: float) -> float:
     return 1 - upper_bound(total - hits, total)
 
 
-def is_below(hits: float, total: float, limit: float) -> bool:
+def is_below(hits: float, total: float, limit: float, alpha: float = ALPHA) -> bool:
     """Whether the upper bound is at most `limit`: so few hits would be rare if the true share were that."""
-    return hits < total and _regularised_beta(limit, hits + 1, total - hits) >= 1 - ALPHA
+    return hits < total and _regularised_beta(limit, hits + 1, total - hits) >= 1 - alpha
 
 
 def is_above(hits: float, total: float, limit: float) -> bool:
@@ -53,11 +53,11 @@ def design_effect(hits: Sequence[bool]) -> float:
     return max(1.0, by_runs, by_blocks if is_clustered else 1.0)
 
 
-def samples_needed(share: float, limit: float, effect: float = 1.0) -> int | None:
+def samples_needed(share: float, limit: float, effect: float = 1.0, alpha: float = ALPHA) -> int | None:
     """How many samples would decide, if the share stayed as it is. None if it is too near the limit for any."""
 
     def decides(total: int) -> bool:
-        return is_below(share * total / effect, total / effect, limit) or is_above(share * total, total, limit)
+        return is_below(share * total / effect, total / effect, limit, alpha) or is_above(share * total, total, limit)
 
     enough = 1
     while not decides(enough):

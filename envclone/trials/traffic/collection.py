@@ -22,7 +22,7 @@ UNASKED_SECONDS = 10
 """The most that validation adds to a trial whose verdict does not depend on it."""
 GAPS = {
     Gap.DROPPED: ("exchange", "the hub had no room left to keep them"),
-    Gap.UNREAD: ("connection", "the hub cannot read TLS, HTTP/2, or HTTP/1 that is not well-formed"),
+    Gap.UNREAD: ("connection", "the hub cannot record TLS, HTTP/2, or HTTP/1 that is not well-formed"),
 }
 
 

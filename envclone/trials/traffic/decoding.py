@@ -40,11 +40,16 @@ def _headers(head: bytes) -> Headers:
 def _decoded(body: bytes | None, headers: Headers) -> bytes | None:
     if body and any(name == "transfer-encoding" for name, _ in headers):
         body = _unchunked(body)
+    return unpacked(body, headers)
+
+
+def unpacked(body: bytes | None, headers: Headers) -> bytes | None:
+    """Without its content codings, or None if they cannot be undone."""
     codings = ",".join(value for name, value in headers if name == "content-encoding").lower().replace(",", " ")
     for coding in reversed(codings.split()):
         if body and coding in ("gzip", "x-gzip", "deflate"):
-            unpacked = _inflated(body, GZIP_OR_ZLIB)
-            body = _inflated(body, RAW_DEFLATE) if unpacked is None and coding == "deflate" else unpacked
+            plain = _inflated(body, GZIP_OR_ZLIB)
+            body = _inflated(body, RAW_DEFLATE) if plain is None and coding == "deflate" else plain
         elif body and coding != "identity":
             return None
     return body

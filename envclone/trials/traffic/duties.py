@@ -11,8 +11,8 @@ from envclone.graph.schemas import Named, Schemas
 from envclone.graph.system import Link
 from envclone.hub.watch.records import ANYONE
 from envclone.load.project import PYTHON_MODEL
-from envclone.model.contract import MESSAGE_KINDS
 from envclone.model.errors import InputError
+from envclone.model.product import MESSAGE_KINDS
 
 Key = Literal["schema", "expects", "sends"]
 HTTP_FORMATS = ("json-schema", "openapi")

@@ -1,0 +1,1 @@
+"""Each format of export, read into a Production."""

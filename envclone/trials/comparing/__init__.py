@@ -1,0 +1,1 @@
+"""Which of several candidates is best. Nothing here runs a trial or does any I/O."""

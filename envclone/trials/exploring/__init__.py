@@ -1,0 +1,1 @@
+"""The search for faults that break an experiment. It only decides: its caller runs the trials."""

@@ -1,0 +1,1 @@
+"""What trials add up to: fingerprints, findings, graduation, and the journal as a file."""

@@ -1,0 +1,1 @@
+"""The twenty measures, one module for each way in which an AI system fails."""
