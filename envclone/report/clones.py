@@ -5,14 +5,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from envclone.clones.outside_faults import open_faults
 from envclone.clones.registry import is_forsaken
 from envclone.ledger.clones import CloneRecord
+from envclone.ledger.home import Home
 from envclone.model.units import show_duration
-from envclone.report.tables import coloured, table
+from envclone.report.tables import coloured, counted, table
 
 
 def _state(record: CloneRecord) -> str:
     return "forsaken" if record.state != "removing" and is_forsaken(record) else record.state
+
+
+def _faults(record: CloneRecord) -> int | None:
+    return open_faults(Home.of_user(), record.id)
+
+
+def _state_cell(record: CloneRecord) -> str:
+    return coloured(_state(record)) + (f", {counted(faults, 'fault')}" if (faults := _faults(record)) else "")
 
 
 def _time_left(record: CloneRecord) -> str:
@@ -29,12 +39,14 @@ def clone_json(record: CloneRecord) -> dict[str, Any]:
         "project": record.project,
         "owner": record.owner,
         "state": _state(record),
+        "faults": _faults(record),
         "created": created.isoformat(timespec="seconds"),
         "expires": expires.isoformat(timespec="seconds"),
     }
 
 
-def clone_lines(record: CloneRecord) -> Iterator[str]:
+def clone_lines(record: CloneRecord, source: str | None = None) -> Iterator[str]:
+    """`source` is what its state was copied from."""
     sealing = "sealed" if record.sealed else "not sealed"
     yield f"{record.name} is up for {_time_left(record)} ({record.runtime} runtime, {sealing})"
     endpoints = [
@@ -44,6 +56,8 @@ def clone_lines(record: CloneRecord) -> Iterator[str]:
     ]
     yield from table(endpoints, "  ")
     yield from (f"It runs {line}" for line in version_lines(record.services))
+    if source:
+        yield f"It has the data of {source}. Memory is not copied: each service started afresh."
     yield f"Remove it with: envclone down {record.name}"
 
 
@@ -66,7 +80,7 @@ def list_lines(records: Sequence[CloneRecord], *, with_project: bool) -> Iterato
         return
     heading = ("NAME", "STATE", "OWNER", "TIME LEFT", "PROJECT" if with_project else "SERVICES")
     rows = [
-        (r.name, coloured(_state(r)), r.owner, _time_left(r), r.project if with_project else ", ".join(r.services))
+        (r.name, _state_cell(r), r.owner, _time_left(r), r.project if with_project else ", ".join(r.services))
         for r in records
     ]
     yield from table([heading, *rows])

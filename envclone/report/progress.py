@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 
 import click
 
@@ -12,6 +13,7 @@ from envclone.model.errors import Problem
 
 QUIET_SECONDS = 5.0
 UNREMARKABLE = ("starting", "running")
+_SHOWN: "ContextVar[LiveProgress | None]" = ContextVar("shown", default=None)
 
 
 class PlainProgress:
@@ -67,7 +69,23 @@ class LiveProgress(PlainProgress):
 def showing_progress() -> Iterator[PlainProgress]:
     if sys.stderr.isatty() and os.environ.get("TERM", "dumb") != "dumb":
         live = LiveProgress()
-        with live.display:
-            yield live
+        token = _SHOWN.set(live)
+        try:
+            with live.display:
+                yield live
+        finally:
+            _SHOWN.reset(token)
     else:
         yield PlainProgress()
+
+
+@contextmanager
+def progress_hidden() -> Iterator[None]:
+    """While a question is asked, which a live display would draw over."""
+    if live := _SHOWN.get():
+        live.display.stop()
+    yield
+    if live:
+        # It starts by erasing all but one of the lines that it had.
+        live.display.console.line(len(live.display.tasks) - 1)
+        live.display.start()

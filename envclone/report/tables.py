@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import click
 
 COLOURS = {
+    **{colour: colour for colour in ("green", "yellow", "red")},
     **dict.fromkeys(("held", "compatible", "ok", "running"), "green"),
     **dict.fromkeys(("refuted", "incompatible", "broken", "failed", "forsaken"), "red"),
     **dict.fromkeys(("invalid", "inconclusive", "unknown", "unchecked", "warning"), "yellow"),

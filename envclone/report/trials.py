@@ -1,11 +1,14 @@
 """Trials' results, for a terminal."""
 
-from collections.abc import Iterator, Sequence
-from datetime import datetime
+import shlex
+from collections.abc import Iterator
 
 from envclone.model.expectation import REQUEST_MEASURES
 from envclone.report.clones import version_lines
+from envclone.report.findings import mention_rows
+from envclone.report.inert import printable
 from envclone.report.tables import coloured, counted, table
+from envclone.trials.ai_verdicts.wording import observed_words
 from envclone.trials.measures import show_value
 from envclone.trials.result import TrialResult
 
@@ -24,15 +27,33 @@ def trial_lines(result: TrialResult) -> Iterator[str]:
     if result.expectations and result.verdict != "invalid":
         yield from table([(coloured(e.verdict), e.expectation, e.reason) for e in result.expectations], "  ")
         yield ""
-    rows = [("fault", f"{f.kind} on {f.target}, fired {counted(f.fired, 'time')}") for f in result.faults]
+    rows = [
+        ("fault", f"{f.kind} on {f.target}" + ("" if f.fired is None else f", fired {counted(f.fired, 'time')}"))
+        for f in result.faults
+    ]
+    if result.severity:
+        approval = f", approved by {result.approver}" if result.approver else ""
+        rows.append(("severity", coloured(result.severity) + approval))
     if result.measures.get("requests"):
         shown = [name for name in (*REQUEST_MEASURES, "recovery") if result.measures.get(name) is not None]
         shown.remove("errors")
         rows.append(("measured", ", ".join(f"{name} {show_value(name, result.measures[name])}" for name in shown)))
+    if result.verdict != "invalid":
+        rows += [("observed", printable(line)) for line in observed_words(result)]
     rows += [("failed", f"{count} x {reason}") for reason, count in result.failures.items()]
     rows += _traffic_rows(result)
+    rows += [
+        ("stand-in", printable(f"{each.name}: {each.what}{'; a fault hit it' * each.faulted}"))
+        for each in result.stand_ins
+    ]
     rows += [("version", line) for line in version_lines(result.services)]
+    if result.fork_of:
+        rows.append(("fork", f"of {printable(result.fork_of)}, so it counts for no finding, rung or graduation"))
     rows += [(coloured("warning"), warning) for warning in result.warnings]
+    if result.verdict == "refuted":
+        words = shlex.split(result.rerun)
+        rows.append(("report", shlex.join([*words[: 3 if "-C" in words[1:2] else 1], "report", result.id])))
+    rows += mention_rows(result)
     yield from table([*rows, ("again", result.rerun)], "  ")
 
 
@@ -49,21 +70,3 @@ def _traffic_rows(result: TrialResult) -> Iterator[tuple[str, str]]:
     for edge in result.undeclared_edges:
         product, calls = f"{edge.producer}.{edge.product}", counted(edge.calls, "call")
         yield "undeclared", f"{edge.consumer} -> {product}, {calls}; add `{product}: {{}}` to what it `consumes`"
-
-
-def journal_lines(results: Sequence[TrialResult]) -> Iterator[str]:
-    if not results:
-        yield "No trials yet; `envclone trial` runs the project's experiments."
-        return
-    rows = [
-        (
-            f"{datetime.fromisoformat(result.started).astimezone():%Y-%m-%d %H:%M}",
-            coloured(result.verdict),
-            result.experiment,
-            str(result.seed),
-            result.id,
-            result.reason.partition("\n")[0] if result.verdict != "held" else "",
-        )
-        for result in results
-    ]
-    yield from table([("WHEN", "VERDICT", "EXPERIMENT", "SEED", "ID", "REASON"), *rows])
