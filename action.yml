@@ -17,6 +17,12 @@ inputs:
   runtime:
     description: What runs the services. By default the project says.
     default: ""
+  fail-on-findings:
+    description: Fail if an open finding has no owner, or is overdue. true or false.
+    default: "false"
+  journal:
+    description: A journal file. It is imported first if it exists, and written at the end.
+    default: ""
 outputs:
   junit:
     description: The path of the JUnit report.
@@ -46,6 +52,20 @@ runs:
           program=$RUNNER_TEMP/envclone-venv/bin/envclone
         fi
         echo "program=$program" >> "$GITHUB_OUTPUT"
+    - id: import
+      name: Import the journal
+      shell: bash
+      env:
+        PROGRAM: ${{ steps.install.outputs.program }}
+        INPUT_DIRECTORY: ${{ inputs.directory }}
+        INPUT_JOURNAL: ${{ inputs.journal }}
+      run: |
+        case $INPUT_JOURNAL in
+          "" | /*) file=$INPUT_JOURNAL ;;
+          *) file=$PWD/$INPUT_JOURNAL ;;
+        esac
+        echo "file=$file" >> "$GITHUB_OUTPUT"
+        if [ -e "$file" ]; then "$PROGRAM" -C "$INPUT_DIRECTORY" journal import "$file"; fi
     - id: ci
       name: envclone ci
       shell: bash
@@ -55,6 +75,7 @@ runs:
         INPUT_BASE: ${{ inputs.base }}
         INPUT_ALL: ${{ inputs.all }}
         INPUT_REQUIRE_PROOF: ${{ inputs.require-proof }}
+        INPUT_FAIL_ON_FINDINGS: ${{ inputs.fail-on-findings }}
         INPUT_RUNTIME: ${{ inputs.runtime }}
       run: |
         reports=$(mktemp -d "$RUNNER_TEMP/envclone-XXXXXX")
@@ -68,6 +89,7 @@ runs:
           esac
         }
         flag all "$INPUT_ALL"
+        flag fail-on-findings "$INPUT_FAIL_ON_FINDINGS"
         flag require-proof "$INPUT_REQUIRE_PROOF"
         if [ -n "$INPUT_BASE" ]; then options+=("--base=$INPUT_BASE"); fi
         if [ -n "$INPUT_RUNTIME" ]; then options+=("--runtime=$INPUT_RUNTIME"); fi
@@ -80,3 +102,13 @@ runs:
       env:
         PROGRAM: ${{ steps.install.outputs.program }}
       run: '"$PROGRAM" gc'
+    - id: export
+      name: Export the journal
+      # A file that could not be imported must not be replaced by one without its history.
+      if: ${{ always() && steps.import.outcome == 'success' }}
+      shell: bash
+      env:
+        PROGRAM: ${{ steps.install.outputs.program }}
+        INPUT_DIRECTORY: ${{ inputs.directory }}
+        FILE: ${{ steps.import.outputs.file }}
+      run: if [ -n "$FILE" ]; then "$PROGRAM" -C "$INPUT_DIRECTORY" journal export "$FILE"; fi

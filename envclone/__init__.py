@@ -10,6 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from envclone.api.checking import CheckResult
     from envclone.api.clone import Clone
+    from envclone.api.pool.lending import ClonePool
     from envclone.api.project import Project
     from envclone.compat.check import check_compat
     from envclone.compat.result import Compatibility
@@ -21,6 +22,7 @@ __all__ = [
     "CheckResult",
     "Clone",
     "CloneError",
+    "ClonePool",
     "Compatibility",
     "EnvcloneError",
     "IncompatibleError",
@@ -33,6 +35,7 @@ __all__ = [
 _MODULES = {
     "CheckResult": "api.checking",
     "Clone": "api.clone",
+    "ClonePool": "api.pool.lending",
     "Compatibility": "compat.result",
     "Project": "api.project",
     "TrialResult": "trials.result",

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING
 
 from envclone.api.reading import all_experiments, read_project
 from envclone.api.versions import Versions
+from envclone.clones.external.checking import check_externals
 from envclone.cloud.seeds import seed_problems
 from envclone.graph.blast_radius import Affected, blast_radius
 from envclone.graph.containers import host_addresses
+from envclone.graph.edge_profiles import chosen_profile
 from envclone.graph.planning import plan_resources, resource_clashes, unmatched_carry, wired_environment
 from envclone.graph.proof import EdgeCheck, Finding, Prover
 from envclone.graph.rollout import Rollout
@@ -21,9 +23,10 @@ from envclone.graph.system import System
 from envclone.load.strays import stray_contracts
 from envclone.model.contract import Contract
 from envclone.model.enver import plain_name
-from envclone.model.errors import InputError, Problem, in_file_order
+from envclone.model.errors import InputError, PolicyError, Problem, in_file_order
 from envclone.model.references import differs_by_clone, is_shell
 from envclone.policy.cloud import forbidden_cloud
+from envclone.policy.externals import forbidden_externals
 from envclone.policy.grants import ungranted
 from envclone.policy.hosts import fixed_port_warnings, forbidden_hosts, localhost_warnings
 from envclone.policy.sealing import unsealed_refusals
@@ -63,6 +66,8 @@ def check_project(
     `bases` are the branches that the change is meant for, if `against` does not name them.
     """
     system, plans, problems = read_project(root, () if services else all_experiments(root), None, versions)
+    if not problems:
+        chosen_profile(system, problems)
     # Against a commit, the question is whom a change breaks.
     part = proved = system if problems else system.constellation(services, dependents=against is not None)
     if system.definition.settings.skip and not problems:
@@ -77,6 +82,8 @@ def check_project(
     findings, unreadable = ([], []) if missing else examine(part, prover, proved)
     if problems or unreadable:
         raise InputError(*problems, *unreadable)
+    if forbidden := list(forbidden_externals(part)):
+        raise PolicyError(*forbidden)
     warnings = [*cautions(part), *refusals(part), *_foreseen(plans), *stray_contracts(system.definition)]
     # Carried files are ignored by git, so a fresh checkout lacks them. Only a clone cannot do without.
     warnings += [
@@ -135,7 +142,7 @@ def examine(system: System, prover: Prover, proved: System | None = None) -> tup
     findings = prover.prove(proved or system)
     root_of = system.definition.root_of
     seeds = [problem for each in resources for problem in seed_problems(each, root_of(each.product.rpartition(".")[0]))]
-    return findings, [*prover.problems, *resource_clashes(resources), *seeds]
+    return findings, [*prover.problems, *resource_clashes(resources), *seeds, *check_externals(system)]
 
 
 def edge_problem(found: Finding) -> Problem:
@@ -149,9 +156,12 @@ def edge_problem(found: Finding) -> Problem:
 
 def _foreseen(plans: "Sequence[TrialPlan]") -> Iterator[Problem]:
     for plan in plans:
+        from envclone.api.safeguards.subjects import trial_subject
+        from envclone.policy.limits import over_limits
         from envclone.trials.foresight import foreseen
 
         yield from foreseen(plan)
+        yield from over_limits(trial_subject(plan).attempt, plan.constellation.definition.settings.policy.limits)
 
 
 def refusals(system: System) -> list[Problem]:
@@ -159,6 +169,7 @@ def refusals(system: System) -> list[Problem]:
         *ungranted(system),
         *unsealed_refusals(system),
         *forbidden_cloud(system),
+        *forbidden_externals(system),
         *real_aws_refusals(system),
         *forbidden_hosts(system.definition, os.environ),
     ]

@@ -1,42 +1,52 @@
 """`envclone.Clone`."""
 
-import random
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Self
 
-from pydantic import ValidationError
-
+from envclone.api.cloning import CloneOptions
+from envclone.api.consent import Consent
+from envclone.api.copying import fork_clone, reset_clone, take_snapshot
+from envclone.api.live_faults import add_fault, plan_live_fault
+from envclone.clones.fault_state import FaultEntry
 from envclone.clones.live import LiveClone
-from envclone.graph.plan import FaultPlan
 from envclone.graph.system import System
-from envclone.graph.targets import plan_fault
-from envclone.load.validation import problems_of
 from envclone.model.enver import enver_meant
-from envclone.model.errors import InputError, Problem
-from envclone.model.fault import parse_fault
+from envclone.model.errors import CloneError, InputError, Problem
 from envclone.model.suggest import suggest
 
-LIVE_FAULT_SECONDS = 300.0
+
+class Quiet:
+    """The observer of calls from Python."""
+
+    def progress(self, subject: str, text: str, done: bool) -> None:
+        pass
+
+    def warn(self, warning: Problem) -> None:
+        warnings.warn(str(warning), stacklevel=4)
 
 
 class Fault:
     """What `Clone.fault` gives its `with` block."""
 
-    def __init__(self, live: LiveClone, fault_id: str) -> None:
-        self._live, self._id = live, fault_id
-        self._final: int | None = None
+    def __init__(self, live: LiveClone, entry: FaultEntry) -> None:
+        self._live, self._entry, self._is_lifted = live, entry, False
 
     @property
     def fired(self) -> int:
         """How many requests, connections or replicas it has affected."""
-        return self._live.fault_states([self._id])[0].fired if self._final is None else self._final
+        if not self._is_lifted:
+            self._entry = next(iter(self._live.faults([self._entry.id])), self._entry)
+        return self._entry.state.fired
 
     def _lift(self) -> None:
         if self._live.is_alive:
-            self._final = self._live.lift_faults([self._id])[0].fired
+            self._entry = next(iter(self._live.lift_faults([self._entry.id])), self._entry)
+            self._is_lifted = True
             self._live.wait_until_settled()
+            if self._entry.failure:
+                raise CloneError(self._entry.failure)
 
 
 class Clone:
@@ -78,28 +88,40 @@ class Clone:
         return "".join(f"{line}\n" for _, line in self._live.logs([service], None, follow=False))
 
     @contextmanager
-    def fault(self, kind: str, target: str, *, seed: int | None = None, **settings: object) -> Iterator[Fault]:
+    def fault(
+        self,
+        kind: str,
+        target: str,
+        *,
+        seed: int | None = None,
+        code: str | None = None,
+        answers: Mapping[str, str | bool] | None = None,
+        **settings: object,
+    ) -> Iterator[Fault]:
         """Break something for the length of a `with` block, with the settings that an experiment would give.
 
         It lasts 5 minutes at most, unless `duration` says otherwise. The block is left once a service that was
-        killed is ready again.
+        killed is ready again. A fault that could not be applied or lifted raises CloneError.
+        `code` and `answers` are for a policy that asks for them.
         """
-        plan = self._plan({"kind": kind, "target": target, **settings})
-        (fault_id,), _ = self._live.add_faults([plan], random.getrandbits(31) if seed is None else seed)
-        fault = Fault(self._live, fault_id)
+        plan = plan_live_fault(self._constellation, kind, target, settings)
+        fault = Fault(self._live, add_fault(self._live, self._constellation, plan, seed, Consent.of(code, answers)))
         try:
             yield fault
         finally:
             fault._lift()
 
-    def _plan(self, written: dict[str, object]) -> FaultPlan:
-        try:
-            plan = plan_fault(parse_fault(written), self._constellation)
-        except ValidationError as error:
-            raise InputError(*problems_of(error, None)) from None
-        except ValueError as error:
-            raise InputError(str(error)) from None
-        return replace(plan, duration=plan.duration or LIVE_FAULT_SECONDS)
+    def snapshot(self, name: str) -> None:
+        """Save its data folders, volumes and AWS state under a new name, which outlives it. Memory is not copied."""
+        take_snapshot(self._live, name, Quiet())
+
+    def fork(self, name: str | None = None) -> "Clone":
+        """Another clone of the same services, which starts from a copy of this one's state. Memory is not copied."""
+        return Clone(*fork_clone(self._live, CloneOptions(name), Quiet()))
+
+    def reset(self, to: str | None = None) -> None:
+        """Restart its services at the same addresses, from the snapshot `to`, or else from the state it began with."""
+        reset_clone(self._live, to, Quiet())
 
     def close(self) -> None:
         """Remove the clone, with all its processes and files. To do so again does no harm."""

@@ -25,6 +25,7 @@ from envclone.load.branches import clone_name, fork_point
 from envclone.load.commits import find_commit
 from envclone.load.directives import Create, Delete, Directive, Trial
 from envclone.model.errors import CloneError, EnvcloneError, InputError, Problem
+from envclone.policy.ladder import climbing
 
 if TYPE_CHECKING:
     from envclone.trials.planning import TrialPlan
@@ -83,7 +84,7 @@ def _plan_trials(request: Request, runtime: str | None) -> list[tuple[System, "T
             paths.append(find_experiment(root, trial.file, [root]))
             if not paths[-1].resolve().is_relative_to(tree):
                 raise InputError(f"{trial.file!r} is a link that leads out of the commit")
-    return [(system, plan) for plan in plans_at(system, list(dict.fromkeys(paths)))]
+    return [(system, plan) for plan in climbing(plans_at(system, list(dict.fromkeys(paths))), system)]
 
 
 @contextmanager

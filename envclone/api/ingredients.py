@@ -36,6 +36,8 @@ def _written(contract: Contract, system: System, root: Path) -> Iterator[Path | 
         yield folder if folder.is_dir() else root
     if contract.stack:
         yield contract.stack.path
+    if contract.external and contract.external.replay:
+        yield contract.external.replay
     schemas = [product.schema_file for product in contract.provides.values()]
     schemas += [name for use in contract.consumes.values() for name in (use.expects, use.sends)]
     yield from (file_and_fragment(name, root)[0] for name in schemas if name and not PYTHON_MODEL.fullmatch(name))

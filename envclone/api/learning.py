@@ -25,8 +25,8 @@ from envclone.graph.schemas import Named, Schemas
 from envclone.graph.system import System
 from envclone.hub.watch.operations import SeenOperation, SeenOperations, path_shape
 from envclone.load.project import PYTHON_MODEL
-from envclone.model.contract import Use
 from envclone.model.errors import InputError
+from envclone.model.product import Use
 
 MOST_LISTED = 10
 SUBSET = """\

@@ -1,26 +1,28 @@
 """`envclone.Project`."""
 
 import os
-import warnings
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from envclone.api.checking import CheckResult, check_project
-from envclone.api.clone import Clone
-from envclone.api.cloning import CloneOptions, start_clone, try_experiment
+from envclone.api.clone import Clone, Quiet
+from envclone.api.cloning import CloneOptions, parsed_option, start_clone, try_experiment
+from envclone.api.consent import Consent
+from envclone.api.copying import clone_from, project_of
 from envclone.api.envers import Replacements, replacing, system_for
 from envclone.api.history import past_trials
+from envclone.api.inheritance import captured
 from envclone.api.reading import find_experiment, sound_project
+from envclone.clones.finding import find_running
 from envclone.load.layout import find_root
-from envclone.model.errors import Problem
+from envclone.model.units import parse_positive_duration
 from envclone.trials.result import TrialResult
 
-
-class _Quiet:
-    def progress(self, subject: str, text: str, done: bool) -> None:
-        pass
-
-    def warn(self, warning: Problem) -> None:
-        warnings.warn(str(warning), stacklevel=4)
+if TYPE_CHECKING:
+    from envclone.api.pool.lending import ClonePool
+    from envclone.trials.comparing.result import Comparison
+    from envclone.trials.exploring.result import Exploration
 
 
 class Project:
@@ -66,14 +68,27 @@ class Project:
         live: bool = False,
         with_: Replacements = (),
         like: str | None = None,
+        from_: str | None = None,
     ) -> Clone:
         """Start these services with all that they need, or everything, and return when they are ready.
 
         The clone ends with its `with` block, with `close()`, or at the latest with this process.
         `with_` takes services from other commits, as in {"stock": "main"}. `like` is the id of a trial to rebuild.
+        `from_` names a snapshot to start from, which also gives the default services and runtime.
         """
-        system = system_for(self._root, runtime, with_, like, _Quiet().warn)
-        return Clone(*start_clone(system, services, CloneOptions(name, dependents, ttl, live), _Quiet()))
+        options, quiet = CloneOptions(name, dependents, ttl, live), Quiet()
+        if from_ is not None:
+            return Clone(
+                *clone_from(self._root, from_, services, options, quiet, runtime=runtime, with_=with_, like=like)
+            )
+        system = system_for(self._root, runtime, with_, like, quiet.warn)
+        return Clone(*start_clone(system, services, options, quiet))
+
+    def pool(self, *services: str, size: int = 1, runtime: str | None = None, with_: Replacements = ()) -> "ClonePool":
+        """Keep `size` clones ready. Its `clone()` hands one over at once, and closing that has it renewed."""
+        from envclone.api.pool.lending import ClonePool
+
+        return ClonePool(system_for(self._root, runtime, with_), services, size, Quiet())
 
     def trial(
         self,
@@ -82,15 +97,73 @@ class Project:
         seed: int | None = None,
         runtime: str | None = None,
         with_: Replacements = (),
+        code: str | None = None,
+        answers: Mapping[str, str | bool] | None = None,
+        fork: Clone | str | None = None,
     ) -> TrialResult:
-        """Run an experiment, given by its path from the project's root, in a clone of its own."""
-        path = find_experiment(self._root, Path(experiment), (self._root, Path.cwd()))
-        system, (plan,) = sound_project(self._root, [path], runtime, replacing(with_))
-        return try_experiment(system, plan, seed, _Quiet())
+        """Run an experiment, given by its path from the project's root, in a clone of its own.
+
+        `code` is from `envclone approve`, and `answers` has yes or no for each question of policy.preflight.
+        With `fork`, a clone or its name, the trial starts from a copy of that clone's state.
+        """
+        path, consent = self._find(experiment), Consent.of(code, answers)
+        if fork is None:
+            system, (plan,) = sound_project(self._root, [path], runtime, replacing(with_))
+            return try_experiment(system, plan, seed, Quiet(), consent=consent)
+        live = find_running(str(self._root), fork.name if isinstance(fork, Clone) else fork)
+        system, (plan,) = project_of(live, [path], runtime, with_)
+        with captured(live) as inherited:
+            return try_experiment(system, plan, seed, Quiet(), consent=consent, inherited=inherited)
+
+    def compare(
+        self,
+        experiment: str | os.PathLike[str],
+        *candidates: str | os.PathLike[str],
+        fitness: str | None = None,
+        budget: str | None = None,
+        rounds: int | None = None,
+        seed: int | None = None,
+        runtime: str | None = None,
+        code: str | None = None,
+        answers: Mapping[str, str | bool] | None = None,
+    ) -> "Comparison":
+        """Try candidate changes on an experiment, beside the system as it is. Paths start at the project's root."""
+        from envclone.api.comparing import compare
+
+        return compare(
+            self._root,
+            self._find(experiment),
+            [os.fspath(candidate) for candidate in candidates],
+            fitness=fitness,
+            budget=budget,
+            rounds=rounds,
+            seed=seed,
+            runtime=runtime,
+            consent=Consent.of(code, answers),
+        )
+
+    def explore(
+        self,
+        experiment: str | os.PathLike[str],
+        *,
+        budget: str | None = None,
+        seed: int | None = None,
+        runtime: str | None = None,
+        answers: Mapping[str, str | bool] | None = None,
+    ) -> "Exploration":
+        """Find the faults that break an experiment, and write each failure as a new experiment."""
+        from envclone.api.exploring import explore
+
+        path, consent = self._find(experiment), Consent.of(None, answers)
+        seconds = None if budget is None else parsed_option("budget", parse_positive_duration, budget)
+        return explore(self._root, path, budget=seconds, seed=seed, runtime=runtime, consent=consent)
 
     def journal(self) -> list[TrialResult]:
         """The project's past trials, newest first."""
         return past_trials(self._root)
+
+    def _find(self, experiment: str | os.PathLike[str]) -> Path:
+        return find_experiment(self._root, Path(experiment), (self._root, Path.cwd()))
 
     def __repr__(self) -> str:
         return f"<Project {self._root}>"

@@ -77,6 +77,8 @@ def _in_image(contract: Contract, image: str | None) -> Contract:
 
 def _differences(part: System, trial: TrialResult, images: dict[str, str]) -> Iterator[str]:
     envers, ran = part.definition.envers, trial.services
+    if trial.fork_of:
+        yield f"the trial started from the state of the clone {trial.fork_of}, which this clone does not have"
     if unknown := [name for name in ran if name not in envers]:
         yield f"the trial ran {', '.join(unknown)} from no commit, so this clone has their files of today"
     if dirty := [name for name in ran if name in envers and ran[name].get("dirty")]:

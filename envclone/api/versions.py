@@ -1,9 +1,10 @@
 """A project's definition, with each service at its version."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from envclone.api.safeguards.governing import under_working_policy
 from envclone.ledger.home import Home
 from envclone.load.project import load_definition
 from envclone.model.contract import Contract
@@ -24,11 +25,13 @@ class Versions:
     """The working project, if the folder that is read is a copy of it that git does not know."""
     landing: frozenset[str] = frozenset()
     """The branches to take as having the project's files, which they will once its changes are merged."""
+    lent: Callable[[Path], Path] = Path
+    """Finds the files, such as a .env, that a copy of the working project lacks."""
 
 
 def load_versions(root: Path, runtime: str | None, versions: Versions) -> tuple[Definition, list[Problem]]:
     if versions.at is None:
-        definition, problems = load_definition(root, runtime)
+        definition, problems = load_definition(root, runtime, versions.lent)
         if not definition.contracts or not (versions.replaced or any(map(_has_ref, definition.contracts.values()))):
             return definition, problems
     # Not at the top, where a project with no refs would pay for them.
@@ -46,6 +49,7 @@ def load_versions(root: Path, runtime: str | None, versions: Versions) -> tuple[
         problems = [replace(p, message=missing) if p.code == "no-contracts" and not p.file else p for p in problems]
         if not definition.contracts:
             return definition, problems
+        definition = under_working_policy(definition)
     resolver = Resolver(definition, repositories, versions.replaced, versions.rebuilt, versions.landing)
     definition = resolver.resolve()
     # In a clone that is rebuilt, every ref stands for a recorded commit.

@@ -8,6 +8,7 @@ from envclone.ci.reports import details
 from envclone.model.errors import Problem
 from envclone.report.inert import printable
 from envclone.report.tables import counted
+from envclone.trials.knowledge.finding import Finding
 
 MOST_ROWS = 100
 LONGEST_CELL, LONGEST_BLOCK = 300, 6000
@@ -37,6 +38,18 @@ def _sections(outcome: Outcome) -> Iterator[str]:
     for case in outcome.cases:
         if case.exit_code:
             yield f"### {case.status}: {_code(case.name)}\n\n{_block([details(case)])}"
+    if stand_ins := [
+        (_code(case.name), _code(each.name), _code(each.what), "**yes**" if each.faulted else "no")
+        for case in outcome.cases
+        for each in (case.result.stand_ins if case.result else ())
+    ]:
+        yield f"### Stand-ins\n\n{_table(('experiment', 'name', 'what it is', 'hit by a fault'), stand_ins)}"
+    if outcome.findings:
+        found = [
+            (each.id, _state(each), _code(each.experiment), _code(each.owner), _code(_plan(each)), _code(each.remark))
+            for each in outcome.findings
+        ]
+        yield f"### Findings\n\n{_table(('id', 'status', 'experiment', 'owner', 'change or reason', 'remark'), found)}"
     if outcome.base and check:
         yield f"### Changes since {outcome.base.commit[:12]}"
         yield f"{counted(len(changes.files), 'file')} and {counted(len(changes.services), 'service')} changed."
@@ -51,6 +64,16 @@ def _sections(outcome: Outcome) -> Iterator[str]:
             yield _table(("effect", "service", "owner"), rows)
     if outcome.all_warnings:
         yield f"### Warnings\n\n{_block(outcome.all_warnings)}"
+
+
+def _state(finding: Finding) -> str:
+    if finding.accepted_until:
+        return f"accepted until {finding.accepted_until[:10]}"
+    return f"**{'overdue' if finding.is_overdue else 'unowned'}**" if finding.is_neglected else finding.status
+
+
+def _plan(finding: Finding) -> str | None:
+    return finding.accepted_because or finding.change
 
 
 def _table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -11,7 +11,7 @@ from envclone.report.inert import inert
 from envclone.report.progress import PlainProgress
 
 Value = TypeVar("Value")
-OWN_WORDS = ("verdict", "effect", "code")
+OWN_WORDS = ("verdict", "effect", "code", "status", "event")
 """Fields that decide the exit code, and never hold the user's text."""
 
 

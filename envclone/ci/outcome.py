@@ -8,6 +8,7 @@ from envclone.ci.base import Base
 from envclone.ci.hosts import Job
 from envclone.model.errors import EXIT_CODES, WORST_FIRST, EnvcloneError, Problem
 from envclone.report.checks import CheckReport
+from envclone.trials.knowledge.finding import Finding
 from envclone.trials.result import TrialResult
 
 SKIPPED, NOT_RUN, CAME_UP = "skipped", "not run", "came up"
@@ -23,6 +24,11 @@ class NoVerdictError(EnvcloneError):
 
     code = "no-verdict"
     exit_code = 3
+
+
+class NeglectedFindingError(EnvcloneError):
+    code = "neglected-finding"
+    exit_code = 1
 
 
 @dataclass
@@ -65,6 +71,8 @@ class Outcome:
     changes: Changes = field(default_factory=Changes)
     check: CheckReport | None = None
     cases: list[Case] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    """The project's unfixed ones, and those that this run has closed."""
     errors: list[EnvcloneError] = field(default_factory=list)
     """Those of the run as a whole."""
     warnings: list[Problem] = field(default_factory=list)
@@ -94,4 +102,6 @@ class Outcome:
         if self.check is None:
             return "Nothing was checked."
         stopped = ", and there were errors" if self.errors else ""
+        if self.errors and all(isinstance(error, NeglectedFindingError) for error in self.errors):
+            stopped = "; a finding is unowned or overdue"
         return f"No contract is broken; {tally or 'no experiment ran'}{stopped}."

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import asdict
+from textwrap import indent
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -32,7 +34,7 @@ def terminal_lines(outcome: Outcome) -> Iterator[str]:
         if case.result:
             yield inert(details(case)) + "\n"
         elif case.error:
-            yield inert(f"{case.status.upper()}  {case.name}\n  {case.remark}\n")
+            yield inert(f"{case.status.upper()}  {case.name}\n{indent(case.remark, '  ')}\n")
     yield from table([(coloured(case.status), inert(case.name), inert(case.why or "")) for case in outcome.cases])
     yield f"{coloured('failed' if outcome.exit_code else 'ok')}: {outcome.headline}"
 
@@ -54,6 +56,7 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
             {"name": case.name, "status": case.status, "why": case.why, "clone": case.clone} for case in outcome.cases
         ],
         "trials": [to_record(case.result) for case in outcome.cases if case.result],
+        "findings": [asdict(finding) for finding in outcome.findings],
         "problems": [problem.to_json() for error in errors for problem in error.problems],
         "warnings": [warning.to_json() for warning in outcome.warnings],
         **({"error": {"code": worst.code, "message": str(worst)}} if worst else {}),

@@ -11,10 +11,12 @@ from pathlib import Path
 from envclone.api.changes import find_changes
 from envclone.api.checking import CheckResult, check_project
 from envclone.api.cloning import CloneOptions, Observer, start_clone, try_experiment
+from envclone.api.consent import NO_CONSENT, Consent
 from envclone.api.envers import plans_at, system_at
 from envclone.ci.base import NoBaseError, base_of, given_base
 from envclone.ci.checkout import Checkout
 from envclone.ci.clones import RunClones
+from envclone.ci.findings import review_findings
 from envclone.ci.hosts import read_job
 from envclone.ci.outcome import Case, InterruptedRunError, NoVerdictError, Outcome
 from envclone.ci.pins import fetch_pins
@@ -26,6 +28,7 @@ from envclone.load.commits import find_commit
 from envclone.load.directives import Create
 from envclone.load.project import load_definition
 from envclone.model.errors import EnvcloneError, InputError, Problem
+from envclone.policy.ladder import climbing
 from envclone.report.checks import CheckReport
 from envclone.trials.planning import TrialPlan
 
@@ -42,6 +45,8 @@ class Options:
     runtime: str | None = None
     reports: frozenset[Path] = frozenset()
     """The files that this run writes, which are no change of the branch's."""
+    fail_on_findings: bool = False
+    consent: Consent = NO_CONSENT
 
 
 class Run:
@@ -57,6 +62,7 @@ class Run:
             try:
                 outcome.root, outcome.job = layout.find_root(outcome.root), read_job(os.environ)
                 self._work()
+                review_findings(outcome, enforce=self._options.fail_on_findings)
             finally:
                 # A runner that cancels a job sends one signal after another.
                 for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -154,6 +160,7 @@ class Run:
         requests = read_requests(self._checkout, base, root) if self._checkout else Requests()
         outcome.warnings += requests.warnings
         plans = plans_at(system, list(dict.fromkeys((*layout.experiment_files(root), *requests.trials))))
+        plans = climbing(plans, system)
         outcome.warnings += blind_spots(system, plans, outcome.changes, root)
         why = reasons_to_run(plans, outcome.changes, root)
         why |= {layout.shown_path(path, root): f"{each.location} asks for it" for path, each in requests.trials.items()}
@@ -173,7 +180,8 @@ class Run:
         return "there is no branch to compare" if base.is_head and not self._options.base else None
 
     def _try(self, system: System, plan: TrialPlan, case: Case) -> None:
-        case.result = try_experiment(system, plan, self._options.seed, self._observer, case.clone)
+        options = self._options
+        case.result = try_experiment(system, plan, options.seed, self._observer, case.clone, options.consent)
 
     def _creation(self, system: System, create: Create) -> Task:
         """Nobody could use the clone, so `create` asks only whether it comes up."""

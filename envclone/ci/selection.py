@@ -60,7 +60,7 @@ def _reason(plan: TrialPlan, changes: Changes, root: Path) -> str | None:
 
 
 def _data_of(plan: TrialPlan, root: Path) -> list[Path]:
-    names = (plan.experiment.origin.file, plan.experiment.workload.items)
+    names = (plan.experiment.origin.file, plan.experiment.workload.items, plan.profile and plan.profile.file)
     return [Path(os.path.normpath(root / name)) for name in names if name]
 
 

@@ -3,6 +3,7 @@
 import click
 
 from envclone.cli.common import example, json_option, print_json, print_lines, runtime_option
+from envclone.cli.consent import answer_option, consent_of
 
 
 @click.command(epilog=example("ci", "ci --base origin/release --junit envclone.xml --summary envclone.md"))
@@ -12,7 +13,9 @@ from envclone.cli.common import example, json_option, print_json, print_lines, r
 @click.option("--summary", metavar="FILE", help="Write a Markdown summary. In GitHub Actions the job gets it too.")
 @click.option("--strict", is_flag=True, help="Take a sender to send whatever its schema allows, declared or not.")
 @click.option("--require-proof", is_flag=True, help="Exit 3 if an edge is unknown or has no schema.")
+@click.option("--fail-on-findings", is_flag=True, help="Exit 1 if an open finding has no owner, or is overdue.")
 @click.option("--seed", metavar="N", type=click.IntRange(0, 2**63), help="Make the faults' random choices as before.")
+@answer_option
 @runtime_option
 @json_option
 def ci(
@@ -22,7 +25,9 @@ def ci(
     summary: str | None,
     strict: bool,
     require_proof: bool,
+    fail_on_findings: bool,
     seed: int | None,
+    answers: tuple[str, ...],
     runtime: str | None,
     as_json: bool,
 ) -> int:
@@ -43,7 +48,8 @@ def ci(
     from envclone.report.checks import diagnostic_lines
 
     mask = Masking()
-    options = Options(base, everything, strict, require_proof, seed, runtime, files.paths)
+    consent = consent_of((), answers, asks=False)
+    options = Options(base, everything, strict, require_proof, seed, runtime, files.paths, fail_on_findings, consent)
     outcome = mask(Run(options, JobLog(mask)).perform())
     # Before anything is printed, since a closed pipe ends the command.
     if unwritten := files.finish(junit=reports.junit(outcome), summary=markdown.summary(outcome)):

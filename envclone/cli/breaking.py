@@ -1,6 +1,7 @@
-"""The commands on experiments: trial, journal."""
+"""The command on experiments: trial."""
 
 import shlex
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,45 +16,75 @@ from envclone.cli.common import (
     print_json,
     print_lines,
     project_root,
+    running_clone,
     runtime_option,
 )
+from envclone.cli.consent import consent_of, consent_options
+from envclone.cli.due import NOTHING_DUE
 from envclone.cli.envers import with_option
 
 if TYPE_CHECKING:
     from envclone.trials.result import TrialResult
 
 
-@click.command(epilog=example("trial", "trial experiments/slow-stock.yaml --seed 7"))
+@click.command(epilog=example("trial", "trial experiments/slow-stock.yaml --seed 7", "trial --fork mine"))
 @click.argument("files", metavar="[FILE]...", nargs=-1)
 @click.option("--seed", metavar="N", type=click.IntRange(0, 2**63), help="Make the faults' random choices as before.")
+@click.option("--due", is_flag=True, help="Only those that `journal --due` lists, lowest colour first.")
+@click.option("--fork", metavar="CLONE", help="Start each from a copy of this clone's state, not its memory.")
+@consent_options
 @runtime_option
 @with_option
 @json_option
-def trial(files: tuple[str, ...], seed: int | None, runtime: str | None, with_: tuple[str, ...], as_json: bool) -> int:
+def trial(
+    files: tuple[str, ...],
+    seed: int | None,
+    due: bool,
+    fork: str | None,
+    codes: tuple[str, ...],
+    answers: tuple[str, ...],
+    runtime: str | None,
+    with_: tuple[str, ...],
+    as_json: bool,
+) -> int:
     """Run experiments, each in a fresh clone, and say whether they held.
 
     With no FILE, it runs experiments/*.yaml, but none in a subfolder.
     """
     from envclone.api.cloning import try_experiment
+    from envclone.api.copying import project_of
+    from envclone.api.due import due_experiments
     from envclone.api.envers import replacing
+    from envclone.api.inheritance import captured
     from envclone.api.reading import find_experiment, sound_project
     from envclone.load.layout import experiment_files
     from envclone.model.errors import EXIT_CODES, WORST_FIRST, EnvcloneError, InputError
+    from envclone.policy.ladder import climbing
     from envclone.report.progress import showing_progress
     from envclone.report.trials import trial_lines
     from envclone.trials.result import to_record
 
-    root = project_root()
+    if due and fork is not None:
+        raise click.UsageError("A trial in a fork leaves its experiment due, so --due cannot go with --fork.")
+    root, consent = project_root(), consent_of(codes, answers)
     paths = [find_experiment(root, file, (Path.cwd(), root)) for file in files] or experiment_files(root)
-    system, plans = sound_project(root, paths, runtime, replacing(with_))
-    if not plans:
+    if fork is None:
+        inherited, (system, plans) = None, sound_project(root, paths, runtime, replacing(with_))
+    else:
+        system, plans = project_of(live := running_clone(fork), paths, runtime, with_)
+        inherited = click.get_current_context().with_resource(captured(live))
+    consent.check_against(system.definition.settings.policy)
+    if due:
+        plans = [each.plan for each in due_experiments(root, plans, time.time())]
+        print_lines([] if plans else [NOTHING_DUE], err=as_json)
+    elif not plans:
         raise InputError(f"there is no experiment in {root / 'experiments'}; write one there, or name a file")
     results, errors = [], list[EnvcloneError]()
-    for plan in plans:
+    for plan in climbing(plans, system):
         try:
             with showing_progress() as observer:
                 observer.progress("trial", plan.experiment.origin.file, True)
-                results.append(try_experiment(system, plan, seed, observer))
+                results.append(try_experiment(system, plan, seed, observer, consent=consent, inherited=inherited))
         except EnvcloneError as error:
             errors.append(error)
             print_error(error)
@@ -63,8 +94,8 @@ def trial(files: tuple[str, ...], seed: int | None, runtime: str | None, with_: 
     errors.sort(key=lambda error: WORST_FIRST.index(error.exit_code))
     if as_json:
         print_json({"trials": [to_record(result) for result in results], **(error_json(errors[0]) if errors else {})})
-    codes = [*(EXIT_CODES[result.verdict] for result in results), *(error.exit_code for error in errors)]
-    return min(codes, key=WORST_FIRST.index)
+    exits = [*(EXIT_CODES[result.verdict] for result in results), *(error.exit_code for error in errors)]
+    return min(exits, key=WORST_FIRST.index, default=0)
 
 
 def _from_here(result: "TrialResult", root: Path) -> "TrialResult":
@@ -72,28 +103,3 @@ def _from_here(result: "TrialResult", root: Path) -> "TrialResult":
     if not click.get_current_context().find_root().params["folder"]:
         return result
     return replace(result, rerun=result.rerun.replace("envclone", f"envclone -C {shlex.quote(str(root))}", 1))
-
-
-@click.command(epilog=example("journal --last 5", "journal --experiment experiments/slow-stock.yaml --json"))
-@click.option("--experiment", "file", metavar="FILE", help="Only the trials of this experiment.")
-@click.option("--last", metavar="N", type=click.IntRange(1, 10**9), help="Only the newest N.")
-@json_option
-def journal(file: str | None, last: int | None, as_json: bool) -> None:
-    """List this project's past trials, newest first."""
-    from envclone.api.history import past_trials
-    from envclone.load.layout import shown_path
-    from envclone.report.trials import journal_lines
-    from envclone.trials.result import to_record
-
-    root = project_root()
-    if file and Path(file).exists():
-        file = shown_path(Path(file).parent.resolve() / Path(file).name, root)
-    results = past_trials(root, file, last)
-    if file and not results:
-        from envclone.api.reading import find_experiment
-
-        find_experiment(root, file, (root,))  # With neither trials nor a file, the name is a mistake.
-    if as_json:
-        print_json({"trials": [to_record(result) for result in results]})
-    else:
-        print_lines(journal_lines(results))

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -29,10 +30,19 @@ if TYPE_CHECKING:
 live_option = click.option(
     "--live", is_flag=True, help="Use your source folders and bind mounts themselves, not copies."
 )
+name_option = click.option(
+    "--name", metavar="N", help="The clone's name. Default: the project's, with a random ending."
+)
+ttl_option = click.option("--ttl", metavar="T", help="Remove the clone after this long. Default: 4h.")
 
 
 def new_clone(
-    services: tuple[str, ...], runtime: str | None, with_: tuple[str, ...], like: str | None = None, **options: Any
+    services: tuple[str, ...],
+    runtime: str | None,
+    with_: tuple[str, ...],
+    like: str | None = None,
+    snapshot: str | None = None,
+    **options: Any,
 ) -> "LiveClone":
     from envclone.clones.head_start import head_start
 
@@ -42,19 +52,26 @@ def new_clone(
         from envclone.report.progress import showing_progress
 
         with showing_progress() as observer:
+            if snapshot is not None:
+                from envclone.api.copying import clone_from
+
+                choices: dict[str, Any] = {"runtime": runtime, "with_": with_, "like": like, "started": started}
+                return clone_from(root, snapshot, services, CloneOptions(**options), observer, **choices)[0]
             system = system_for(root, runtime, with_, like, observer.warn)
             return start_clone(system, services, CloneOptions(**options), observer, started)[0]
 
 
-@click.command(epilog=example("up gateway --name mine --ttl 30m"))
+@click.command(epilog=example("up gateway --name mine --ttl 30m", "up --from seeded"))
 @click.argument("services", metavar="[SERVICE]...", nargs=-1)
-@click.option("--name", metavar="N", help="The clone's name. Default: the project's, with a random ending.")
+@name_option
 @runtime_option
 @with_option
 @like_option
 @dependents_option
-@click.option("--ttl", metavar="T", help="Remove the clone after this long. Default: 4h.")
+@ttl_option
+@click.option("--from", "snapshot", metavar="SNAPSHOT", help="Start with the data of this snapshot.")
 @live_option
+@click.option("--edge-profile", metavar="FILE", help="Make its edges as slow and as flaky as FILE says.")
 @json_option
 def up(
     services: tuple[str, ...],
@@ -64,18 +81,27 @@ def up(
     like: str | None,
     dependents: bool,
     ttl: str | None,
+    snapshot: str | None,
     live: bool,
+    edge_profile: str | None,
     as_json: bool,
 ) -> None:
     """Start a private clone of these services and all that they need."""
-    clone = new_clone(services, runtime, with_, like, name=name, dependents=dependents, ttl=ttl, live=live)
+    profile = None if edge_profile is None else Path(edge_profile).absolute()
+    options = {"name": name, "dependents": dependents, "ttl": ttl, "live": live, "edge_profile": profile}
+    clone = new_clone(services, runtime, with_, like, snapshot, **options)
+    hand_over(clone, as_json, snapshot and f"the snapshot {snapshot}")
+
+
+def hand_over(clone: "LiveClone", as_json: bool, source: str | None) -> None:
+    """It outlives this process only once its name has been printed."""
     try:
         from envclone.report.clones import clone_json, clone_lines
 
         if as_json:
             print_json(clone_json(clone.record))
         else:
-            print_lines(clone_lines(clone.record))
+            print_lines(clone_lines(clone.record, source))
     except BrokenPipeError:
         pass  # As with `| head -1`, where the name has been read.
     except BaseException:

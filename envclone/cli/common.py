@@ -38,16 +38,9 @@ def project_if_any() -> str | None:
 
 
 def running_clone(name: str) -> "LiveClone":
-    from envclone.clones.live import LiveClone
-    from envclone.clones.registry import Registry
-    from envclone.ledger.home import Home
-    from envclone.model.errors import CloneError
+    from envclone.clones.finding import find_running
 
-    home = Home.of_user()
-    record = Registry(home).find(project_if_any(), name)
-    if record.state != "running":
-        raise CloneError(f"the clone {name} is still {record.state}")
-    return LiveClone(record, home)
+    return find_running(project_if_any(), name)
 
 
 def print_lines(lines: Iterable[str], *, err: bool = False) -> None:

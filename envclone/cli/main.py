@@ -12,7 +12,25 @@ from typing import NoReturn
 import click
 
 import envclone
-from envclone.cli import automating, breaking, cloning, committing, describing, proving, running
+from envclone.cli import (
+    approving,
+    automating,
+    breaking,
+    cloning,
+    committing,
+    comparing,
+    copying,
+    describing,
+    drifting,
+    exploring,
+    faulting,
+    learning,
+    proving,
+    remembering,
+    reporting,
+    running,
+    serving,
+)
 from envclone.cli.common import error_json, example, print_error, print_json
 
 INTERRUPTED, BROKEN_PIPE = 130, 141
@@ -25,11 +43,23 @@ SECTIONS = {
         describing.graph,
         proving.check,
         proving.compat,
+        drifting.drift,
         describing.doctor,
     ),
     "Clone": (cloning.up, cloning.down, running.run, cloning.ls, cloning.env, cloning.logs, running.exec_, cloning.gc),
-    "Break and learn": (breaking.trial, breaking.journal),
-    "Automate": (committing.commit, committing.hook, automating.ci),
+    "Copy state": (copying.snapshot, copying.fork, copying.reset, copying.snapshots),
+    "Break and learn": (
+        faulting.fault,
+        breaking.trial,
+        faulting.halt,
+        remembering.journal,
+        learning.findings,
+        learning.graduate,
+        approving.approve,
+        reporting.report,
+    ),
+    "Search": (comparing.compare, exploring.explore, exploring.audit),
+    "Automate": (committing.commit, committing.hook, automating.ci, serving.mcp),
 }
 
 
@@ -46,7 +76,7 @@ class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl([(f"{command.name:7}", command.get_short_help_str(70)) for command in commands])
+                formatter.write_dl([(f"{command.name:9}", command.get_short_help_str(70)) for command in commands])
 
 
 @click.group(
@@ -63,6 +93,10 @@ def cli(folder: str | None) -> None:
         os.chdir(folder or os.getcwd())  # noqa: PTH109
     except OSError as error:
         raise click.UsageError(f"cannot work in {folder or 'this folder'}: {error.strerror}") from None
+    if (context := click.get_current_context()).invoked_subcommand in ("trial", "ci", "commit"):
+        from envclone.api.halts import series_of_trials
+
+        context.with_resource(series_of_trials())
 
 
 def main() -> NoReturn:

@@ -38,7 +38,7 @@ def check(
     as_json: bool,
 ) -> int:
     """Check every file, and prove the edges compatible."""
-    from envclone.model.errors import InputError
+    from envclone.model.errors import EnvcloneError, InputError, PolicyError
     from envclone.report.check_files import ReportFiles
 
     files = ReportFiles(sarif=sarif, junit=junit)
@@ -50,6 +50,7 @@ def check(
     from envclone.report.github import annotations
 
     root = Path.cwd()
+    failure: type[EnvcloneError] = InputError
     try:
         root = project_root()
         if unwritable:
@@ -60,11 +61,11 @@ def check(
         report = CheckReport(
             root, result.edges, result.problems, result.warnings, require_proof, result.against, result.blast_radius
         )
-    except InputError as bad_input:
-        report = CheckReport(root, problems=bad_input.problems, is_bad_input=True)
+    except (InputError, PolicyError) as refusal:
+        failure, report = type(refusal), CheckReport(root, problems=refusal.problems, is_bad_input=True)
     # Before anything is printed, since a closed pipe ends the command.
     unwritten = files.write(report)
-    error = InputError(*report.problems if report.is_bad_input else (), *unwritten)
+    error = failure(*report.problems if report.is_bad_input else (), *unwritten)
     if as_json:
         print_json(check_json(report) | ({"ok": False, **error_json(error)} if error.problems else {}))
     elif not report.is_bad_input:

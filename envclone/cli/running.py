@@ -2,9 +2,9 @@
 
 import os
 import signal
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,15 +12,20 @@ from envclone.cli.cloning import live_option, new_clone
 from envclone.cli.common import (
     dependents_option,
     example,
+    json_option,
+    print_json,
     print_lines,
     print_warnings,
+    project_root,
     running_clone,
     runtime_option,
 )
 from envclone.cli.envers import with_option
 
 if TYPE_CHECKING:
+    from envclone.api.cloning import Observer
     from envclone.clones.live import LiveClone
+    from envclone.trials.answers import Answer
 
 NOT_FOUND, NOT_RUNNABLE = 127, 126
 
@@ -30,7 +35,8 @@ class _WithCommand(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         cut = args.index("--") if "--" in args else len(args)
-        if not args[cut + 1 :] and not set(args) & set(ctx.help_option_names):
+        has_each = any(word.partition("=")[0] == "--each" for word in args[:cut])
+        if not args[cut + 1 :] and not has_each and not set(args) & set(ctx.help_option_names):
             raise click.UsageError("Put the command to run after `--`.", ctx)
         rest = super().parse_args(ctx, args[:cut])
         ctx.params["command"] = args[cut + 1 :]
@@ -40,32 +46,106 @@ class _WithCommand(click.Command):
         return [*super().collect_usage_pieces(ctx), "-- CMD..."]
 
 
-@click.command(cls=_WithCommand, epilog=example("run gateway -- pytest tests/"))
+@click.command(
+    cls=_WithCommand,
+    epilog=example(
+        "run gateway -- pytest tests/",
+        "run --fork mine -- ./migrate",
+        "run --fork mine --each ./model-a --each ./model-b --question 'Who paid twice?'",
+    ),
+)
 @click.argument("services", metavar="[SERVICE]...", nargs=-1)
 @runtime_option
 @with_option
 @dependents_option
 @live_option
+@click.option("--fork", metavar="CLONE", help="Start from a copy of this clone's state, not its memory.")
+@click.option(
+    "--each", metavar="CMD", multiple=True, help="In place of `-- CMD`: shell commands, each in its own clone."
+)
+@click.option("--question", metavar="TEXT", help="The standard input of every --each. Default: what is piped in.")
+@json_option
 def run(
     services: tuple[str, ...],
     runtime: str | None,
     with_: tuple[str, ...],
     dependents: bool,
     live: bool,
+    fork: str | None,
+    each: tuple[str, ...],
+    question: str | None,
+    as_json: bool,
     command: list[str],
 ) -> int:
-    """Run a command against a fresh clone, then remove the clone."""
+    """Run a command against a fresh clone, then remove the clone.
+
+    With --each, it reports what every command answered, and where they disagree.
+    """
     from envclone.model.errors import CloneError
 
-    clone = new_clone(services, runtime, with_, dependents=dependents, live=live)
+    if each and command:
+        raise click.UsageError("--each takes the place of `-- CMD`; give a question with --question.")
+    if not each and (as_json or question is not None):
+        raise click.UsageError(f"{'--json' if as_json else '--question'} goes only with --each.")
+    if each and live:
+        raise click.UsageError("With --live the commands of --each would share your folders, and not be independent.")
+    if not all(map(str.strip, each)):
+        raise click.UsageError("--each needs a command.")
+    options: dict[str, Any] = {"dependents": dependents, "live": live, "holds_recordings": True}
+    if each:
+        with _clone_maker(fork, services, runtime, with_, options) as (make, observer):
+            from envclone.api.asking import Question, ask_each
+
+            answers = ask_each(each, make, Question(question), observer)
+        return _report(answers, as_json)
+    if fork is None:
+        clone = new_clone(services, runtime, with_, **options)
+    else:
+        with _clone_maker(fork, services, runtime, with_, options) as (make, _):
+            clone = make()
     try:
+        from envclone.clones.external.publishing import publish_all
+
         told = clone.notices()
         code = _attend(clone, command, None)
         with suppress(CloneError):
             print_warnings(notice for notice in clone.notices() if notice not in told)
+        print_warnings(publish_all(clone.folder, "the command failed" if code else None))
         return code
     finally:
         clone.remove()
+
+
+@contextmanager
+def _clone_maker(
+    fork: str | None, services: Sequence[str], runtime: str | None, with_: Sequence[str], options: dict[str, Any]
+) -> "Iterator[tuple[Callable[[], LiveClone], Observer]]":
+    """All the clones that it makes are alike, and start from the same state."""
+    from envclone.api.cloning import CloneOptions, start_clone
+    from envclone.api.copying import project_of, start_from
+    from envclone.api.envers import system_for
+    from envclone.api.inheritance import captured
+    from envclone.report.progress import showing_progress
+
+    with showing_progress() as observer:
+        if fork is None:
+            system = system_for(project_root(), runtime, with_)
+            yield lambda: start_clone(system, services, CloneOptions(**options), observer)[0], observer
+            return
+        system, _ = project_of(original := running_clone(fork), (), runtime, with_)
+        with captured(original) as inherited:
+            yield lambda: start_from(inherited, system, services, CloneOptions(**options), observer)[0], observer
+
+
+def _report(answers: "Sequence[Answer]", as_json: bool) -> int:
+    from envclone.report.answers import answers_json, answers_lines
+    from envclone.trials.answers import disagreements
+
+    if as_json:
+        print_json(answers_json(answers, disagreements(answers)))
+    else:
+        print_lines(answers_lines(answers, disagreements(answers)))
+    return next((answer.exit for answer in answers if answer.exit), 0)
 
 
 @click.command("exec", cls=_WithCommand, epilog=example("exec mine orders -- ls"))

@@ -1,0 +1,1 @@
+"""What the policy's gates do outside envclone: commands, questions, webhooks, codes."""

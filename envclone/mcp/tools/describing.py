@@ -1,0 +1,124 @@
+"""The tools that run nothing: status, check."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from envclone.api.checking import check_project
+from envclone.api.envers import replacing
+from envclone.api.reading import all_experiments, read_project
+from envclone.api.safeguards.governing import current_settings
+from envclone.clones.snapshots import Snapshots
+from envclone.graph.system import System
+from envclone.ledger.home import Home
+from envclone.load.layout import shown_path
+from envclone.mcp.call import Call
+from envclone.mcp.connection import Connection
+from envclone.mcp.terms import Terms
+from envclone.mcp.tool import LONGEST_TEXT, MOST_ROWS, Result, Versions, Word, briefly, clipped
+from envclone.mcp.tools.cloning import CloneSummary, summarise_clone
+from envclone.mcp.worker import in_worker
+from envclone.model.errors import InputError
+from envclone.model.section import Section
+
+MOST_NAMES = 100
+
+
+class Status(Result):
+    project: str
+    you: Annotated[str, Field(description="The owner of the clones that you make.")]
+    most_clones: Annotated[int | None, Field(description="How many you may have at once, those of trials included.")]
+    clones: Annotated[list[CloneSummary], Field(description="Yours.")]
+    others_clones: Sequence[str] = []
+    snapshots: Sequence[str] = []
+    services: Sequence[str] = []
+    experiments: Sequence[str] = []
+    problems: Sequence[str] = []
+
+
+def status(connection: Connection, given: Section, call: Call) -> Status:
+    """Show the project's services, experiments and snapshots, your clones with their faults, and your quota.
+
+    Others' clones are listed by name. You can change or destroy only your own.
+    """
+    terms, records = connection.terms, connection.records()
+    try:
+        system, _, problems = read_project(terms.root)
+        services, policy = [_described(name, system) for name in system.contracts], current_settings(terms.root).policy
+    except InputError as error:
+        services, problems, policy = [], list(error.problems), terms.policy
+    return Status(
+        project=str(terms.root),
+        you=terms.owner,
+        most_clones=policy.limits.clones,
+        clones=[summarise_clone(live) for live in connection.running()],
+        others_clones=briefly(f"{each.name} (of {each.owner})" for each in records if each.owner != terms.owner),
+        snapshots=briefly(each.name for each in Snapshots(Home.of_user()).all(str(terms.root))[0]),
+        services=briefly(services, MOST_NAMES),
+        experiments=briefly((shown_path(path, terms.root) for path in all_experiments(terms.root)), MOST_NAMES),
+        problems=briefly(problems),
+    )
+
+
+def _described(name: str, system: System) -> str:
+    parts = {
+        "provides": list(system.contracts[name].provides),
+        "uses": list(dict.fromkeys(link.callee for link in system.links if link.consumer == name)),
+    }
+    return "; ".join((name, *(f"{verb} {', '.join(names)}" for verb, names in parts.items() if names)))
+
+
+class CheckArguments(Section):
+    services: list[Word] = Field([], description="Only their edges. Default: all, and the experiments.")
+    against: Word | None = Field(None, description="A commit. Adds the edges of a rolling deployment from it.")
+    strict: bool = Field(False, description="Assume that producers may send properties that they do not declare.")
+    versions: Versions = Field([])
+
+
+class Edge(Result):
+    edge: str
+    verdict: str
+    reasons: list[str]
+    witness: Annotated[Any, Field(description="A message or call that breaks it.")] = None
+
+
+class Checked(Result):
+    ok: bool
+    edges: Annotated[dict[str, int], Field(description="How many have each verdict.")]
+    unproved: Annotated[Sequence[Edge], Field(description="The first incompatible and unknown ones.")] = []
+    problems: Sequence[str] = []
+    warnings: Sequence[str] = []
+
+
+def check(connection: Connection, given: CheckArguments, call: Call) -> Checked:
+    """Validate the contracts and experiments, and prove each edge between services compatible, without starting any.
+
+    An edge is compatible, incompatible (with a witness), unknown (with the reason), or unchecked (no schema).
+    """
+    return in_worker(_check, connection.terms, given, call)
+
+
+def _check(terms: Terms, given: CheckArguments, call: Call) -> Checked:
+    versions = replacing(given.versions)
+    found = check_project(
+        terms.root, given.services, strict=given.strict, require_proof=False, against=given.against, versions=versions
+    )
+    unproved = [edge for verdict in ("incompatible", "unknown") for edge in found.edges if edge.verdict == verdict]
+    return Checked(
+        ok=found.ok,
+        edges=Counter[str](edge.verdict for edge in found.edges),
+        unproved=[
+            Edge(edge=str(edge), verdict=edge.verdict, reasons=briefly(edge.reasons, 3), witness=_short(edge.witness))
+            for edge in unproved[:MOST_ROWS]
+        ],
+        problems=briefly(found.problems),
+        warnings=briefly(found.warnings),
+    )
+
+
+def _short(witness: object) -> object:
+    text = json.dumps(witness, ensure_ascii=False)
+    return witness if len(text) <= LONGEST_TEXT else clipped(text)

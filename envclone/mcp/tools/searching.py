@@ -1,0 +1,179 @@
+"""The tools that run many trials: compare, explore."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import Field
+
+from envclone.mcp.call import Call
+from envclone.mcp.connection import Connection
+from envclone.mcp.terms import Terms
+from envclone.mcp.tool import MOST_ROWS, Code, Result, Runtime, Seed, Word, briefly, clipped
+from envclone.mcp.tools.trying import Experiment, Measures, experiment_in
+from envclone.mcp.worker import in_worker
+from envclone.model.errors import InputError
+from envclone.model.fields import PositiveDuration
+from envclone.model.section import Section
+from envclone.model.units import show_duration
+
+if TYPE_CHECKING:
+    from envclone.trials.exploring.result import Failure
+
+SHOWN_CANDIDATES = 10
+LONGEST_REASON = 300
+DEFAULT_BUDGET = 600.0
+Outcome = Literal["found", "none-found", "inconclusive"]
+BY_EXIT_CODE: dict[int, Outcome] = {0: "none-found", 1: "found", 3: "inconclusive"}
+Budget = Annotated[PositiveDuration | None, Field(description="How long it may take, as in 90s. Default: 10m.")]
+
+
+class CompareArguments(Section):
+    experiment: Experiment
+    candidates: list[Word] = Field(
+        min_length=1, description="Each is a patch file, a folder of patches, SERVICE@REF or SERVICE:KEY=VALUE."
+    )
+    fitness: Word | None = Field(None, description="What ranks those that hold, as in `min p95`: a measure or a probe.")
+    budget: Budget = None
+    seed: Seed = None
+    runtime: Runtime = None
+    code: Code = None
+
+
+class Candidate(Result):
+    name: str
+    verdict: str
+    reason: str = ""
+    measures: Measures = Field({})
+
+
+class Compared(Result):
+    winner: str | None
+    reason: str
+    complete: Annotated[bool, Field(description="If not, the same call goes on from here.")]
+    candidates: Annotated[list[Candidate], Field(description="The best ten, and `unchanged`.")]
+    verdicts: Annotated[dict[str, int], Field(description="How many candidates have each.")]
+    trials: int
+    seed: int
+
+
+def compare(connection: Connection, given: CompareArguments, call: Call) -> Compared:
+    """Try candidate changes against one experiment, each in a private copy of the working tree, and rank them.
+
+    The system as it is takes part as `unchanged`. A winner is named only if its lead is beyond chance. A candidate
+    cannot alter the experiment, its probes or the policy. After a cancellation or the end of the budget, the same
+    call resumes.
+    """
+    with connection.turn_to_measure(call):
+        return in_worker(_compare, connection.terms, given, call)
+
+
+def _compare(terms: Terms, given: CompareArguments, call: Call) -> Compared:
+    from envclone.api import comparing
+    from envclone.api.candidates import UNCHANGED
+
+    found = comparing.compare(
+        terms.root,
+        experiment_in(terms.root, given.experiment),
+        given.candidates,
+        fitness=given.fitness,
+        budget=show_duration(given.budget or DEFAULT_BUDGET),
+        seed=given.seed,
+        runtime=given.runtime,
+        consent=terms.consent(given.code),
+        progress=call.progress,
+    )
+    shown = [
+        Candidate(
+            name=each.name,
+            verdict=each.verdict,
+            reason=clipped(each.reason, LONGEST_REASON),
+            measures={**each.measures},
+        )
+        for rank, each in enumerate(found.candidates)
+        if rank < SHOWN_CANDIDATES or each.name == UNCHANGED.name
+    ]
+    return Compared(
+        winner=found.winner,
+        reason=clipped(found.reason),
+        complete=found.complete,
+        candidates=shown,
+        verdicts=Counter(each.verdict for each in found.candidates),
+        trials=found.trials,
+        seed=found.seed,
+    )
+
+
+class ExploreArguments(Section):
+    experiment: Word | None = Field(None, description="Its path. Its own faults are set aside.")
+    commit: Word | None = Field(None, description="Audit what this commit touched, for failures that its parent lacks.")
+    budget: Budget = None
+    seed: Seed = None
+    runtime: Runtime = None
+
+
+class Found(Result):
+    faults: list[dict[str, Any]]
+    reason: str
+    experiment: Annotated[str | None, Field(description="A new file that reproduces it with `trial`.")] = None
+
+
+class Explored(Result):
+    verdict: Outcome
+    tried: int
+    complete: Annotated[bool, Field(description="Whether it ended before its budget did.")]
+    failures: list[Found]
+    unconfirmed: Annotated[Sequence[Found], Field(description="Seen, but not reproduced.")] = []
+    inherited: Annotated[Sequence[Found], Field(description="Failures that the commit's parent has too.")] = []
+    map: Annotated[dict[str, int], Field(description="How many single faults survived, broke, or were not judged.")]
+    unexplored: Annotated[Mapping[str, str], Field(description="Experiments of which this says nothing, and why.")] = {}
+    touched: Annotated[list[str] | None, Field(description="The services that the commit changed.")] = None
+    warnings: Sequence[str] = []
+    seed: int
+
+
+def explore(connection: Connection, given: ExploreArguments, call: Call) -> Explored:
+    """Search for faults that break an experiment, and shrink each failure to the fewest and mildest faults.
+
+    Each is written as a new experiment under experiments/found/. Red faults are left untried. Give `experiment`,
+    `commit`, or both. No `failures` is good news only if the verdict is `none-found`, and not `inconclusive`.
+    """
+    with connection.turn_to_measure(call):
+        return in_worker(_explore, connection.terms, given, call)
+
+
+def _explore(terms: Terms, given: ExploreArguments, call: Call) -> Explored:
+    from envclone.api import exploring
+
+    paths = [] if given.experiment is None else [experiment_in(terms.root, given.experiment)]
+    options: dict[str, Any] = {"budget": given.budget or DEFAULT_BUDGET, "seed": given.seed, "runtime": given.runtime}
+    options |= {"consent": terms.consent(None), "progress": call.progress, "red": False}
+    if given.commit is not None:
+        found = exploring.audit(terms.root, given.commit, experiments=paths, **options)
+    elif paths:
+        found = exploring.explore(terms.root, paths[0], **options)
+    else:
+        raise InputError("give an `experiment` to explore, or a `commit` to audit")
+    unshown = len(found.failures) - MOST_ROWS
+    return Explored(
+        verdict=BY_EXIT_CODE[found.exit_code],
+        tried=found.tried,
+        complete=found.complete,
+        failures=_first_of(found.failures),
+        unconfirmed=_first_of(found.unconfirmed),
+        inherited=_first_of(found.inherited),
+        map=Counter[str](cell.state for cell in found.map),
+        unexplored=found.unexplored,
+        touched=briefly(found.touched) if found.commit else None,
+        warnings=briefly((*([f"{unshown} more failures were written"] if unshown > 0 else []), *found.warnings)),
+        seed=found.seed,
+    )
+
+
+def _first_of(failures: "Iterable[Failure]") -> list[Found]:
+    return [
+        Found(
+            faults=[fault.written() for fault in each.faults], reason=clipped(each.reason), experiment=each.experiment
+        )
+        for each in list(failures)[:MOST_ROWS]
+    ]
