@@ -1,0 +1,6 @@
+service: fallback
+source: services
+run:
+  command: ["${self.python}", fallback.py]
+provides:
+  api: {protocol: http, ready: /health}

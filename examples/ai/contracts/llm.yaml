@@ -1,0 +1,6 @@
+service: llm
+source: services
+run:
+  command: ["${self.python}", llm.py]
+provides:
+  api: {protocol: http, ready: /health}

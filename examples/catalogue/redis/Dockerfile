@@ -1,0 +1,4 @@
+ARG REDIS_IMAGE=redis:7
+FROM $REDIS_IMAGE
+WORKDIR /scripts
+COPY . .
