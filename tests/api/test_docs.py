@@ -21,10 +21,10 @@ def blocks(page, language):
 
 
 WHOLE_FILES = [
-    pytest.param(FIRST_KEYS[key], block, id=f"{page.stem}-{key}")
+    pytest.param(FIRST_KEYS[key[1]], block, id=f"{page.stem}-{key[1]}")
     for page in PAGES
     for block in blocks(page, "yaml")
-    if (key := re.search(r"^(\w+):", block, re.MULTILINE)[1]) in FIRST_KEYS
+    if (key := re.search(r"^(\w+):", block, re.MULTILINE)) and key[1] in FIRST_KEYS
 ]
 
 

@@ -27,3 +27,5 @@ def test_the_shop_ships_in_the_wheel_and_runs_when_its_python_is_not_on_path(tmp
     assert run("-m", "envclone", "init", "--example").returncode == 0
     done = run("-m", "envclone", "trial")
     assert (done.returncode, done.stdout.split()[:1]) == (0, ["HELD"]), done.stdout + done.stderr
+    assert run("-m", "envclone", "report").returncode == 0
+    assert "<svg" in (project.root / "envclone-report.html").read_text()

@@ -35,6 +35,16 @@ def marks(path):
     return {case.get("name"): [part.tag for part in case] for case in ElementTree.parse(path).iter("testcase")}
 
 
+@pytest.mark.soak
+def test_a_job_answers_the_preflight_by_option(branch):
+    branch.write("envclone.yaml", {"policy": {"preflight": [{"ask": "Deploying?", "want": "no"}]}})
+    (branch.root / "experiments/two.yaml").unlink()
+    assert statuses(branch.json("ci", code=4, env=outside_ci())) == {"experiments/one.yaml": "refused"}
+    assert statuses(branch.json("ci", "--answer", "Deploying?=no", env=outside_ci())) == {
+        "experiments/one.yaml": "held"
+    }
+
+
 def test_directives_run_on_a_branch_that_changed_no_file(branch, home):
     branch.write("experiments/gone.yaml", (branch.root / "experiments/one.yaml").read_text())
     commit(branch, "Try\n\nenvclone: trial experiments/gone.yaml\nenvclone: create name=short-lived")

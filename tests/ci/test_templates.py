@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from tests.ci.branches import begin, outside_ci
+from tests.support.past import Past
 from tests.support.projects import REPOSITORY
 from tests.support.tools import require_tool
 
@@ -47,7 +48,13 @@ def test_no_script_of_the_action_has_an_expression():
 def test_an_input_of_the_action_is_only_data(repository, tmp_path):
     base = '"; touch ran; $(touch ran)'
     ends, outputs = run_action(tmp_path, directory=repository.root.name, base=base, all="true")
-    assert {name: end.returncode for name, end in ends.items()} == {"install": 0, "ci": 2, "gc": 0}
+    assert {name: end.returncode for name, end in ends.items()} == {
+        "install": 0,
+        "import": 0,
+        "ci": 2,
+        "gc": 0,
+        "export": 0,
+    }
     assert f"{base!r} is not a commit" in Path(outputs["summary"]).read_text()
     assert not list(tmp_path.rglob("ran"))
 
@@ -55,9 +62,20 @@ def test_an_input_of_the_action_is_only_data(repository, tmp_path):
 @pytest.mark.soak
 def test_the_action_passes(repository, tmp_path):
     ends, outputs = run_action(tmp_path, directory=repository.root.name, runtime="process")
-    assert [end.returncode for end in ends.values()] == [0, 0, 0]
+    assert [end.returncode for end in ends.values()] == [0] * len(STEPS)
     assert "passed" in Path(outputs["summary"]).read_text()
     assert run_action(tmp_path, all="yes")[0]["ci"].stdout == "::error::the input all must be true or false\n"
+
+
+@pytest.mark.soak
+def test_the_action_carries_a_journal_from_job_to_job(repository, tmp_path, monkeypatch):
+    Past(repository.root).trial("refuted")
+    inputs = {"directory": repository.root.name, "journal": "kept/journal.jsonl", "fail-on-findings": "true"}
+    for job in ("first", "second"):
+        ends, outputs = run_action(tmp_path, **inputs)
+        assert {name: end.returncode for name, end in ends.items() if end.returncode} == {"ci": 1}
+        assert "**unowned**" in Path(outputs["summary"]).read_text()
+        monkeypatch.setenv("ENVCLONE_HOME", str(tmp_path / job))
 
 
 @pytest.mark.soak

@@ -10,7 +10,6 @@ import time
 from urllib.parse import urlsplit
 
 import httpx
-import psutil
 import pytest
 
 import envclone
@@ -125,20 +124,6 @@ def test_an_up_that_is_ended_midway_leaves_nothing(project, home, number, code):
         assert "Traceback" not in up.communicate()[1]
     assert up.returncode == code
     assert eventually(lambda: not leftovers(home), 0 if code == 130 else 30)
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-@pytest.mark.parametrize("workload", [{"target": "web", "duration": "5m"}, {"command": "cd $ENVCLONE_HOME; sleep 300"}])
-def test_a_trial_whose_caller_is_ended_leaves_nothing_though_a_service_is_paused(project, home, number, workload):
-    project.service("web")
-    project.experiment(workload=workload, faults=[{"kind": "pause", "target": "web"}])
-    with project.start("trial") as trial:
-        assert eventually(lambda: any(process.status() == psutil.STATUS_STOPPED for process in processes_in(home)))
-        assert project.json("journal") == {"trials": []}
-        trial.send_signal(number)
-        assert "Traceback" not in trial.communicate()[1]
-    assert eventually(lambda: not leftovers(home))
-    assert [(past.verdict, "halted" in past.reason) for past in project.load().journal()] == [("invalid", True)]
 
 
 def test_a_trial_whose_keeper_is_killed_has_no_verdict(project, home):

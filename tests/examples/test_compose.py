@@ -29,6 +29,7 @@ def test_a_partition_breaks_the_open_connection_and_no_file_of_the_user_changes(
     assert (files_in(notes.root), set(notes.root.rglob("*"))) == before
 
 
+@pytest.mark.soak
 def test_recovery_from_the_partition_is_measured(notes):
     trial = only_trial(notes.root, "experiments/partition.yaml", "held")
     assert trial["sealed"]

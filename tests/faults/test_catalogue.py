@@ -1,4 +1,4 @@
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from random import Random
 from typing import get_type_hints
 
@@ -20,12 +20,17 @@ def test_a_kind_is_a_frozen_value_whose_settings_the_loader_can_read(kind):
 
 
 def test_only_faults_on_requests_need_http():
-    assert {name for name, kind in KINDS.items() if getattr(kind, "needs_http", False)} == {"error", "lose-reply"}
+    on_requests = {"error", "throttle", "respond", "revoke", "duplicate", "lose-reply", "cut-stream"}
+    on_requests |= {"slow-stream", "mutate"}
+    assert {name for name, kind in KINDS.items() if getattr(kind, "needs_http", False)} == on_requests
 
 
 def test_only_dns_needs_names_and_it_alone_acts_on_lookups():
-    faults = {name: Latency(1) if kind is Latency else kind() for name, kind in KINDS.items()}
-    on_edges = {name: fault for name, fault in faults.items() if isinstance(fault, EdgeFault)}
+    on_edges = {
+        name: kind(*(1 for field in fields(kind) if field.default is MISSING))
+        for name, kind in KINDS.items()
+        if isinstance(kind, EdgeFault)
+    }
     lookup = Exchange((), Moment.RESOLVING)
     assert {name for name, fault in on_edges.items() if fault.needs_names} == {"dns"}
     assert {name for name, fault in on_edges.items() if fault.decide(lookup, Random(1))} == {"dns"}

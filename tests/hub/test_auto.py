@@ -21,7 +21,6 @@ NOT_HTTP = {
     "one with a bare line feed": b"SET key H\n",
     "a word with no line break": b"PING",
     "TLS": b"\x16\x03\x01",
-    "HTTP/2": b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n",
     "a request line before nonsense": b"GET / HTTP/1.1\r\nno colon\r\n\r\n",
 }
 

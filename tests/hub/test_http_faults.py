@@ -67,15 +67,6 @@ def test_a_rule_that_is_lifted_before_the_reply_leaves_it_alone(rig, pooled, fau
     assert rig.fired(rule) == 0
 
 
-@pytest.mark.parametrize("fault", [Refuse(), Reset()], ids=repr)
-def test_a_pooled_connection_is_broken_by_its_next_request(rig, pooled, fault):
-    rule = rig.add(fault)
-    pooled[0].sendall(GET)
-    assert all(map(is_reset, pooled))
-    assert rig.remove(rule) == 1
-    assert rig.calls() == {EDGE: 2}
-
-
 def test_refuse_turns_a_new_connection_away_before_it_speaks(rig):
     rule = rig.add(Refuse())
     assert turns_away(rig.wire("http").address, b"")

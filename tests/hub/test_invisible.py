@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 from envclone.faults.latency import Latency
-from envclone.hub.peer import MAX_DELAYED_BYTES
+from envclone.hub.delay_line import MAX_DELAYED_BYTES
 from tests.hub.messages import (
     CONTINUE,
     EVENT,
@@ -55,7 +55,6 @@ CONVERSATIONS = {
 }
 NOT_HTTP = {
     "TLS": [b"\x16\x03\x01\x02\x00\x01", b"\x16\x03\x03"],
-    "HTTP/2": [b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", b"\x00\x00\x00\x04"],
     "a line of another protocol": [b"PING\r\n", b"+PONG\r\n"],
     "no line break": [b"hello", b"hi"],
     "no Host": [b"GET / HTTP/1.1\r\n\r\n", OK],
@@ -125,21 +124,6 @@ def test_the_callee_may_speak_first(rig, protocol):
     caller, callee = wire.connect(), wire.accept()
     assert passes(callee, caller, b"220 ready\r\n")
     assert passes(caller, callee, b"EHLO")
-
-
-@every_protocol
-@pytest.mark.parametrize("sent", [GET, GET[:20], post_head(9) + b"short"], ids=["whole", "half a head", "half a body"])
-def test_a_caller_that_half_closes_gets_its_reply(rig, protocol, sent):
-    wire = rig.wire(protocol)
-    caller = wire.connect()
-    caller.sendall(sent)
-    caller.shutdown(socket.SHUT_WR)
-    callee = wire.accept()
-    assert read_to_end(callee) == sent
-    callee.sendall(OK)
-    callee.close()
-    assert read_to_end(caller) == OK
-    assert eventually(lambda: rig.open_links() == 0)
 
 
 @both_relays

@@ -19,6 +19,7 @@ WITH_SURPLUS = {
     "a line break": OK + b"\r\n",
     "a body after 204": b"HTTP/1.1 204 No Content\r\nContent-Length: 2\r\n\r\n{}",
 }
+TUNNEL = b"HTTP/1.1 200 OK\r\n\r\n"
 TLS = b"\x16\x03\x01"
 
 
@@ -35,7 +36,7 @@ def unjudged(rig, rule):
 @pytest.mark.parametrize("reply", WITH_SURPLUS.values(), ids=WITH_SURPLUS)
 def test_surplus_leaves_with_its_reply_and_the_next_request_is_still_hit(rig, reply, monkeypatch):
     writes, send = [], Peer.send
-    monkeypatch.setattr(Peer, "send", lambda peer, data, holds=(): (writes.append(data), send(peer, data, holds)))
+    monkeypatch.setattr(Peer, "send", lambda peer, data, *rest: (writes.append(data), send(peer, data, *rest)))
     caller, _ = answered(rig, reply)
     assert writes == [GET, reply]
     rule = rig.add(Error(503))
@@ -65,12 +66,25 @@ def test_a_connection_that_fell_out_of_http_counts_once_for_each_rule_that_needs
         assert [unjudged(rig, rule) for rule in rules] == [(1, 0), (1, 0), (0, 0)]
 
 
-@pytest.mark.parametrize(("first", "reply"), [(TLS, TLS), (UPGRADE, SWITCHED)], ids=["TLS", "an upgrade"])
-def test_other_plain_connections_are_counted_apart(rig, first, reply):
-    caller, callee = answered(rig, reply, first)
-    rule = rig.add(Error())
+PLAIN = {
+    "TLS on an http edge": ("http", TLS, TLS, True),
+    "TLS on a gRPC edge": ("grpc", TLS, TLS, True),
+    "TLS where nothing is declared": ("auto", TLS, TLS, True),
+    "an upgrade to HTTP/2": ("http", UPGRADE.replace(b"chat", b"h2c"), SWITCHED, True),
+    "a WebSocket": ("http", UPGRADE.replace(b"chat", b"websocket"), SWITCHED, False),
+    "a tunnel through a proxy": ("http", b"CONNECT a.test:443 HTTP/1.1\r\nHost: a.test\r\n\r\n", TUNNEL, False),
+    "Redis where nothing is declared": ("auto", b"*1\r\n$4\r\nPING\r\n", b"+PONG\r\n", False),
+}
+
+
+@pytest.mark.parametrize(("protocol", "first", "reply", "may_hide"), PLAIN.values(), ids=PLAIN.keys())
+def test_a_connection_that_may_hide_requests_is_told_from_one_that_has_none(rig, protocol, first, reply, may_hide):
+    caller, callee = rig.wire(protocol).open(first)
+    assert passes(callee, caller, reply)
+    rule, before = rig.add(Error()), rig.call(rig.hub.hidden)
     assert passes(caller, callee, b"more")
-    assert unjudged(rig, rule) == (0, 1)
+    assert unjudged(rig, rule) == ((1, 0) if may_hide else (0, 1))
+    assert (rig.call(rig.hub.hidden) != before) == may_hide
 
 
 def test_nothing_escapes_on_a_connection_that_the_callee_has_closed(rig):

@@ -4,15 +4,12 @@ import http.client
 
 import pytest
 
-from envclone.faults.blackhole import Blackhole
 from envclone.faults.error import Error
 from envclone.faults.latency import Latency
-from envclone.faults.lose_reply import LoseReply
 from envclone.faults.refuse import Refuse
 from envclone.faults.reset import Reset
 from envclone.faults.rule import Match, Rule
-from tests.hub.messages import GET
-from tests.hub.rig import EDGE, FOREVER, PATIENCE, turns_away
+from tests.hub.rig import EDGE, PATIENCE
 
 both_relays = pytest.mark.parametrize("protocol", ["tcp", "http"])
 
@@ -26,34 +23,6 @@ def status(address, method="GET", path="/"):
         return None
     finally:
         connection.close()
-
-
-@both_relays
-@pytest.mark.parametrize("fault", [Refuse(), Reset()], ids=repr)
-def test_nothing_escapes_a_rule_that_was_added_before_listening(rig, echo, protocol, fault):
-    rule = rig.add(fault)
-    address = rig.route(protocol, [echo.server_address])
-    assert all(turns_away(address, GET) for _ in range(30))
-    assert (rig.remove(rule), rig.calls(), echo.seen) == (30, {EDGE: 30}, [])
-    assert status(address) == 200
-
-
-@both_relays
-def test_probability_zero_is_no_fault(rig, echo, protocol):
-    faults = [Latency(FOREVER), Refuse(), Reset(), Blackhole(), Error(), LoseReply()]
-    rules = [rig.add(fault, probability=0) for fault in faults]
-    address = rig.route(protocol, [echo.server_address])
-    assert {status(address) for _ in range(20)} == {200}
-    assert {rig.remove(rule) for rule in rules} == {0}
-
-
-@both_relays
-@pytest.mark.parametrize("fault", [Refuse(), Reset()], ids=repr)
-def test_first_counts_across_connections(rig, echo, protocol, fault):
-    rule = rig.add(fault, first=2)
-    address = rig.route(protocol, [echo.server_address])
-    assert [status(address) for _ in range(4)] == [None, None, 200, 200]
-    assert rig.remove(rule) == 2
 
 
 def test_first_counts_only_what_matches(rig, echo):

@@ -35,7 +35,7 @@ class RecordingPeer:
     def __init__(self):
         self.received = b""
 
-    def send(self, data, holds=()):
+    def send(self, data, holds=(), paces=()):
         self.received += data
 
     def set_relay_full(self, full):
@@ -43,6 +43,8 @@ class RecordingPeer:
 
 
 class RecordingLink:
+    trail = None
+
     def __init__(self, protocol, rules=()):
         self.encounter = Encounter(Exchange(()))
         self.caller, self.callee = RecordingPeer(), RecordingPeer()
@@ -51,7 +53,8 @@ class RecordingLink:
         route = Route(*EDGE, protocol)
         self.tap = Tap(Recorder(), route)
         self.tap.recorder.watch([EDGE])
-        self.relay = HttpRelay(self, Lane(route, Backends(), list(rules), self.calls, {}, Operations().on(EDGE)))
+        self.rules = list(rules)
+        self.relay = HttpRelay(self, Lane(route, Backends(), [], self.calls, {}, Operations().on(EDGE), Counter()))
 
     def hand_to(self, relay):
         self.relay = relay

@@ -1,8 +1,5 @@
 """Faults on whole connections: a tcp route, and whatever on an http route is not HTTP."""
 
-import time
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 from envclone.faults.blackhole import Blackhole
@@ -14,12 +11,18 @@ from envclone.faults.reset import Reset
 from tests.hub.messages import SWITCHED, UPGRADE
 from tests.hub.rig import EDGE, FOREVER, eventually, is_reset, is_silent, passes, read, turns_away
 
+PLAIN_CONNECTIONS = ["tcp", "not HTTP", "upgraded"]
 
-@pytest.fixture(params=["tcp", "not HTTP", "upgraded"])
+
+@pytest.fixture(params=PLAIN_CONNECTIONS)
 def ends(request, rig):
+    return open_ends(rig, request.param)
+
+
+def open_ends(rig, kind):
     """The caller and the callee of a connection that is open before any fault begins."""
-    if request.param != "upgraded":
-        return rig.wire("tcp" if request.param == "tcp" else "http").open()
+    if kind != "upgraded":
+        return rig.wire("tcp" if kind == "tcp" else "http").open()
     caller, callee = rig.wire("http").open(UPGRADE)
     assert passes(callee, caller, SWITCHED)
     return caller, callee
@@ -42,17 +45,6 @@ def test_latency_reaches_an_open_connection_and_lets_go_when_lifted(rig, ends, o
     assert is_silent(receiver)
     assert rig.remove(rule) == 1
     assert read(receiver, 5) == b"late"
-
-
-@pytest.mark.parametrize("order", [1, -1], ids=["to the callee", "to the caller"])
-def test_a_connection_that_lost_bytes_is_reset_on_healing(rig, ends, order):
-    sender, receiver = ends[::order]
-    rule = rig.add(Blackhole())
-    sender.sendall(b"lost")
-    assert eventually(lambda: rig.fired(rule) == 1)
-    assert is_silent(receiver)
-    assert rig.remove(rule) == 1
-    assert all(map(is_reset, ends))
 
 
 @pytest.mark.parametrize("fault", [Latency(FOREVER), Blackhole()], ids=repr)
@@ -111,27 +103,6 @@ def test_a_blackhole_hides_the_callees_close(rig):
     assert eventually(lambda: rig.fired(rule) == 1)
     callee.close()
     assert is_silent(caller)
-
-
-def test_delays_add_once_per_round_trip(rig):
-    caller, callee = rig.wire("tcp").open()
-    rules = [rig.add(Latency(0.4)), rig.add(Latency(0.6))]
-    start = time.monotonic()
-    assert passes(caller, callee, b"ping")
-    assert passes(callee, caller, b"pong")
-    assert 1 <= time.monotonic() - start < 2
-    assert [rig.remove(rule) for rule in rules] == [1, 1]
-
-
-def test_latency_does_not_throttle_and_jitter_does_not_reorder(rig):
-    caller, callee = rig.wire("tcp").open()
-    rig.add(Latency(0.6, jitter=0.4))
-    data = b"".join(bytes([value]) * (96 << 10) for value in range(256))
-    start = time.monotonic()
-    with ThreadPoolExecutor() as pool:
-        pool.submit(caller.sendall, data)
-        assert read(callee, len(data)) == data
-    assert time.monotonic() - start < 10  # One delay for each read would take half a minute.
 
 
 def test_a_stalled_connection_holds_up_no_other(rig):

@@ -18,7 +18,7 @@ def test_first_use_by_many_at_once_gives_a_name_to_only_one(tmp_path):
     with ThreadPoolExecutor(8) as pool:
         added = list(pool.map(lambda n: CloneLedger(home).add(record(str(n), "same"), []), range(8)))
     assert sum(added) == 1
-    assert ledger_rows(home.path, "PRAGMA user_version") == [(1,)]
+    assert ledger_rows(home.path, "PRAGMA user_version") == [(database.FORMAT_VERSION,)]
 
 
 def test_a_migration_keeps_what_was_there(tmp_path, monkeypatch):
@@ -26,9 +26,9 @@ def test_a_migration_keeps_what_was_there(tmp_path, monkeypatch):
     home.create()
     CloneLedger(home).add(record("a", "old"), [("process", "1:0")])
     monkeypatch.setattr(database, "MIGRATIONS", (*database.MIGRATIONS, ("CREATE TABLE later (x)",)))
-    monkeypatch.setattr(database, "FORMAT_VERSION", 2)
+    monkeypatch.setattr(database, "FORMAT_VERSION", len(database.MIGRATIONS))
     assert CloneLedger(home).all() == [record("a", "old")]
-    assert ledger_rows(home.path, "PRAGMA user_version") == [(2,)]
+    assert ledger_rows(home.path, "PRAGMA user_version") == [(len(database.MIGRATIONS),)]
 
 
 def test_a_later_format_is_refused_and_left_alone(project, home):

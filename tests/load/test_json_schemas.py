@@ -7,7 +7,12 @@ import yaml
 from envclone.load.json_schemas import FILE_KINDS, json_schema
 from tests.support.projects import REPOSITORY
 
-PATTERNS = {"contract": "contracts/*.yaml", "experiment": "experiments/**/*.yaml", "envclone": "envclone.yaml"}
+PATTERNS = {
+    "contract": "contracts/*.yaml",
+    "experiment": "experiments/**/*.yaml",
+    "envclone": "envclone.yaml",
+    "edge-profile": "tests/drift/edges.yaml",
+}
 
 
 @pytest.mark.parametrize("kind", FILE_KINDS)

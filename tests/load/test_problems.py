@@ -31,12 +31,8 @@ consumes: [stock.api, stock.raw]
 """
 CONTRACTS = {
     "an unknown key": ("run:\n  comand: x", 3, "run: unknown key 'comand'; did you mean 'command'"),
-    "a key of a missing feature": (
-        "external: {url: x}",
-        2,
-        "third-party services, which this version does not support",
-    ),
-    "a wrong choice": ("provides:\n  api: {protocol: htp}", 3, "did you mean 'http'.*grpc, http, tcp"),
+    "a third party with no scheme": ("external: {url: x}", 2, "external.url: it must start with https://"),
+    "a wrong choice": ("provides:\n  api: {protocol: htp}", 3, "did you mean 'http'.*grpc, http, stdio, tcp"),
     "a wrong type": ("run:\n  command: x\n  env: [A=1]", 4, "run.env: expected a mapping, got a list"),
     "a flag for a number": ("run: {command: x, replicas: true}", 2, "whole number from 1 to 100, got true"),
     "two kinds of product": ("provides:\n  q:\n    port: 1\n    aws: sqs:queue", 5, "cannot go with 'port'"),
@@ -206,3 +202,10 @@ def test_any_value_anywhere_is_accepted_or_refused_with_a_place(project, place, 
     except envclone.InputError as error:
         problems = error.problems
     assert all(problem.file and problem.line for problem in problems)
+
+
+def test_an_edge_written_backwards_is_turned_round(problems):
+    orders = "service: orders\nrun: {command: serve}\nprovides: {api: {protocol: http}}\nconsumes: [web.api]"
+    experiment = "root: [orders]\n" + FAULT + "{kind: reset, target: web -> orders}"
+    (problem,) = problems({"contracts/orders.yaml": orders, "experiments/e.yaml": experiment})
+    assert "did you mean 'orders -> web'? The caller comes first" in problem.message

@@ -11,6 +11,7 @@ import httpx
 import pytest
 
 import envclone
+from envclone.graph.strains import why_untraceable
 from tests.support.agents import AGENT_ANYWHERE, ask, shared_clone
 from tests.support.docker import Images
 from tests.support.leaks import eventually, leftovers
@@ -243,6 +244,39 @@ def test_overlapping_faults_heal_when_the_last_ends(shop):
             pass
         assert (outcome(call_stock(shop)), second.fired, third.fired) == ("broken", 0, 0)
     assert outcome(call_stock(shop)) == 200
+
+
+def test_memory_kills_it_and_it_is_back_afterwards(shop):
+    before = life(shop, "stock")
+    with shop.clone.fault("memory", "stock") as fault:
+        assert eventually(lambda: outcome(call_stock(shop)) == "broken")
+    assert (fault.fired, life(shop, "stock") != before) == (1, True)
+
+
+@pytest.mark.skipif(bool(why_untraceable()), reason="a process's disk is filled by tracing it")
+def test_a_full_disk_refuses_writes_and_allows_reads(shop):
+    data = shop.env("stock")["DATA"]
+    shop.ask("stock", "write", path=f"{data}/old", text="kept")
+    with shop.clone.fault("disk-full", "stock") as fault:
+        assert shop.ask("stock", "write", path=f"{data}/new", text="lost") == {"error": "OSError"}
+        assert shop.ask("stock", "read", path=f"{data}/old") == {"text": "kept"}
+    assert (fault.fired, shop.ask("stock", "write", path=f"{data}/new", text="fine")) == (1, {"written": 4})
+
+
+def test_corrupt_damages_what_replicas_share_once_and_repairs_it(shop):
+    path = shop.env("pool")["DATA"] + "/ledger"
+    shop.ask("pool", "write", path=path, text="balanced")
+    compare = ("exec", shop.clone.name, "pool", "--", "sh", "-c", 'test "$(cat "$DATA/ledger")" = balanced')
+    with shop.clone.fault("corrupt", "pool", path="led*") as fault:
+        shop.run(*compare, code=1)
+    assert (fault.fired, shop.ask("pool", "read", path=path)) == (2, {"text": "balanced"})
+
+
+def test_a_command_runs_in_the_service_and_is_undone(shop):
+    path = shop.env("stock")["DATA"] + "/flag"
+    with shop.clone.fault("command", "stock", run="echo $PORT > ${self.data}/flag", undo=["rm", "${self.data}/flag"]):
+        assert shop.ask("stock", "read", path=path) == {"text": shop.env("stock")["PORT"] + "\n"}
+    assert shop.ask("stock", "read", path=path) == {"error": "FileNotFoundError"}
 
 
 def test_another_clone_has_its_own_data_and_secrets(shop, runtime):

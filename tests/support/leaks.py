@@ -66,7 +66,8 @@ def clear_engine(home, api):
 def leftovers(home, api=None):
     """With `api`, also those on the engine."""
     rows = ledger_rows(home, "SELECT id FROM clones UNION ALL SELECT locator FROM resources")
-    return [*processes_in(home), *home.glob("clones/*"), *rows, *(on_engine(home, api) if api else [])]
+    folders = [*home.glob("clones/*"), *home.glob("scratch/*")]
+    return [*processes_in(home), *folders, *rows, *(on_engine(home, api) if api else [])]
 
 
 def keeper_and_warden(home):

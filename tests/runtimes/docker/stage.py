@@ -82,6 +82,16 @@ class Stage:
     def log(self, name):
         return self.folder.log(name, 1).read_text()
 
+    def capture(self, state):
+        for name, number in self.outcomes:
+            assert self.outcome(name, number) == "ready"
+        self.do(self.site.capture(state, self.images[self.plan.services[0].name]))
+        return state
+
+    def renew(self, state):
+        self.do(self.site.renew(replace(self.plan, state=state), self.containers, set()))
+        self.do(self.open())
+
     async def open(self):
         self._started = defaultdict(asyncio.Event)
         opening = asyncio.create_task(self.site.open(Images().python))

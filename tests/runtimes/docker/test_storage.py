@@ -162,9 +162,10 @@ def test_the_engine_reads_what_the_user_may_not(stage, tmp_path, monkeypatch):
     write(tmp_path, {"table": "rows"})
     monkeypatch.setattr(archive, "tree", forbidden)
     copier, api = stage.site._storage._copier, stage.engine.api
-    stored = copier.copy(sources.Copy(tmp_path, False, (), (), True), stage.images["app"])
-    reader = copier.volumes._porter(copier.mount(stored, Path(), "/x", True), stage.images["app"])
-    with tarfile.open(fileobj=io.BytesIO(b"".join(api.get_archive(reader, "/x/table")[0]))) as tar:
+    stored = copier.copy(sources.Copy(tmp_path, False, (), (), True, True), tmp_path, None, stage.images["app"])
+    with copier.volumes.porter([copier.mount(stored, Path(), "/x", True)], stage.images["app"]) as reader:
+        content = b"".join(api.get_archive(reader, "/x/table")[0])
+    with tarfile.open(fileobj=io.BytesIO(content)) as tar:
         assert tar.extractfile("table").read() == b"rows"
 
 

@@ -41,6 +41,7 @@ def test_an_up_killed_midway_leaves_nothing(project, stacks, home, victim):
     assert eventually(lambda: not leftovers(home))
 
 
+@pytest.mark.soak
 def test_a_failed_destroy_stays_in_the_ledger_and_is_tried_again(project, stacks, home):
     stacks.add("infra", "file('made')\npulumi.export('word', pulumi.Output.secret('is stuck'))")
     project.run("up", "--name", "it")

@@ -1,0 +1,194 @@
+"""What an agent does, from a first look to a fix."""
+
+import json
+import os
+import sys
+
+import pytest
+
+from envclone.mcp.call import Call
+from tests.mcp.rig import names_in_ls
+from tests.support.leaks import leftovers
+
+WORKLOAD = {"target": "web.api", "rate": "100/s", "count": 5, "request": {"path": "/call"}}
+NOTES = """
+import os, pathlib
+from http.server import BaseHTTPRequestHandler, HTTPServer
+notes = pathlib.Path(os.environ["DATA"], "notes")
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        if self.command == "POST":
+            with notes.open("ab") as file:
+                file.write(self.rfile.read(int(self.headers["Content-Length"])))
+        self.send_response(200)
+        self.send_header("Location", "/next")
+        self.end_headers()
+        self.wfile.write(notes.read_bytes() if notes.exists() else b"")
+
+    do_POST = do_GET
+
+HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+"""
+
+
+def test_an_agent_checks_starts_breaks_tries_and_leaves_nothing(project, connect, home):
+    project.service("web", calls="stock")
+    project.service("stock", run={"secrets": ["SAY"]})
+    broken = project.experiment(workload=WORKLOAD, faults=[{"kind": "error", "target": "web -> stock"}])
+    agent = connect()
+    status = agent.call("status")
+    assert (status["experiments"], status["clones"], status["most_clones"]) == ([broken], [], 8)
+    assert "web; provides api; uses stock.api" in status["services"]
+    assert agent.call("check")["edges"] == {"unchecked": 1}
+
+    assert set(agent.call("up", name="mine")["endpoints"]) == {"web.api", "stock.api"}
+    assert agent.get("mine", "web", "/call")["status"] == 200
+    agent.call("fault", clone="mine", kind="error", target="web -> stock", settings={"status": 418, "first": 5})
+    assert "418" in agent.get("mine", "web", "/call")["body"]
+    assert [fault["fired"] for fault in agent.call("status")["clones"][0]["faults"]] == [1]
+    assert agent.call("lift", clone="mine")["faults"][0]["state"] == "ended"
+    agent.call("fault", clone="mine", kind="reset", target="workload -> web", settings={"first": 1})
+    assert agent.get("mine", "web")["status"] is None
+    assert agent.get("mine", "web", "/call")["status"] == 200
+
+    secret = project.run("exec", "mine", "stock", "--", "printenv", "SAY").stdout.strip()
+    (line,) = agent.call("logs", clone="mine", services=["stock"])["logs"]["stock"]
+    assert line.startswith("listening")
+    assert secret not in line + agent.get("mine", "stock", "/about")["body"]
+
+    agent.progress.clear()
+    tried = agent.call("trial", experiment=broken, seed=7)
+    assert (tried["verdict"], tried["seed"], tried["measures"]["failed"]) == ("refuted", 7, 5)
+    assert len(json.dumps(tried)) < 2000
+    assert any(message.startswith("stock: ready") for _, message in agent.progress)
+    assert [trial.id for trial in project.load().journal()] == [tried["id"]]
+
+    agent.call("down", clone="mine")
+    assert leftovers(home) == []
+
+
+@pytest.mark.soak
+def test_forks_have_the_state_and_spare_the_original(project, connect):
+    project.write("notes/app.py", NOTES)
+    run = {"command": [sys.executable, "-S", "app.py"], "env": {"DATA": "${self.data}"}}
+    project.contract("notes", source="notes", run=run, provides={"api": {"protocol": "http", "ready": "/"}})
+    probe = {"command": 'wc -c < "$DATA/notes"', "in": "notes"}
+    workload = {"target": "notes.api", "rate": "100/s", "count": 1}
+    file = project.experiment(workload=workload, probes={"size": probe}, expect=["size == 4"])
+    agent = connect()
+
+    def write(clone, text):
+        return agent.call("request", clone=clone, endpoint="notes", method="POST", body=text)["body"]
+
+    agent.call("up", name="seeded")
+    write("seeded", "seed")
+    agent.call("up", fork="seeded", name="copy")
+    assert write("copy", "ling") == "seedling"
+    reply = agent.get("seeded", "notes")
+    assert (reply["body"], reply["headers"]) == ("seed", ["Location: /next"])
+    assert agent.call("trial", experiment=file, fork="seeded")["verdict"] == "held"
+
+    project.run("snapshot", "seeded", "sown")
+    assert agent.call("status")["snapshots"] == ["sown"]
+    assert agent.get(agent.call("up", snapshot="sown")["name"], "notes")["body"] == "seed"
+
+
+@pytest.mark.soak
+def test_an_older_client_is_told_the_rules_and_each_mistake(project, connect):
+    project.service("web")
+    project.write("../outside.yaml", {"hypothesis": "It copes."})
+    project.write("experiments/placeholder", "")
+    (project.root / "experiments/link.yaml").symlink_to(project.root.parent / "outside.yaml")
+    agent = connect(mode="legacy")
+    tools = agent.tools()
+    assert " ".join(tools) == "status check up down request logs fault lift trial compare explore"
+    assert all(tool.output_schema and not tool.input_schema["additionalProperties"] for tool in tools.values())
+    assert all("your own" in tool.description for tool in tools.values() if tool.annotations.destructive_hint)
+
+    agent.call("up", name="mine")
+    fault, request = {"clone": "mine", "target": "web"}, {"clone": "mine", "endpoint": "web"}
+    mistakes = [
+        ("approve", {}, "there is no tool 'approve'"),
+        ("down", {"clone": "mine", "force": True}, "unknown key 'force'"),
+        ("down", {}, "'clone' is missing"),
+        ("down", {"clone": "mien"}, "did you mean 'mine'"),
+        ("up", {"services": ["wbe"]}, "did you mean 'web'"),
+        ("up", {"fork": "mine", "snapshot": "a"}, "not both"),
+        ("up", {"name": "../up"}, "cannot name a clone"),
+        ("up", {"name": "x" * 5000}, "longer than the limit"),
+        ("logs", {"clone": "mine", "services": ["a\0"]}, "NUL"),
+        ("fault", fault | {"kind": "puase"}, "did you mean 'pause'"),
+        ("fault", fault | {"kind": "command"}, "no tool takes a command"),
+        ("fault", fault | {"kind": "rotate", "settings": {"run": "true"}}, "no tool takes a command"),
+        ("lift", {"clone": "mine", "id": 7}, "7"),
+        ("request", request | {"path": "@other.invalid/"}, "must start with /"),
+        ("request", request | {"headers": {"A": "b\r\nC: d"}}, "cannot be sent"),
+        ("trial", {"experiment": "../outside.yaml"}, "is not in the project"),
+        ("trial", {"experiment": "experiments/link.yaml"}, "is not in the project"),
+        ("explore", {}, "give an `experiment`"),
+        ("compare", {"experiment": "a", "candidates": ["b"], "budget": "soon"}, "budget: 'soon'"),
+    ]
+    for tool, arguments, expected in mistakes:
+        error = agent.refusal(tool, **arguments)
+        assert expected in error["message"]
+        assert error["code"] in ("bad-input", "refused")
+
+    project.write("contracts/web.yaml", "service: [")
+    status = agent.call("status")
+    assert status["problems"][0].startswith("contracts/web.yaml:")
+    assert [clone["name"] for clone in status["clones"]] == names_in_ls(project) == ["mine"]
+
+
+def test_a_policy_that_cannot_be_read_keeps_the_server_from_starting(project):
+    project.service("web")
+    project.write("envclone.yaml", "policy: {seeled: true}")
+    done = project.run("mcp", code=2)
+    assert (done.stdout, "did you mean 'sealed'" in done.stderr) == ("", True)
+
+
+@pytest.mark.parametrize("stand_in", ["mcp/__init__.py", "sitecustomize.py"], ids=["too old", "missing"])
+def test_without_the_extra_it_says_how_to_install_it(project, stand_in):
+    project.service("web")
+    project.write(f"site/{stand_in}", "" if "/" in stand_in else "import sys; sys.modules['mcp'] = None")
+    done = project.run("mcp", code=2, env=os.environ | {"PYTHONPATH": str(project.root / "site")})
+    assert (done.stdout, "pip install 'envclone[mcp]'" in done.stderr) == ("", True)
+
+
+def test_progress_is_the_latest_of_each_subject():
+    call = Call()
+    for subject, text in ("explore", "1 trial"), ("web", "ready"), ("explore", "2 trials"):
+        call.progress(subject, text, False)
+    assert (call.take_news(), call.take_news()) == (["explore: 2 trials", "web: ready"], [])
+
+
+@pytest.mark.soak
+def test_compare_picks_the_fittest_within_the_quota(project, connect):
+    project.write("notes/app.py", NOTES.replace("class Handler", 'notes.write_text(os.environ["COST"])\nclass Handler'))
+    run = {"command": [sys.executable, "-S", "app.py"], "env": {"DATA": "${self.data}", "COST": "5"}}
+    project.contract("notes", source="notes", run=run, provides={"api": {"protocol": "http", "ready": "/"}})
+    fetch = "import os, urllib.request as r; print(int(r.urlopen(os.environ['ENVCLONE_NOTES_API_URL']).read()))"
+    probes = {"cost": {"command": [sys.executable, "-S", "-c", fetch]}}
+    workload = {"target": "notes.api", "rate": "100/s", "count": 1}
+    file = project.experiment(workload=workload, probes=probes, expect=["cost < 9"])
+    agent = connect("--max-clones", "1")
+    compared = agent.call("compare", experiment=file, candidates=["notes:COST=9", "notes:COST=1"], fitness="min cost")
+    assert (compared["winner"], compared["verdicts"]) == ("notes:COST=1", {"held": 2, "refuted": 1}), compared
+    assert compared["candidates"][0]["measures"]["cost"] == 1
+    assert agent.progress
+
+
+@pytest.mark.soak
+@pytest.mark.timeout(900)
+def test_what_explore_writes_is_refuted_and_never_red(project, connect):
+    project.service("web", calls="stock")
+    project.service("stock", run={"env": {"FOLDER": "${self.data}"}})
+    file, agent = project.experiment(workload=WORKLOAD | {"timeout": "2s"}), connect()
+    hurried = agent.call("explore", experiment=file, budget="1ms")
+    assert (hurried["verdict"], hurried["failures"]) == ("inconclusive", [])
+    explored = agent.call("explore", experiment=file, seed=1)
+    assert explored["verdict"] == "found"
+    faults = [(fault["kind"], fault["target"]) for failure in explored["failures"] for fault in failure["faults"]]
+    assert "web -> stock" in dict(faults).values()
+    assert ("kill", "stock") not in faults
+    assert agent.call("trial", experiment=explored["failures"][0]["experiment"])["verdict"] == "refuted"

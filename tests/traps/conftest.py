@@ -1,0 +1,3 @@
+from tests.hub.conftest import echo, rig
+
+__all__ = ["echo", "rig"]
