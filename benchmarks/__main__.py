@@ -8,19 +8,19 @@ import click
 
 import envclone
 
-BENCHMARKS = ("cycle", "compose", "check", "hub", "load", "startup", "memory")
+BENCHMARKS = ("cycle", "compose", "warm", "check", "hub", "load", "startup", "memory", "halt")
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice(BENCHMARKS))
+@click.argument("names", nargs=-1, type=click.Choice((*BENCHMARKS, "thousand")))
 @click.option(
     "--project",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
-    help="For compose: another copy of the ten services.",
+    help="For compose and warm: another copy of the ten services.",
 )
-@click.option("--rounds", type=click.IntRange(min=1), help="For compose: how many turns each takes.")
+@click.option("--rounds", type=click.IntRange(min=1), help="For compose and warm: how many turns each takes.")
 def main(names: tuple[str, ...], **options: object) -> None:
-    """Run the named benchmarks, or all."""
+    """Run the named benchmarks, or all but `thousand`, which takes over half an hour."""
     # As an installed copy is, even where PYTHONDONTWRITEBYTECODE is set.
     for package in (envclone.__file__, __file__):
         compileall.compile_dir(Path(package).parent, quiet=1)
@@ -30,7 +30,7 @@ def main(names: tuple[str, ...], **options: object) -> None:
         for name in names or BENCHMARKS:
             benchmark = import_module(f"benchmarks.{name}")
             print(f"\n{name}: {(benchmark.__doc__ or '').splitlines()[0]}", flush=True)
-            benchmark.main(**(given if name == "compose" else {}))
+            benchmark.main(**(given if name in ("compose", "warm") else {}))
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from benchmarks import grpc_calls
 from benchmarks.peers import BODY, HOST, NGINX_CONFIG, connect_when_ready, free_port, outcome, running
 from envclone.hub.hub import Hub, Route
 
@@ -111,3 +112,9 @@ def main() -> None:
     for name, value in medians.items():
         goal = f"   {goals[name][0]}: {outcome(goals[name][1])}" if name in goals else ""
         print(f"{name:<14}{value:>12.0f}{added[name]:>12.0f}{goal}")
+    print("path to grpcio")
+    medians = grpc_calls.measure(running_hub)
+    for name, value in medians.items():
+        more = value - medians["direct"]
+        goal = f"   under {MAX_HTTP_MICROSECONDS} µs: {outcome(more < MAX_HTTP_MICROSECONDS)}" if "grpc" in name else ""
+        print(f"{name:<14}{value:>12.0f}{more:>12.0f}{goal}")
