@@ -225,6 +225,10 @@ class LiveClone:
         """A second way to what one of `ports` leads to, on which no fault acts and nothing is counted."""
         return int(self._ask("polling_port", outside_port))
 
+    def order_load(self, order: bytes, ports: Sequence[int] = (), *, patience: float = ANSWER_SECONDS) -> object:
+        """Pass an order to the sender beside the hub, with the routes behind some of `ports`. Its answer is unread."""
+        return self._ask("order_load", order, ports, timeout=patience)
+
     def packed_constellation(self) -> bytes:
         return bytes(self._ask("constellation"))
 

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import TYPE_CHECKING, TextIO
 
 import aiohttp
@@ -13,22 +14,27 @@ from envclone.clones.making import Progress
 from envclone.clones.redaction import likely_secrets
 from envclone.graph.edge_profiles import in_force
 from envclone.graph.plan import AWS
+from envclone.hub.workload.failures import OverloadError, StepError, UnsendableError, spelled
+from envclone.hub.workload.steps import PreparedStep
+from envclone.hub.workload.templates import as_text
+from envclone.hub.workload.visits import Visit, perform
 from envclone.model.errors import CloneError
 from envclone.model.units import show_duration
 from envclone.model.workload import CommandStep, Step
 from envclone.trials import probes
 from envclone.trials.baseline import baseline_count, baseline_flaw
-from envclone.trials.client import OverloadError, Visit, open_session, perform
+from envclone.trials.client import open_session, send
 from envclone.trials.commands import CommandError, run_command
 from envclone.trials.evidence import CANNOT_KEEP_UP, Evidence
 from envclone.trials.externals import ThirdParties
 from envclone.trials.length import expiry_seconds
-from envclone.trials.load import Load
+from envclone.trials.load import Job, Load, time_limit
 from envclone.trials.lookout import Lookout
 from envclone.trials.planning import TrialPlan
 from envclone.trials.recovery import recover
 from envclone.trials.samples import Samples
-from envclone.trials.steps import PreparedStep, StepError, as_text
+from envclone.trials.senders import open_load
+from envclone.trials.steps import prepare
 
 if TYPE_CHECKING:
     from envclone.trials.observing.witness import Witness
@@ -83,6 +89,8 @@ class Exercise:
             self.evidence.invalid = str(error)
         except OverloadError as error:
             self.evidence.invalid = f"{CANNOT_KEEP_UP}: {error}"
+        except UnsendableError as error:
+            self.evidence.invalid = f"the load could not be sent from inside the clone: {error}"
         except OSError as error:
             raise CloneError(f"the trial's files in the clone cannot be written: {error}") from None
         for name, crash in self._clone.crashes():
@@ -104,7 +112,7 @@ class Exercise:
         service, _, key = (product := self._plan.products[step.target]).rpartition(".")
         if (url := self._clone.record.services[service]["endpoints"].get(key)) is None:
             raise InvalidTrialError(f"nothing in the clone serves {product}")
-        return PreparedStep(step, url.replace("tcp://", "http://"), self._clone.redact)
+        return prepare(step, url.replace("tcp://", "http://"))
 
     def _lookup(self, name: str) -> str:
         return as_text(self._visit.value(name))
@@ -118,9 +126,12 @@ class Exercise:
                     if finished.code:
                         raise CommandError(finished.ending)
                 else:
-                    await perform(session, [self._prepared(step)], self._visit, self._workload.time_limit)
+                    await perform(
+                        partial(send, session), [self._prepared(step)], self._visit, time_limit(self._workload)
+                    )
             except (CommandError, StepError) as error:
-                raise InvalidTrialError(f"step {number} of `before` failed: {error}") from None
+                why = spelled(error.parts, self._clone.redact) if isinstance(error, StepError) else error
+                raise InvalidTrialError(f"step {number} of `before` failed: {why}") from None
             kept = {name: as_text(value) for name, value in (self._visit.saved | self._visit.cookies).items()}
             self._clone.redact.add(likely_secrets(kept))
         if self._experiment.before:
@@ -143,10 +154,15 @@ class Exercise:
         self._progress("workload", "done", True)
 
     async def _run_requests(self, session: aiohttp.ClientSession, results: TextIO) -> None:
-        workload, evidence = self._workload, self.evidence
-        steps = [self._prepared(step) for step in workload.all_steps]
+        steps = [self._prepared(step) for step in self._workload.all_steps]
         log = self._witness.passes if self._witness else None
-        load = Load(self._plan, session, steps, self._visit, results, self._seed, log)
+        job = Job(self._plan, steps, self._visit, results, self._seed, self._clone.redact, log)
+        reuse = not self._targets_replicas()
+        async with open_load(job, self._clone, session, self.evidence.warnings, reuse=reuse) as load:
+            await self._run_phases(load, session)
+
+    async def _run_phases(self, load: Load, session: aiohttp.ClientSession) -> None:
+        workload, evidence = self._workload, self.evidence
         evidence.stretches = load.stretches
         if warmup := workload.warmup if isinstance(workload.warmup, int) else round(workload.warmup * workload.rate):
             await self._unfaulted(load, "warmup", warmup)
@@ -164,6 +180,7 @@ class Exercise:
     async def _run_counted(self, load: Load, usual_errors: float) -> None:
         evidence, lookout = self.evidence, self._lookout()
         load.on_finish = lookout.note if lookout else None
+        await load.get_ready(evidence.samples, "workload", self._plan.count)
         await self._watched(load.run(evidence.samples, "workload", self._plan.count, self._begin()), lookout)
         self._progress("workload", f"{len(evidence.samples)} requests, {evidence.samples.failed} failed", True)
         if not evidence.aborted and (ends := [end for fault in evidence.faults if (end := fault.spent or fault.ended)]):
@@ -211,8 +228,9 @@ class Exercise:
         """Run the workload to its end or until it is aborted, and lift the faults either way."""
         evidence, task, told = self.evidence, asyncio.ensure_future(workload), time.monotonic()
         ids = self._fault_ids
-        has_failed = any(entry.failure for entry in self._clone.faults(ids))
         try:
+            # In a thread, or the workload's start would wait for round trips to the hub.
+            has_failed = any(entry.failure for entry in await asyncio.to_thread(self._clone.faults, ids))
             while not task.done() and not evidence.aborted and not has_failed:
                 await asyncio.wait([task], timeout=LOOK_EVERY)
                 if not self._clone.is_alive:

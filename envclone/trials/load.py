@@ -1,100 +1,94 @@
-"""Open-loop load: passes start when they are due, however long the earlier ones take."""
+"""A trial's passes, wherever they are sent from: which item each has, and what is kept of it."""
 
-import asyncio
 import json
-import time
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, TextIO
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TextIO
 
-import aiohttp
-
-from envclone.faults.item_clock import traceparent
+from envclone.hub.workload.failures import StepError, StepTimeoutError, spelled
+from envclone.hub.workload.steps import PreparedStep
+from envclone.hub.workload.visits import TimeLimit, Visit
 from envclone.load.items import Item
-from envclone.runtimes.process.limits import raise_open_file_limit
-from envclone.trials.client import OverloadError, StepTimeoutError, Visit, perform
+from envclone.model.units import show_duration
+from envclone.model.workload import Workload
 from envclone.trials.planning import TrialPlan
 from envclone.trials.samples import Outcome, Samples, Stretch
-from envclone.trials.steps import PreparedStep, StepError
 
 if TYPE_CHECKING:
     from envclone.trials.observing.passes import PassLog
 
 MOST_IN_FLIGHT = 12_000
-HOPELESSLY_LATE = 5.0
-STARTS_PER_TURN = 20
 
 
-class Load:
-    def __init__(
-        self,
-        plan: TrialPlan,
-        session: aiohttp.ClientSession,
-        steps: Sequence[PreparedStep],
-        start: Visit,
-        results: TextIO,
-        seed: int,
-        log: "PassLog | None" = None,
-    ) -> None:
+def time_limit(workload: Workload) -> TimeLimit:
+    return TimeLimit(workload.time_limit, show_duration(workload.time_limit))
+
+
+@dataclass(frozen=True)
+class Job:
+    plan: TrialPlan
+    steps: Sequence[PreparedStep]
+    start: Visit
+    results: TextIO
+    seed: int
+    redact: Callable[[str], str]
+    log: "PassLog | None" = None
+
+
+class Load(ABC):
+    def __init__(self, job: Job) -> None:
         self.on_finish: Callable[[int], None] | None = None
         self.stretches: list[Stretch] = []
-        self._workload, self._items, self._seed = plan.experiment.workload, plan.items, seed
-        self._session, self._steps, self._start, self._results = session, steps, start, results
-        # The hub needs two descriptors for each connection, under the same limit as this process.
-        self._room = asyncio.Semaphore(min(MOST_IN_FLIGHT, raise_open_file_limit() // 3))
-        self._count, self._passes, self._uncounted = plan.count, 0, 0
-        self._log, self._names_items = log, log is not None or any(fault.needs_item_clock for fault in plan.faults)
+        self._job, self._workload = job, job.plan.experiment.workload
+        self._limit, self._most_in_flight = time_limit(self._workload), MOST_IN_FLIGHT
+        self._names_items = job.log is not None or any(fault.needs_item_clock for fault in job.plan.faults)
+        self._passes = self._uncounted = 0
+        """Those of the earlier runs."""
+
+    async def get_ready(self, samples: Samples, phase: str, count: int) -> None:  # noqa: B027
+        """Do now what would delay the start of this run."""
 
     async def run(
         self, samples: Samples, phase: str, count: int, origin: float, until: Callable[[], bool] = lambda: False
     ) -> None:
         """Start `count` passes, or fewer once `until` holds, and wait for them all. Raises OverloadError."""
-        interval = 1 / self._workload.rate
+        first = len(samples)
         if phase != "warmup" and not any(stretch.phase == phase for stretch in self.stretches):
-            self.stretches.append(Stretch(phase, samples, len(samples)))
-        try:
-            async with asyncio.TaskGroup() as passes:
-                for number in range(count):
-                    due = origin + number * interval
-                    if (wait := due - time.monotonic()) < -HOPELESSLY_LATE:
-                        raise OverloadError(f"it fell {HOPELESSLY_LATE:.0f}s behind after {number} requests")
-                    if wait > 0 or number % STARTS_PER_TURN == 0:
-                        await asyncio.sleep(max(wait, 0))
-                    if until():
-                        break
-                    await self._room.acquire()
-                    passes.create_task(self._pass(samples, samples.open(due), phase))
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
+            self.stretches.append(Stretch(phase, samples, first))
+        await self._send(samples, phase, count, origin, until)
+        self._passes += len(samples) - first
+        self._uncounted += 0 if phase == "workload" else len(samples) - first
 
-    def _item(self, index: int, phase: str) -> Item:
-        """Other phases take items that the workload leaves, if any: they must not do its work for it."""
-        if not self._items:
-            return {}
+    @abstractmethod
+    async def _send(
+        self, samples: Samples, phase: str, count: int, origin: float, until: Callable[[], bool]
+    ) -> None: ...
+
+    def _item(self, phase: str, number: int) -> Item:
+        """That of this run's pass. Other phases take items that the workload leaves: they must not do its work."""
+        items, count, named = (
+            self._job.plan.items,
+            self._job.plan.count,
+            f"{self._job.seed}-{self._passes + number + 1}",
+        )
+        if not items:
+            return {"id": named}
         if phase == "workload":
-            return self._items[index % len(self._items)]
-        self._uncounted += 1
-        first = self._count if self._count < len(self._items) else 0
-        return self._items[first + (self._uncounted - 1) % (len(self._items) - first)]
+            return {"id": named} | items[number % len(items)]
+        first = count if count < len(items) else 0
+        return {"id": named} | items[first + (self._uncounted + number) % (len(items) - first)]
 
-    async def _pass(self, samples: Samples, index: int, phase: str) -> None:
-        due, outcome, reason = samples.due[index], Outcome.OK, ""
-        lateness = max(0.0, time.monotonic() - due)
-        self._passes += 1
-        item = {"id": f"{self._seed}-{self._passes}"} | self._item(index, phase)
-        visit = self._start.with_item(item)
-        if self._names_items:
-            visit.traceparent = traceparent(phase, index, self._seed)
-        visit.keeps_reply = self._log is not None and phase == "workload"
-        flight = self._log.begin(phase, index, item, due) if self._log else None
-        try:
-            await perform(self._session, self._steps, visit, self._workload.time_limit)
-        except StepError as error:
-            outcome, reason = Outcome.TIMED_OUT if isinstance(error, StepTimeoutError) else Outcome.FAILED, str(error)
-        finally:
-            self._room.release()
-        samples.close(index, outcome, max(0.0, time.monotonic() - due), lateness, reason)
-        if self._log and flight:
-            self._log.end(flight, visit, ok=not reason)
-        self._results.write(json.dumps({"item": item, "phase": phase, "ok": not reason, "saved": visit.saved}) + "\n")
+    def _keeps_replies(self, phase: str) -> bool:
+        return self._job.log is not None and phase == "workload"
+
+    def _judged(self, error: StepError | None) -> tuple[Outcome, str]:
+        if error is None:
+            return Outcome.OK, ""
+        outcome = Outcome.TIMED_OUT if isinstance(error, StepTimeoutError) else Outcome.FAILED
+        return outcome, spelled(error.parts, self._job.redact)
+
+    def _report(self, index: int, phase: str, item: Item, saved: Mapping[str, Any], *, ok: bool) -> None:
+        self._job.results.write(json.dumps({"item": item, "phase": phase, "ok": ok, "saved": saved}) + "\n")
         if self.on_finish:
             self.on_finish(index)

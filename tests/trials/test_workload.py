@@ -5,8 +5,9 @@ import json
 
 import pytest
 
+from envclone.hub.workload.failures import StepError, spelled
 from envclone.model.workload import Step
-from envclone.trials.steps import PreparedStep, StepError
+from envclone.trials.steps import prepare
 
 KEEP = (
     "import os, shutil, urllib.request as u; shutil.copy(os.environ['ENVCLONE_RESULTS'], 'results');"
@@ -31,12 +32,12 @@ CHECKS = {
 
 @pytest.mark.parametrize(("ok", "status", "failure"), CHECKS.values(), ids=CHECKS)
 def test_check(ok, status, failure):
-    step = PreparedStep(Step.model_validate({"request": {}, "ok": ok}), "http://web", str)
+    step = prepare(Step.model_validate({"request": {}, "ok": ok}), "http://web")
     try:
         step.check(status, REPLY, lambda name: "7")
         found = None
     except StepError as error:
-        found = str(error)
+        found = spelled(error.parts, str)
     assert found == failure
 
 

@@ -1,8 +1,8 @@
 """What the keeper asks of a clone's hub, which is in its own process or in a container."""
 
 import socket
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol
 
 from envclone.faults.foreign import Guests
 from envclone.faults.rule import Rule
@@ -10,6 +10,9 @@ from envclone.graph.plan import Edge, Plan
 from envclone.hub.backends import Addresses
 from envclone.hub.route import Route
 from envclone.hub.watch.operations import SeenOperations, read_operations
+
+if TYPE_CHECKING:
+    from envclone.hub.workload.desk import Desk
 
 
 class CloneHub(Protocol):
@@ -53,6 +56,9 @@ class CloneHub(Protocol):
 
     async def end_trace(self) -> None: ...
 
+    async def order_load(self, order: bytes, routes: Mapping[int, Route]) -> object:
+        """For the sender beside the hub. The keeper reads neither the order nor the answer."""
+
     async def refused(self) -> list[tuple[str, str, int | None]]:
         """Each caller with an outside name that it was kept from, and the port if only that was refused."""
 
@@ -67,6 +73,7 @@ class LocalHub:
 
         self._guests = Guests()
         self._hub = Hub(plan.products_by_name)
+        self._desk: Desk | None = None
 
     async def listen(self, route: Route, sock: socket.socket) -> None:
         await self._hub.listen(route, sock)
@@ -116,9 +123,17 @@ class LocalHub:
     async def end_trace(self) -> None:
         self._hub.end_trace()
 
+    async def order_load(self, order: bytes, routes: Mapping[int, Route]) -> object:
+        from envclone.hub.workload.desk import Desk
+
+        self._desk = self._desk or Desk(self._hub.admit)
+        return self._desk.obey(order, routes)
+
     async def refused(self) -> list[tuple[str, str, int | None]]:
         return []
 
     async def renew(self) -> None:
         self._guests = Guests()
+        if self._desk:
+            self._desk.end_load()
         self._hub.renew()

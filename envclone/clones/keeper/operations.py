@@ -44,6 +44,7 @@ class Operations:
             "trace": lambda edges: fleet.hub.trace(edges),
             "take_trace": lambda: fleet.hub.take_trace(),
             "end_trace": lambda: fleet.hub.end_trace(),
+            "order_load": self._order_load,
             "polling_port": self._polling_port,
             "settled": lambda: asyncio.gather(*(replica.settled() for replica in fleet.replicas.values())),
             "add_faults": self._add_faults,
@@ -67,6 +68,12 @@ class Operations:
         self._require_whole()
         await self._fleet.cloud.look()
         return self._fleet.crashes()
+
+    async def _order_load(self, order: bytes, outside_ports: Sequence[int]) -> object:
+        wiring = self._fleet.wiring
+        ports = {(WORKLOAD, callee): port for callee, port in wiring.outside_ports().items() if port in outside_ports}
+        routes = {ports[route.edge]: route for route in wiring.listeners if route.edge in ports}
+        return await self._fleet.hub.order_load(order, routes)
 
     async def _polling_port(self, outside_port: int) -> int:
         """Like the hub's other ports, it lasts through renewals."""

@@ -4,7 +4,7 @@ import asyncio
 import json
 import pickle
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from envclone.faults.foreign import Guests
 from envclone.faults.rule import Rule
@@ -19,12 +19,17 @@ from envclone.hub.route import Route
 from envclone.hub.tunnel.inlet import Inlet
 from envclone.hub.tunnel.wire import Kind, Wire
 
+if TYPE_CHECKING:
+    from envclone.hub.cluster.switchboard import PodSwitchboard
+    from envclone.hub.workload.desk import Desk
+
 
 class Agent:
     """Each public method is an order. Orders take effect in turn, and only those that wait run side by side."""
 
     _hub: Hub
-    _switchboard: Switchboard
+    _desk: "Desk | None" = None
+    _switchboard: "Switchboard | PodSwitchboard"
 
     def __init__(self, wire: Wire) -> None:
         self._wire = wire
@@ -35,12 +40,13 @@ class Agent:
 
     async def open(self, layout: Layout, aws_resources: Resources) -> None:
         self._hub = Hub(aws_resources)
-        self._switchboard = Switchboard(self._hub, layout, self._inlet.dial_outside)
-        await self._switchboard.open()
+        await self._open_switchboard(layout)
         # Loads h11 once the answer is on its way, rather than in the time of somebody's request.
         asyncio.get_running_loop().call_soon(parse_request, b"GET / HTTP/1.0\r\n\r\n")
 
     def renew(self) -> None:
+        if self._desk:
+            self._desk.end_load()
         self._guests = Guests()
         self._switchboard.renew()
 
@@ -100,6 +106,12 @@ class Agent:
     def end_trace(self) -> None:
         self._hub.end_trace()
 
+    def order_load(self, order: bytes, routes: Mapping[int, Route]) -> dict[str, Any]:
+        from envclone.hub.workload.desk import Desk
+
+        self._desk = self._desk or Desk(self._hub.admit)
+        return self._desk.obey(order, routes)
+
     def refused(self) -> list[tuple[str, str, int | None]]:
         return self._switchboard.refused()
 
@@ -108,6 +120,10 @@ class Agent:
 
     async def ask(self, address: str, port: int, path: str) -> str | None:
         return await probes.ask(address, port, path)
+
+    async def _open_switchboard(self, layout: Layout) -> None:
+        self._switchboard = Switchboard(self._hub, layout, self._inlet.dial_outside)
+        await self._switchboard.open()
 
     def _receive(self, kind: Kind, number: int, payload: bytes) -> None:
         if kind is not Kind.CONTROL:

@@ -7,7 +7,7 @@ import asyncio
 import json
 import pickle
 import socket
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import count
@@ -116,6 +116,9 @@ class RemoteHub:
 
     async def end_trace(self) -> None:
         await self._ask(_nothing, "end_trace")
+
+    async def order_load(self, order: bytes, routes: Mapping[int, Route]) -> object:
+        return await self._ask(dict, "order_load", order, dict(routes))
 
     async def refused(self) -> list[tuple[str, str, int | None]]:
         return await self._ask(lambda rows: [_refusal(*row) for row in rows], "refused")

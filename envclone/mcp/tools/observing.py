@@ -10,6 +10,7 @@ from pydantic import Field
 
 from envclone.api.clone import Clone
 from envclone.api.copying import constellation_of
+from envclone.hub.workload.failures import StepError
 from envclone.mcp.call import LOOK_EVERY, Call
 from envclone.mcp.connection import Connection
 from envclone.mcp.tool import OwnClone, Result, Word, briefly, clipped
@@ -17,7 +18,6 @@ from envclone.model.errors import InputError
 from envclone.model.section import Section
 from envclone.runtimes.process.ports import LOOPBACK
 from envclone.trials.client import open_session
-from envclone.trials.steps import StepError
 
 LONGEST_BODY, LONGEST_READ = 4000, 1 << 20
 DULL_HEADERS = {"connection", "content-length", "date", "keep-alive", "server", "transfer-encoding"}

@@ -10,7 +10,7 @@ from envclone.graph.plan import Edge
 from envclone.hub.watch.trace import Entry, Loss, TracePage
 from envclone.trials.observing.attribution import Attribution
 from envclone.trials.observing.decoding import UnreadableError, decode
-from envclone.trials.observing.passes import COUNTED, Flight
+from envclone.trials.observing.passes import COUNTED, PassLog
 from envclone.trials.observing.room import Room
 from envclone.trials.observing.run import Crossing, Message, Touch
 
@@ -20,8 +20,9 @@ NOTHING = Message(None, "")
 class Crossings:
     """Its methods block, and may be called from any thread."""
 
-    def __init__(self, clone: LiveClone, flights: Sequence[Flight]) -> None:
-        self._clone, self._attribution, self._room = clone, Attribution(flights), Room()
+    def __init__(self, clone: LiveClone, passes: PassLog) -> None:
+        self._passes = passes
+        self._clone, self._attribution, self._room = clone, Attribution(passes.flights), Room()
         self._lock = threading.RLock()
         self._waiting: list[Entry] = []
         self._decoded: list[Crossing] = []
@@ -49,6 +50,9 @@ class Crossings:
             waiting, self._waiting = sorted(self._waiting, key=lambda entry: -entry.began), []
             while waiting:
                 entry = waiting.pop()
+                if entry.ended + self._offset > self._passes.known_until:
+                    self._waiting.append(entry)
+                    continue
                 try:
                     self._decoded.append(self._crossing(entry, fault_ids))
                 except UnreadableError as error:
@@ -62,7 +66,9 @@ class Crossings:
         asked = time.monotonic()
         page = self._clone.take_trace()
         answered = time.monotonic()
-        if answered - asked < self._quickest:
+        if self._passes.hub_offset is not None:
+            self._offset = self._passes.hub_offset
+        elif answered - asked < self._quickest:
             self._quickest = answered - asked
             self._offset = 0.0 if asked <= page.now <= answered else (asked + answered) / 2 - page.now
         return page

@@ -1,14 +1,13 @@
 """Each pass that the load started, in every phase."""
 
 import math
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
-from envclone.trials.client import Reply, Visit
+from envclone.hub.workload.visits import Reply
 from envclone.trials.observing.decoding import document_in
 from envclone.trials.observing.room import Room
 from envclone.trials.observing.run import Pass
@@ -22,7 +21,7 @@ class Flight:
     index: int
     item: Mapping[str, Any]
     due: float
-    began: float = field(default_factory=time.monotonic)
+    began: float
     ended: float = math.inf
     ok: bool = False
     reply: Reply | None = None
@@ -40,16 +39,20 @@ class PassLog:
     def __init__(self, room: Room) -> None:
         self.flights: list[Flight] = []
         """In the order in which they began."""
+        self.known_until = math.inf
+        """News of passes that are sent inside the clone comes late: what began or ended after this may be missing."""
+        self.hub_offset: float | None = None
+        """What was added to the hub's clock for the times of such passes."""
         self._room = room
 
-    def begin(self, phase: str, index: int, item: Mapping[str, Any], due: float) -> Flight:
-        self.flights.append(flight := Flight(phase, index, item, due))
+    def begin(self, phase: str, index: int, item: Mapping[str, Any], due: float, began: float) -> Flight:
+        self.flights.append(flight := Flight(phase, index, item, due, began))
         return flight
 
-    def end(self, flight: Flight, visit: Visit, *, ok: bool) -> None:
-        if flight.phase == COUNTED and self._room.take(len(visit.reply.body) if visit.reply else 0):
-            flight.ok, flight.reply, flight.saved = ok, visit.reply, visit.saved
-        flight.ended = time.monotonic()
+    def end(self, flight: Flight, reply: Reply | None, saved: Mapping[str, Any], ended: float, *, ok: bool) -> None:
+        if flight.phase == COUNTED and self._room.take(len(reply.body) if reply else 0):
+            flight.ok, flight.reply, flight.saved = ok, reply, saved
+        flight.ended = ended
 
     def finished(self, by: float) -> list[Flight]:
         """Those of the workload proper, up to the first that had not ended by then."""

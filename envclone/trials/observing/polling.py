@@ -10,10 +10,10 @@ import aiohttp
 from yarl import URL
 
 from envclone.faults.item_clock import HEADER, traceparent
-from envclone.trials.client import MOST_BODY_BYTES, failure_of
+from envclone.hub.workload.failures import MOST_BODY_BYTES, StepError
+from envclone.trials.client import failure_of
 from envclone.trials.observing.room import Room
 from envclone.trials.observing.run import Poll
-from envclone.trials.steps import StepError
 
 POLL_EVERY, PATIENCE_SECONDS = 0.1, 1.0
 

@@ -33,7 +33,7 @@ class Witness:
         self._plan, self._clone, self._seed = plan, clone, seed
         self._needs, self._room = needs_of(plan.experiment.observe, plan.wanted), Room()
         self.passes = PassLog(self._room)
-        self._crossings = Crossings(clone, self.passes.flights)
+        self._crossings = Crossings(clone, self.passes)
         self._poller = Poller({}, {}, seed, self._room)
 
     @property
