@@ -21,7 +21,7 @@ from envclone.hub.workload.visits import Visit, perform
 from envclone.model.errors import CloneError
 from envclone.model.units import show_duration
 from envclone.model.workload import CommandStep, Step
-from envclone.trials import probes
+from envclone.trials import probes, senders
 from envclone.trials.baseline import baseline_count, baseline_flaw
 from envclone.trials.client import open_session, send
 from envclone.trials.commands import CommandError, run_command
@@ -31,9 +31,8 @@ from envclone.trials.length import expiry_seconds
 from envclone.trials.load import Job, Load, time_limit
 from envclone.trials.lookout import Lookout
 from envclone.trials.planning import TrialPlan
-from envclone.trials.recovery import recover
+from envclone.trials.recovery import blind_spot, recover
 from envclone.trials.samples import Samples
-from envclone.trials.senders import open_load
 from envclone.trials.steps import prepare
 
 if TYPE_CHECKING:
@@ -158,7 +157,7 @@ class Exercise:
         log = self._witness.passes if self._witness else None
         job = Job(self._plan, steps, self._visit, results, self._seed, self._clone.redact, log)
         reuse = not self._targets_replicas()
-        async with open_load(job, self._clone, session, self.evidence.warnings, reuse=reuse) as load:
+        async with senders.open_load(job, self._clone, session, self.evidence.warnings, reuse=reuse) as load:
             await self._run_phases(load, session)
 
     async def _run_phases(self, load: Load, session: aiohttp.ClientSession) -> None:
@@ -229,8 +228,10 @@ class Exercise:
         evidence, task, told = self.evidence, asyncio.ensure_future(workload), time.monotonic()
         ids = self._fault_ids
         try:
-            # In a thread, or the workload's start would wait for round trips to the hub.
-            has_failed = any(entry.failure for entry in await asyncio.to_thread(self._clone.faults, ids))
+            # From far away the answer takes round trips, for which the first requests must not wait.
+            is_slow = senders.is_far_away(self._clone) and not self._workload.command
+            entries = await asyncio.to_thread(self._clone.faults, ids) if is_slow else self._clone.faults(ids)
+            has_failed = any(entry.failure for entry in entries)
             while not task.done() and not evidence.aborted and not has_failed:
                 await asyncio.wait([task], timeout=LOOK_EVERY)
                 if not self._clone.is_alive:
@@ -255,6 +256,8 @@ class Exercise:
         self._progress("recovery", "running", False)
         recovery = await recover(self._experiment, load, self.evidence.samples, ended, usual_errors)
         self.evidence.values["recovery"] = recovery.seconds
+        if senders.is_far_away(self._clone) and (doubt := blind_spot(self._experiment, recovery)):
+            self.evidence.doubts.append(doubt)
         if recovery.seconds is None:
             self.evidence.not_recovered_after = recovery.waited
             self.evidence.warnings.append(f"it had not recovered {show_duration(recovery.waited)} after the last fault")

@@ -37,7 +37,7 @@ class Ending(NamedTuple):
 
 
 def malformed() -> UnsendableError:
-    return UnsendableError("its account of the requests is malformed or incomplete")
+    return UnsendableError("the sender's account of the requests is malformed or incomplete")
 
 
 def failure_in(answer: object) -> Exception | None:

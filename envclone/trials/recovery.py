@@ -6,6 +6,8 @@ from collections import deque
 from dataclasses import dataclass
 
 from envclone.model.experiment import Experiment
+from envclone.model.units import show_duration
+from envclone.trials.judging import UPPER_LIMITS
 from envclone.trials.load import Load
 from envclone.trials.samples import Outcome, Samples
 
@@ -20,6 +22,8 @@ class Recovery:
     seconds: float | None
     """None if success never became steady."""
     waited: float
+    unseen: float = 0.0
+    """How long after the fault nothing was sent, beyond the wait between passes, if `seconds` leaves that out."""
 
 
 async def recover(experiment: Experiment, load: Load, workload: Samples, ended: float, usual_errors: float) -> Recovery:
@@ -41,7 +45,20 @@ async def recover(experiment: Experiment, load: Load, workload: Samples, ended: 
         await load.run(samples, "recovery", count, now, lambda: len(latest) == stretch <= sum(latest) + strays)
     # If nothing failed, the wait for the first pass to be due is no part of the recovery.
     seconds = samples.latency[first] + (samples.due[first] - ended if first else 0.0)
-    return Recovery(round(seconds, 6), time.monotonic() - ended)
+    unseen = 0.0 if first else max(0.0, samples.due[0] - ended - 1 / rate)
+    return Recovery(round(seconds, 6), time.monotonic() - ended, unseen)
+
+
+def blind_spot(experiment: Experiment, recovery: Recovery) -> str | None:
+    """Lifting faults in a far clone takes several round trips, in which the system may be failing unseen."""
+    for expectation in experiment.expect:
+        is_limit = expectation.name == "recovery" and expectation.comparison in UPPER_LIMITS
+        if is_limit and recovery.unseen and not expectation.met_by((recovery.seconds or 0) + recovery.unseen):
+            return (
+                f"`{expectation}` is undecided: nothing was sent for {show_duration(recovery.unseen)} after the last "
+                "fault, while orders went to the clone; give the fault a `duration` that ends within the workload"
+            )
+    return None
 
 
 def steady_from(outcomes: bytearray, stretch: int, strays: int) -> int | None:

@@ -49,7 +49,7 @@ def _obstacles(job: Job) -> Iterator[str]:
     for step in job.steps:
         for path, finder in step.finders.items():
             if isinstance(finder, FullPath):
-                yield f"the JSON path {path} cannot be followed in the clone, where a filter is one == or != of a literal"
+                yield f"{path} cannot be followed in the clone, where a filter is one == or != against a literal"
         is_read = step.reads_body or (job.log is not None and step is job.steps[-1])
         for name, value in step.headers.items():
             codings = {word.partition(";")[0].strip().lower() for word in value.written.split(",")}

@@ -46,7 +46,7 @@ class Desk:
 
     def _dial(self, routes: Mapping[int, Route], authority: str) -> socket.socket:
         route = routes[int(authority.rpartition(":")[2])]
-        # Held for the hub, which would reset a connection that it has no descriptor to pass on: that looks like a fault.
+        # Held for the hub. Short of a descriptor it would reset the connection, which looks like a fault.
         with socket.socket():
             ours, theirs = self._pairs.make()
         ours.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
