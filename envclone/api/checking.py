@@ -13,6 +13,7 @@ from envclone.api.versions import Versions
 from envclone.clones.external.checking import check_externals
 from envclone.cloud.seeds import seed_problems
 from envclone.graph.blast_radius import Affected, blast_radius
+from envclone.graph.clusters import beyond_pods, ignored_by_pods
 from envclone.graph.containers import host_addresses
 from envclone.graph.edge_profiles import chosen_profile
 from envclone.graph.planning import plan_resources, resource_clashes, unmatched_carry, wired_environment
@@ -80,6 +81,7 @@ def check_project(
     prover = Prover(Schemas(system), strict=strict)
     missing = any(problem.code == "missing-file" for problem in problems)
     findings, unreadable = ([], []) if missing else examine(part, prover, proved)
+    problems += () if problems else beyond_pods(part)
     if problems or unreadable:
         raise InputError(*problems, *unreadable)
     if forbidden := list(forbidden_externals(part)):
@@ -180,6 +182,7 @@ def cautions(system: System) -> Iterator[Problem]:
     yield from system.definition.warnings
     yield from localhost_warnings(system.definition, os.environ)
     yield from fixed_port_warnings(system.definition)
+    yield from ignored_by_pods(system)
     for contract in system.contracts.values():
         yield from _unreachable_from_host(contract, system)
         yield from _setup_gaps(contract, system)

@@ -19,6 +19,7 @@ from envclone.clones.lifeline import Lifeline
 from envclone.clones.live import LiveClone
 from envclone.clones.making import make_clone
 from envclone.clones.scratch import link_tree
+from envclone.graph.clusters import plan_cluster
 from envclone.graph.edge_profiles import background_rules, required_profile
 from envclone.graph.plan import Plan
 from envclone.graph.planning import plan_clone
@@ -156,6 +157,7 @@ def plan_admitted(system: System, schemas: Schemas, options: CloneOptions) -> Pl
         else parsed_option("ttl", parse_positive_duration, options.ttl)
     )
     plan = plan_clone(system, part, os.environ, ttl=ttl, live=options.live, sealed=not any(openings(part)))
+    plan = replace(plan, cluster=plan_cluster(part, live=options.live))
     findings, problems = examine(part, Prover(schemas))
     if problems:
         raise InputError(*problems)

@@ -20,6 +20,7 @@ from envclone.clones.snapshot_manifest import Snapshot
 from envclone.clones.snapshots import Snapshots
 from envclone.graph.system import System
 from envclone.ledger.home import Home
+from envclone.load.chosen_cluster import beside
 from envclone.model.errors import InputError, Problem
 
 if TYPE_CHECKING:
@@ -94,7 +95,8 @@ def project_of(
 ) -> tuple[System, list["TrialPlan"]]:
     """The clone's project as its files are now, by default at the clone's versions and on its runtime."""
     versions = versions_of(live, with_)
-    return sound_project(Path(live.record.project), experiments, runtime or live.record.runtime, versions)
+    with beside(constellation_of(live).definition.settings.kubernetes.context):
+        return sound_project(Path(live.record.project), experiments, runtime or live.record.runtime, versions)
 
 
 def versions_of(live: LiveClone, with_: Replacements = ()) -> Versions:

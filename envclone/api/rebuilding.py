@@ -55,7 +55,7 @@ def _kept_images(part: System, trial: TrialResult) -> dict[str, str]:
     wanted = {
         name: image
         for name, about in trial.services.items()
-        if (image := about.get("image")) and part.in_container(name)
+        if (image := about.get("image")) and image.startswith("sha256:") and part.in_container(name)
         if (run := part.contracts[name].run) and not differs_by_clone(run.build_args)
     }
     if not wanted:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from envclone.cli.common import (
+    context_option,
     dependents_option,
     error_json,
     example,
@@ -24,6 +25,7 @@ from envclone.cli.common import (
 from envclone.cli.envers import like_option, with_option
 
 if TYPE_CHECKING:
+    from envclone.api.managing import Manager
     from envclone.clones.live import LiveClone
     from envclone.model.errors import Problem
 
@@ -112,7 +114,8 @@ def hand_over(clone: "LiveClone", as_json: bool, source: str | None) -> None:
 
 @click.command(epilog=example("down mine"))
 @click.argument("names", metavar="CLONE...", nargs=-1)
-@click.option("--all", "everything", is_flag=True, help="Remove every clone of this project.")
+@click.option("--all", "everything", is_flag=True, help="Remove every clone of this project that was made here.")
+@context_option
 @json_option
 def down(names: tuple[str, ...], everything: bool, as_json: bool) -> int:
     """Remove clones, with all their processes, containers and files."""
@@ -121,24 +124,25 @@ def down(names: tuple[str, ...], everything: bool, as_json: bool) -> int:
 
     if bool(names) == everything:
         raise click.UsageError("Name the clones to remove, or give --all.")
+    if not everything:
+        return _report_removal(*_manager().remove(names), as_json)
     registry = Registry(Home.of_user())
-    if everything:
-        records = registry.all(str(project_root()))
-    else:
-        records = [registry.find(project_if_any(), name) for name in dict.fromkeys(names)]
-    removed, problems = registry.remove_each(records)
+    removed, problems = registry.remove_each(registry.all(str(project_root())))
     return _report_removal([record.name for record in removed], problems, as_json)
 
 
 @click.command(epilog=example("gc"))
+@context_option
 @json_option
 def gc(as_json: bool) -> int:
     """Remove what killed or expired clones have left, in every project."""
-    from envclone.clones.registry import Registry
-    from envclone.ledger.home import Home
+    return _report_removal(*_manager().collect(), as_json)
 
-    removed, problems = Registry(Home.of_user()).collect()
-    return _report_removal(removed, problems, as_json)
+
+def _manager() -> "Manager":
+    from envclone.api.managing import Manager
+
+    return Manager(project_if_any(), lambda warning: print_warnings([warning]))
 
 
 def _report_removal(names: list[str], problems: "list[Problem]", as_json: bool) -> int:
@@ -155,19 +159,18 @@ def _report_removal(names: list[str], problems: "list[Problem]", as_json: bool) 
 
 @click.command(epilog=example("ls --all"))
 @click.option("--all", "everything", is_flag=True, help="List the clones of every project.")
+@context_option
 @json_option
 def ls(everything: bool, as_json: bool) -> None:
     """List this project's clones."""
-    from envclone.clones.registry import Registry
-    from envclone.ledger.home import Home
     from envclone.report.clones import clone_json, list_lines
 
-    project = None if everything else project_if_any()
-    records = Registry(Home.of_user()).all(project)
+    manager = _manager()
+    records = manager.listed(everything=everything)
     if as_json:
         print_json({"clones": [clone_json(record) for record in records]})
     else:
-        print_lines(list_lines(records, with_project=project is None))
+        print_lines(list_lines(records, with_project=everything or manager.project is None))
 
 
 @click.command(epilog=example("env mine") + '\n  eval "$(envclone env mine)"')

@@ -2,9 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -12,9 +12,33 @@ if TYPE_CHECKING:
     from envclone.clones.live import LiveClone
     from envclone.model.errors import EnvcloneError, Problem
 
+Command = TypeVar("Command", bound=Callable[..., Any])
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-runtime_option = click.option("--runtime", metavar="R", help="What runs the services: process or docker.")
 dependents_option = click.option("--dependents", is_flag=True, help="Add the services that depend on those named.")
+
+
+def _choose_context(_: click.Context, __: click.Parameter, name: str | None) -> None:
+    if name is not None:
+        from envclone.load.chosen_cluster import choose_context
+
+        if not name.strip():
+            raise click.BadParameter("it is empty; name a context of your kubeconfig.")
+        choose_context(name)
+
+
+context_option = click.option(
+    "--context",
+    metavar="NAME",
+    expose_value=False,
+    callback=_choose_context,
+    help="The Kubernetes context. Default: the project's, and never the current one.",
+)
+
+
+def runtime_option(command: Command) -> Command:
+    choices = "What runs the services: process, docker or kubernetes."
+    return click.option("--runtime", metavar="R", help=choices)(context_option(command))
 
 
 def example(*commands: str) -> str:

@@ -84,7 +84,9 @@ def compare(
     if as_json:
         print_json(result.to_json())
     else:
-        options = {"--fitness": fitness, "--rounds": rounds, "--runtime": runtime}
+        from envclone.load.chosen_cluster import chosen_context
+
+        options = {"--fitness": fitness, "--rounds": rounds, "--runtime": runtime, "--context": chosen_context()}
         options["--seed"] = result.seed if result.complete else seed
         print_lines(comparison_lines(result, _again(file, (*candidates, *more), options)))
     if result.winner is not None:

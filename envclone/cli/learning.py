@@ -87,7 +87,7 @@ def _print(finding: "Finding", as_json: bool) -> None:
 
 @click.command(epilog=example("graduate experiments/slow-stock.yaml"))
 @click.argument("file")
-@click.option("--runtime", metavar="R", help="Count only trials on this runtime: process or docker.")
+@click.option("--runtime", metavar="R", help="Count only trials on this runtime: process, docker or kubernetes.")
 @json_option
 def graduate(file: str, runtime: str | None, as_json: bool) -> int:
     """Exit 0 only if an experiment has held three times in a row.

@@ -67,6 +67,10 @@ class Attendant:
                     line.send("provisioned")
                 case ("images-wanted", engine, containers):
                     line.send(_images(engine, containers, progress))
+                case ("images-wanted", _, containers, destination):
+                    from envclone.runtimes.kubernetes.delivery import deliver_images
+
+                    line.send(deliver_images(containers, destination, progress))
                 case ("warning", problem):
                     warn(problem)
                 case ("failed", error):

@@ -36,7 +36,7 @@ class CloneCommand:
     ) -> None:
         """Start it in `service`, or else in `folder`. Without `output` it shares this process's terminal."""
         context, variables = clone.context_of(service) if service else {}, dict(variables or {})
-        if "container" in context:
+        if "place" in context:
             arguments, environment = _in_container(clone, context, arguments, variables)
         elif context:
             folder, environment = context["folder"], _terminal() | clone.variables | context["environment"] | variables
@@ -84,15 +84,14 @@ def _terminal() -> dict[str, str]:
 def _in_container(
     clone: LiveClone, context: Mapping[str, Any], arguments: Sequence[str], variables: dict[str, str]
 ) -> tuple[list[str], dict[str, str]]:
-    from envclone.runtimes.docker.endpoint import Endpoint
-    from envclone.runtimes.docker.execute import exec_launch
+    from envclone.runtimes.containers.execute import exec_launch
 
     files = {}
     if RESULTS_VARIABLE in variables:
         files[RESULTS_IN_CONTAINER] = Path(variables[RESULTS_VARIABLE])
         variables = variables | {RESULTS_VARIABLE: RESULTS_IN_CONTAINER}
     variables = _terminal() | {"ENVCLONE_CLONE": clone.record.name} | context["environment"] | variables
-    return exec_launch(Endpoint.from_text(context["engine"]), context["container"], arguments, variables, files)
+    return exec_launch(context["place"], arguments, variables, files)
 
 
 def _outside(clone: LiveClone) -> dict[str, str]:

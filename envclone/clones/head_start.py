@@ -11,6 +11,7 @@ from envclone.ledger.home import Home
 from envclone.load.layout import compose_files, settings_files
 from envclone.model.errors import CloneError
 from envclone.runtimes.docker.endpoint import find_endpoint
+from envclone.runtimes.kubernetes.locator import has_client
 
 RUNTIME_SETTING = re.compile(rb"^runtime: *[\"']?(\w+)", re.M)
 
@@ -20,8 +21,9 @@ def head_start(root: Path, runtime: str | None) -> Iterator[Lifeline | None]:
     """It guesses the runtime. A keeper that has got no order by the end of the block is dismissed."""
     lifeline = None
     with suppress(CloneError, OSError):
-        is_docker = (runtime or _likely_runtime(root)) == "docker"
-        lifeline = Lifeline(Home.of_user(), find_endpoint(os.environ).to_text() if is_docker else "")
+        runtime = runtime or _likely_runtime(root)
+        engine = find_endpoint(os.environ).to_text() if runtime == "docker" else ""
+        lifeline = Lifeline(Home.of_user(), engine, is_for_cluster=runtime == "kubernetes" and has_client())
     try:
         yield lifeline
     finally:

@@ -1,5 +1,6 @@
 """The caller's hold on a new keeper. Until it is detached, the clone lives only as long as this stays open."""
 
+import json
 import os
 import signal
 import site
@@ -14,9 +15,10 @@ from typing import Any
 from envclone.clones import channel
 from envclone.ledger.home import Home
 from envclone.model.errors import CloneError
+from envclone.runtimes.kubernetes.locator import LOGIN_VARIABLE
 from envclone.runtimes.process.table import MARK_VARIABLE
 
-# What Python and git need. The keeper never holds the caller's credentials.
+# What Python and git need. The keeper holds none of the caller's credentials, unless it must log in to a cluster.
 KEEPER_VARIABLES = (
     "HOME",
     "XDG_CONFIG_HOME",
@@ -41,10 +43,10 @@ def inherited_environment() -> dict[str, str]:
 class Lifeline:
     """Starts a keeper, which makes nothing until it is sent an Order."""
 
-    def __init__(self, home: Home, engine: str = "") -> None:
+    def __init__(self, home: Home, engine: str = "", *, is_for_cluster: bool = False) -> None:
         """`engine` is the endpoint of the Docker engine that the clone is to be on, as text."""
         self.engine, self.clone_id = engine, os.urandom(6).hex()
-        self._has_order = False
+        self.is_for_cluster, self._has_order = is_for_cluster, False
         self._socket, theirs = socket.socketpair()
         with theirs:
             try:
@@ -98,6 +100,8 @@ class Lifeline:
     def _environment(self, engine: str) -> dict[str, str]:
         names = (*KEEPER_VARIABLES, *(["SSH_AUTH_SOCK"] if "ssh://" in engine else []))
         environment = inherited_environment() | {name: os.environ[name] for name in names if name in os.environ}
+        if self.is_for_cluster:
+            environment[LOGIN_VARIABLE] = json.dumps(dict(os.environ))
         paths = [str(Path(entry).absolute()) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
         # The keeper must be this very envclone, also when that is run from a checkout.
         if not (installed_in := Path(__file__).parents[2]).name.endswith("-packages"):

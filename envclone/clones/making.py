@@ -17,6 +17,7 @@ from envclone.ledger.clones import name_taken
 from envclone.ledger.home import Home
 from envclone.model.errors import InputError, Problem
 from envclone.runtimes.docker.endpoint import find_endpoint
+from envclone.runtimes.kubernetes.locator import Locator
 from envclone.runtimes.process.identity import identify_self
 
 HUB_IMAGE = "python:3.13-slim"
@@ -42,18 +43,21 @@ def make_clone(
     registry = Registry(home)
     has_containers = plan.runtime == "docker" or (plan.cloud and plan.cloud.kind == "container")
     engine = find_endpoint(os.environ).to_text() if has_containers else ""
-    if started and started.engine != engine:
+    cluster = Locator.of(plan.cluster.context, os.environ).to_text() if plan.cluster else ""
+    if started and (started.engine, started.is_for_cluster) != (engine, bool(cluster)):
         started.dismiss_if_idle()
         started = None
-    lifeline = started or Lifeline(home, engine)
+    lifeline = started or Lifeline(home, engine, is_for_cluster=bool(cluster))
     try:
         plan = own_plan(plan, lifeline.clone_id)
         registry.make_way(str(plan.project), name)
         stem = re.sub(r"[^\w.-]+", "-", plan.name).strip("-.")[:40] or "clone"
         name = name or f"{stem}-{lifeline.clone_id[:6]}"
         owner = owner or current_owner()
-        order = Order(plan, name, owner, identify_self(), inherited_environment(), engine, hub_image())
+        order = Order(plan, name, owner, identify_self(), inherited_environment(), engine, hub_image(), cluster)
         lifeline.send(order)
+        if cluster:
+            import envclone.runtimes.kubernetes.delivery  # noqa: F401 (while the keeper still loads its client)
         attendant = Attendant()
         return LiveClone(attendant.attend(lifeline, progress, warn), home, lifeline, attendant)
     except BaseException:

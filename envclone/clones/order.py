@@ -18,3 +18,5 @@ class Order:
     engine: str = ""
     """The Docker engine's endpoint, as text."""
     hub_image: str = ""
+    cluster: str = ""
+    """The cluster's locator, as text."""

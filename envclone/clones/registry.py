@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from envclone.clones.removal import ENGINE, GRACE_SECONDS, WARDEN, may_take_long, remove_clone
+from envclone.clones.removal import CLUSTER, ENGINE, GRACE_SECONDS, WARDEN, may_take_long, remove_clone
 from envclone.clones.scratch import remove_abandoned
 from envclone.cloud.accounts import CLOUD_USE
 from envclone.ledger.clones import CloneLedger, CloneRecord
@@ -71,7 +71,7 @@ class Registry:
     def finish_removal(self, clone_id: str, *, retry: bool = False) -> None:
         """Do what the clone's own warden has not."""
         if (record := self._ledger.get(clone_id)) and not is_running(record.keeper):
-            on_engine = any(kind in (ENGINE, CLOUD_USE) for kind, _ in self._ledger.resources(clone_id))
+            on_engine = any(kind in (ENGINE, CLUSTER, CLOUD_USE) for kind, _ in self._ledger.resources(clone_id))
             wait_until_gone(self._wardens(record) if on_engine else [], time.monotonic() + ENGINE_SECONDS)
         if self._home.folder_of(clone_id).path.exists() or self._ledger.get(clone_id):
             remove_clone(self._home, clone_id, retry=retry)

@@ -57,8 +57,8 @@ def _refuse_stacks(plan: Plan, verb: str) -> None:
 
 
 def _suits_containers(old: Plan, new: Plan) -> bool:
-    from envclone.runtimes.docker.storage.capture import uncopyable
-    from envclone.runtimes.docker.topology import have_same_layout
+    from envclone.runtimes.containers.files.uncopyable import uncopyable
+    from envclone.runtimes.containers.topology import have_same_layout
 
     return have_same_layout(old, new) and not any(uncopyable(old)) and not any(uncopyable(new))
 
@@ -68,7 +68,7 @@ def _shape(plan: Plan) -> object:
     cloud = plan.cloud and (plan.cloud.kind, plan.cloud.which, plan.cloud.product, plan.cloud.region)
     return (
         (plan.runtime, plan.is_trial, plan.live, plan.sealed, plan.allow, plan.never, plan.compose_name),
-        (plan.absent_products, cloud, {(r.product, r.kind, r.name) for r in plan.resources}),
+        (plan.cluster, plan.absent_products, cloud, {(r.product, r.kind, r.name) for r in plan.resources}),
         {service.name: _shape_of_service(service) for service in plan.services},
     )
 

@@ -10,6 +10,7 @@ from envclone.faults.edge import EdgeFault
 from envclone.faults.rule import Match, Rule, Strand
 from envclone.faults.service import ServiceFault
 from envclone.graph.cloud_plan import ACCOUNT, REGION, CloudPlan
+from envclone.graph.cluster_plan import ClusterPlan
 from envclone.graph.external_plan import ExternalPlan, Trust
 from envclone.model.container import Condition, Container
 from envclone.model.enver import Enver
@@ -114,7 +115,7 @@ class ServicePlan:
     job: bool = False
     ready_within: float = 60.0
     container: Container | None = None
-    """In the docker runtime, every service that runs has one. A process has it only for its networks and names."""
+    """Among containers, every service that runs has one. A process has it only for its networks and names."""
     on_host: bool = True
     from_compose: bool = False
     """Compose's rules hold: it may exit with 0, and its callers are refused until it listens."""
@@ -181,6 +182,7 @@ class Plan:
     kept_ports: Mapping[Edge, int] = field(default_factory=dict)
     """The hub's ports in the clone that this one replaces."""
     cloud: CloudPlan | None = None
+    cluster: ClusterPlan | None = None
     constellation: bytes = field(default=b"", repr=False)
     """Packed, for those who add faults later."""
     is_trial: bool = False

@@ -12,6 +12,8 @@ from envclone.model.errors import InputError, Problem
 State = Literal["starting", "running", "removing"]
 FOR_TRIAL = ("trial", "")
 """Among the resources of a clone that is a trial's."""
+ELSEWHERE = "elsewhere"
+"""The machine of a clone that is known only from a cluster."""
 
 
 @dataclass(frozen=True)
@@ -72,11 +74,13 @@ class CloneLedger:
         with transaction(self._path, write=True) as database:
             database.executemany("DELETE FROM resources WHERE clone = ? AND kind = ? AND locator = ?", rows)
 
-    def mark_running(self, clone_id: str, expires: float, services: Mapping[str, Any]) -> None:
+    def mark_running(self, record: CloneRecord) -> None:
+        """With its end, its seal and its services."""
         with transaction(self._path, write=True) as database:
             database.execute(
-                "UPDATE clones SET state = 'running', expires = ?, services = ? WHERE id = ? AND state != 'removing'",
-                (expires, json.dumps(services), clone_id),
+                "UPDATE clones SET state = 'running', expires = ?, sealed = ?, services = ?"
+                " WHERE id = ? AND state != 'removing'",
+                (record.expires, record.sealed, json.dumps(record.services), record.id),
             )
 
     def mark_removing(self, clone_id: str) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from envclone.load import layout
+from envclone.load.chosen_cluster import on_chosen_cluster
 from envclone.load.fixed_policy import under_fixed_policy
 from envclone.load.joining import join_compose
 from envclone.load.like import apply_likes
@@ -100,7 +101,7 @@ def load_settings(root: Path, problems: list[Problem]) -> Settings:
         problems.append(Problem("duplicate-file", f"there is also {paths[0].name}; keep one", Location(paths[1].name)))
     settings, found = read_model(Settings, paths[0], paths[0].name) if paths else (None, [])
     problems += found
-    return under_fixed_policy(settings or Settings())
+    return on_chosen_cluster(under_fixed_policy(settings or Settings()))
 
 
 def _no_services(root: Path, compose: ComposeProject | None) -> Problem:

@@ -8,8 +8,10 @@ from pathlib import Path
 from envclone.api.consent import Consent
 from envclone.api.safeguards.governing import current_settings
 from envclone.clones.owner import current_user, own_clones_as
+from envclone.load.chosen_cluster import fix_cluster
 from envclone.load.fixed_policy import fix_policy, stricter
 from envclone.model.colours import RED
+from envclone.model.kubernetes import KubernetesSettings
 from envclone.model.safeguards import Limits
 from envclone.model.settings import Policy
 
@@ -25,10 +27,11 @@ class Terms:
     """To the questions of policy.preflight, from the person who set the server up."""
     quota_source: str
     """Where the policy's limit on clones came from."""
+    cluster: KubernetesSettings
 
     @classmethod
     def settle(cls, root: Path, most_clones: int | None, answers: Mapping[str, str]) -> "Terms":
-        written = current_settings(root).policy
+        written = (settings := current_settings(root)).policy
         Consent(answers=answers).check_against(written)
         limit, source = written.limits.clones, "this server's --max-clones"
         if most_clones is None and limit is None:
@@ -37,11 +40,12 @@ class Terms:
             source = "policy.limits.clones, as it was when this server started"
         for_agents = written.model_copy(update={"approve": (RED,), "limits": Limits(clones=most_clones)})
         owner = f"{current_user()}/mcp-{os.urandom(4).hex()}"
-        return cls(root, owner, stricter(for_agents, written), answers, source)
+        return cls(root, owner, stricter(for_agents, written), answers, source, settings.kubernetes)
 
     def bind_process(self) -> None:
         own_clones_as(self.owner)
         fix_policy(self.policy)
+        fix_cluster(self.cluster)
 
     def consent(self, code: str | None) -> Consent:
         return replace(Consent.of(code, self.answers), via="mcp")

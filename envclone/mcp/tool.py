@@ -30,7 +30,7 @@ Fork = Annotated[
 ]
 Seed = Annotated[int | None, Field(ge=0, lt=2**53, strict=True, description="Makes the random choices as before.")]
 Code = Annotated[Word | None, Field(description="A one-time code that a person gave you, if one was asked for.")]
-Runtime = Annotated[Literal["process", "docker"] | None, Field(description="Default: the project's.")]
+Runtime = Annotated[Literal["process", "docker", "kubernetes"] | None, Field(description="Default: the project's.")]
 Versions = Annotated[list[Word], Field(description="Services to take from other commits, each as SERVICE@REF.")]
 
 

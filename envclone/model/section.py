@@ -1,9 +1,8 @@
 """The base of every mapping in a user's file."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, PrivateAttr, model_validator
 
@@ -29,9 +28,6 @@ class InvalidKeyError(ValueError):
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    # Keys of features that this version lacks. They are refused: to ignore one would give a false result.
-    unsupported: ClassVar[Mapping[str, str]] = {}
-
     @classmethod
     @cache
     def key_names(cls) -> list[str]:
@@ -50,16 +46,10 @@ class Section(BaseModel):
         known = cls.key_names()
         # A key with nothing after it, as when its lines are commented out, is the same as no key.
         return {
-            key: value if key in known else cls._unknown(key, known)
+            key: value if key in known else UnknownKey(f"unknown key {key!r}; {suggest(key, known)}")
             for key, value in data.items()
             if value is not None or key not in known
         }
-
-    @classmethod
-    def _unknown(cls, key: str, known: list[str]) -> UnknownKey:
-        if key in cls.unsupported:
-            return UnknownKey(f"{key!r} is for {cls.unsupported[key]}, which this version does not support")
-        return UnknownKey(f"unknown key {key!r}; {suggest(key, known)}")
 
 
 class FileSection(Section):

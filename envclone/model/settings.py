@@ -1,8 +1,7 @@
 """`envclone.yaml`: the settings of a whole project."""
 
 import re
-from collections.abc import Mapping
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
@@ -19,18 +18,17 @@ from envclone.model.fields import (
     described,
     parsed_by,
 )
+from envclone.model.kubernetes import KubernetesSettings
 from envclone.model.safeguards import Blackouts, Colours, Limits, Notify, Preflights
 from envclone.model.section import FileSection, Section
 from envclone.model.suggest import suggest
 
-RUNTIMES = ("process", "docker")
+RUNTIMES = ("process", "docker", "kubernetes")
 GRANTS = ("engine-socket", "host-network", "privileged", "external")
 OUTSIDE_HOST = re.compile(r"([a-z0-9_*-]+(?:\.[a-z0-9_*-]+)*)(?::([0-9]{1,5}))?")
 
 
 def parse_runtime(value: object) -> str:
-    if value == "kubernetes":
-        raise ValueError(f"{value!r} is not supported by this version; choose from: {', '.join(RUNTIMES)}")
     return choose(value, RUNTIMES)
 
 
@@ -77,10 +75,6 @@ class Policy(Section):
 
 
 class Settings(FileSection):
-    unsupported: ClassVar[Mapping[str, str]] = {
-        "kubernetes": "the Kubernetes runtime",
-    }
-
     name: Text | None = described("The project's name. Default: its folder's.")
     compose: Texts | None = described("Compose files, or [] for none. Default: those that Compose would pick.")
     profiles: Texts = described("Compose profiles to turn on.", ())
@@ -89,6 +83,7 @@ class Settings(FileSection):
     runtime: Annotated[str, *parsed_by(parse_runtime, {"enum": list(RUNTIMES)})] | None = described(
         "What runs the services. Default: process if every service can be one, else docker."
     )
+    kubernetes: KubernetesSettings = Field(default_factory=KubernetesSettings, description="For that runtime.")
     cloud: Annotated[CloudChoice, *parsed_by(parse_cloud, CLOUD_SCHEMA)] | None = described(
         "The AWS emulator: embedded, localstack, the URL of a shared one, {image: NAME} or {service: NAME}. "
         "Default: a Compose file's LocalStack, else embedded."

@@ -10,8 +10,8 @@ from envclone.graph.system import System
 from envclone.model.container import Container, Mount
 from envclone.model.enver import plain_name
 from envclone.model.errors import Location, Problem, in_file_order
+from envclone.model.system_paths import is_system_path
 from envclone.policy.refusals import as_list, as_word
-from envclone.runtimes.docker.storage.sources import is_system_path
 
 ENGINE_SOCKETS = ("docker.sock", "docker.sock.raw", "docker.raw.sock", "podman.sock", "containerd.sock")
 HARMLESS_DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")

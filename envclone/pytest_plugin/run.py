@@ -105,7 +105,7 @@ def _state_outside(clone: Clone, is_live: bool) -> list[Problem]:
     """What its containers write to that outlives it, such as an external volume."""
     if clone._live.record.runtime == "process":
         return []
-    from envclone.runtimes.docker.storage.capture import uncopyable
+    from envclone.runtimes.containers.files.uncopyable import uncopyable
 
     whole, _ = project_of(clone._live)
     return list(uncopyable(plan_clone(whole, clone._constellation, os.environ, ttl=0, live=is_live)))

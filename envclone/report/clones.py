@@ -7,18 +7,20 @@ from typing import Any
 
 from envclone.clones.outside_faults import open_faults
 from envclone.clones.registry import is_forsaken
-from envclone.ledger.clones import CloneRecord
+from envclone.ledger.clones import ELSEWHERE, CloneRecord
 from envclone.ledger.home import Home
 from envclone.model.units import show_duration
 from envclone.report.tables import coloured, counted, table
 
 
 def _state(record: CloneRecord) -> str:
-    return "forsaken" if record.state != "removing" and is_forsaken(record) else record.state
+    if record.state != "removing" and is_forsaken(record):
+        return "forsaken"
+    return ELSEWHERE if record.machine == ELSEWHERE else record.state
 
 
 def _faults(record: CloneRecord) -> int | None:
-    return open_faults(Home.of_user(), record.id)
+    return None if record.machine == ELSEWHERE else open_faults(Home.of_user(), record.id)
 
 
 def _state_cell(record: CloneRecord) -> str:

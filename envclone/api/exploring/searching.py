@@ -17,6 +17,7 @@ from envclone.api.halts import watch_for_halt
 from envclone.api.pool import Pool, affordable
 from envclone.api.reading import sound_project
 from envclone.clones.making import Progress
+from envclone.load.chosen_cluster import chosen_context
 from envclone.load.layout import shown_path
 from envclone.load.text import read_text
 from envclone.load.validation import MOST_MEGABYTES
@@ -156,5 +157,6 @@ class Explorer:
             self.result.warnings.append(f"a failure could not be written to {self._out}: {error.strerror}")
             return failure
         runtime = ["--runtime", self._options.runtime] if self._options.runtime else []
+        runtime += ["--context", context] if (context := chosen_context()) else []
         rerun = shlex.join(["envclone", "trial", name, "--seed", str(failure.seed), *runtime])
         return replace(failure, experiment=name, rerun=rerun)

@@ -31,8 +31,12 @@ def under_working_policy(definition: Definition) -> Definition:
     )
     moved = {keys: line for keys, line in working.origin.lines.items() if _is_of_working_tree(keys)}
     origin = Origin(own.origin.file or working.origin.file, {**own.origin.lines, **moved})
-    return replace(definition, settings=own.model_copy(update={"policy": policy}).written_at(origin))
+    # A commit chooses no cluster, and no command to load images with.
+    return replace(
+        definition,
+        settings=own.model_copy(update={"policy": policy, "kubernetes": working.kubernetes}).written_at(origin),
+    )
 
 
 def _is_of_working_tree(keys: tuple[str | int, ...]) -> bool:
-    return len(keys) > 1 and keys[0] == "policy" and keys[1] not in OF_THE_COMMIT
+    return keys[:1] == ("kubernetes",) or (len(keys) > 1 and keys[0] == "policy" and keys[1] not in OF_THE_COMMIT)

@@ -12,16 +12,17 @@ from envclone.model.errors import CloneError
 
 
 def killed_with_volumes(clone: CloneRecord, faults: Iterable[FaultPlan]) -> list[str]:
-    """The services that are killed, and whose image has a VOLUME."""
+    """The services that are killed, and whose image has a VOLUME, or may have: only a cluster has seen it."""
     killed = {name for fault in faults if isinstance(fault.fault, Kill) for name, _ in fault.instances}
     images = {name: image for name in sorted(killed) if (image := clone.services[name].get("image"))}
-    if not images:
-        return []
+    found = [name for name, image in images.items() if not image.startswith("sha256:")]
+    if not (images := {name: image for name, image in images.items() if name not in found}):
+        return found
     from envclone.runtimes.docker.endpoint import find_endpoint
     from envclone.runtimes.docker.engine import Engine
     from envclone.runtimes.docker.images import find_image
 
-    engine, found = Engine(find_endpoint(os.environ)), []
+    engine = Engine(find_endpoint(os.environ))
     with closing(engine.api):
         for name, image_id in images.items():
             if (image := find_image(engine, image_id)) is None:

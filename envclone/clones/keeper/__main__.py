@@ -15,6 +15,7 @@ from typing import NoReturn
 PR_SET_CHILD_SUBREAPER = 36
 ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 REMOVE_ONLY = "--remove"
+NOTE_BYTES = 1 << 16
 
 
 def main(home: str, clone_id: str, engine: str = "", mode: str = "") -> NoReturn:
@@ -23,13 +24,16 @@ def main(home: str, clone_id: str, engine: str = "", mode: str = "") -> NoReturn
     # Before the fork, so that both share them. By the clone's end, envclone may have been upgraded or deleted.
     from envclone.clones.removal import remove_clone
     from envclone.ledger.home import Home
+    from envclone.runtimes.kubernetes.locator import LOGIN_VARIABLE
     from envclone.runtimes.process.identity import identify_self
 
     if engine:
-        import envclone.runtimes.docker.sweep  # noqa: F401
+        import envclone.runtimes.docker.sweep
+    if LOGIN_VARIABLE in os.environ:
+        import envclone.runtimes.kubernetes.namespace  # noqa: F401
 
-    # Shared with the keeper, which sets it before it makes anything.
-    has_order = mmap.mmap(-1, 1)
+    # Shared with the keeper, which sets it before it makes anything: a byte, and then its cluster, if any.
+    has_order = mmap.mmap(-1, NOTE_BYTES)
     if mode != REMOVE_ONLY:
         _adopt_orphans()
         warden = os.getpid()
@@ -43,7 +47,7 @@ def main(home: str, clone_id: str, engine: str = "", mode: str = "") -> NoReturn
     for number in ENDING_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     if has_order[0] or mode == REMOVE_ONLY:
-        remove_clone(Home(Path(home)), clone_id, warden=me, engine=engine)
+        remove_clone(Home(Path(home)), clone_id, warden=me, engine=engine, cluster=has_order[1:].rstrip(b"\0").decode())
     with suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass
@@ -73,11 +77,16 @@ def _keep(home: str, clone_id: str, engine: str, warden: int, has_order: mmap.mm
         from envclone.clones.keeper.lifetime import keep
 
         if engine:
-            import envclone.clones.keeper.containers  # noqa: F401 (while the caller still reads the project)
+            # While the caller still reads the project.
+            import envclone.clones.keeper.containers
+            import envclone.runtimes.docker.site
+        if "kubernetes" in sys.modules:
+            import envclone.clones.keeper.containers
+            import envclone.runtimes.kubernetes.site  # noqa: F401
 
         gc.freeze()
         gc.enable()
-        keep(Path(home), clone_id, warden, leave, lambda: has_order.write_byte(1))
+        keep(Path(home), clone_id, warden, leave, lambda order: has_order.write(b"\1" + order.cluster.encode()))
     except BaseException:
         import traceback
 

@@ -1,8 +1,9 @@
 """Whoever waits for a start, a renewal or a capture, and does for the keeper what needs boto3 or credentials.
 
 The keeper sends ("progress", service, text, done), ("warning", problem), ("emulator-starting", url, resources, state),
-("emulator-ready",), ("images-wanted", engine, containers), and at last ("ready", result) or ("failed", error). The
-caller sends "provisioned" once it has made the AWS resources, and the images once it has pulled or built them.
+("emulator-ready",), ("images-wanted", engine, containers) with a destination too if they are for a cluster, and at last
+("ready", result) or ("failed", error).
+The caller sends "provisioned" once it has made the AWS resources, and the images once it has pulled or built them.
 """
 
 import asyncio
@@ -40,7 +41,7 @@ class Caller:
     async def provision(self) -> None:
         await self._ask(self._provisioned, "emulator-ready")
 
-    def supplier(self, engine: str) -> Callable[[object], Awaitable[Any]]:
+    def supplier(self, engine: str) -> Callable[..., Awaitable[Any]]:
         return partial(self._ask, self._images, "images-wanted", engine)
 
     def hear(self, message: object) -> None:

@@ -25,6 +25,7 @@ async def capture(fleet: Fleet, state: Path, is_abandoned: Callable[[], bool]) -
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
     if any(state.iterdir()):
         raise InputError(f"the clone's state cannot be written to {state}, which is not empty")
+    await fleet.prepare(fleet.replicas)
     try:
         async with _all_paused(fleet) as pids:
             copier = DataCopier(fleet.folder.path, pids, is_abandoned)

@@ -30,9 +30,9 @@ from envclone.runtimes.process.ports import LOOPBACK
 from envclone.runtimes.protocol import Address, StartError
 
 if TYPE_CHECKING:
-    from envclone.clones.keeper.containers import Supplier
     from envclone.cloud.gateway import Gateway
-    from envclone.runtimes.docker.life.handle import Exit
+    from envclone.runtimes.containers.life.handle import Exit
+    from envclone.runtimes.containers.site import Supplier
 
 START_SECONDS = 300
 ASK_EVERY = 0.1

@@ -1,53 +1,39 @@
-"""The services of a clone that run on a Docker engine, and the hub among them."""
+"""The services of a clone that run in containers, and the hub among them."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
-from envclone.clones import removal
 from envclone.clones.keeper.launches import aws_safe_settings
 from envclone.clones.keeper.replica import by_label
+from envclone.clones.keeper.sites import SITES
 from envclone.clones.keeper.wiring import Wiring
 from envclone.clones.order import Order
 from envclone.cloud.addresses import NO_METADATA
 from envclone.graph.plan import Plan, ServicePlan, edge_name
-from envclone.hub.tunnel.remote import RemoteHub, printable
-from envclone.ledger.clones import CloneLedger
+from envclone.hub.tunnel.remote import RemoteHub
 from envclone.ledger.home import Home
 from envclone.model.container import Container
 from envclone.model.errors import CloneError, InputError, Location, Problem
 from envclone.model.references import expand, expand_command
-from envclone.runtimes.docker.background import in_thread, shared
-from envclone.runtimes.docker.endpoint import Endpoint
-from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
-from envclone.runtimes.docker.images import Image, present_images
-from envclone.runtimes.docker.instance import ContainerInstance
-from envclone.runtimes.docker.keeping import Makeup, makeup_of, self_contained
-from envclone.runtimes.docker.owner import Owner
-from envclone.runtimes.docker.site import Site
-from envclone.runtimes.docker.storage.capture import uncopyable
-from envclone.runtimes.docker.storage.layers import own_files
-from envclone.runtimes.docker.storage.volumes import Volumes
-from envclone.runtimes.docker.topology import have_same_layout
+from envclone.runtimes.containers.background import in_thread, shared
+from envclone.runtimes.containers.files.uncopyable import uncopyable
+from envclone.runtimes.containers.image import Image
+from envclone.runtimes.containers.instance import ContainerInstance
+from envclone.runtimes.containers.keeping import Makeup, makeup_of, self_contained
+from envclone.runtimes.containers.site import Supplier
+from envclone.runtimes.containers.topology import have_same_layout
 from envclone.runtimes.stdio.placing import with_host, with_wrappers
 
 HUB = "hub (ENVCLONE_HUB_IMAGE)"
-Supplier = Callable[[Mapping[str, Container]], Awaitable[Mapping[str, Image]]]
-"""Pulls and builds. That is the caller's work, since the keeper never holds its credentials."""
 
 
 class Containers:
     def __init__(self, order: Order, home: Home, clone_id: str, wiring: Wiring, supply: Supplier) -> None:
-        plan, owner = order.plan, Owner.of(home, clone_id)
-        self._plan, self._wiring, self._home = plan, wiring, home.path.resolve()
-        self._engine = Engine(Endpoint.from_text(order.engine), owner)
-        self._volumes = Volumes(self._engine, owner)
-        CloneLedger(home).add_resource(clone_id, removal.ENGINE, order.engine)
+        self._plan, self._wiring, self._home = order.plan, wiring, home.path.resolve()
         final = self._finals()
-        self._site = Site(self._engine, owner, plan, home.folder_of(clone_id), final)
+        self._site = SITES[order.plan.runtime](order, home, clone_id, final, wiring.hidden)
         self._hub_image = order.hub_image
         self._find_images(final, supply)
         self._instances: dict[str, list[ContainerInstance]] = {}
@@ -56,9 +42,15 @@ class Containers:
         self._hub: RemoteHub
 
     async def open_hub(self) -> RemoteHub:
-        await self._image(HUB)
-        self._hub = await self._site.open(self._hub_image)
+        image = await self._image(HUB)
+        self._hub = await self._site.open(replace(image, name=image.name or self._hub_image))
         return self._hub
+
+    async def is_sealed(self) -> bool:
+        return await self._site.is_sealed()
+
+    async def last_until(self, expires: float) -> None:
+        await self._site.last_until(expires)
 
     async def supplied(self) -> None:
         """Wait for every pull and build, so that no service's time to start is spent on another's."""
@@ -128,6 +120,10 @@ class Containers:
             instance.is_outdated |= has_changed
         return has_changed
 
+    async def prepare(self, replicas: Collection[tuple[str, int]]) -> None:
+        every = ((name, *numbered) for name, those in self._instances.items() for numbered in enumerate(those, 1))
+        await asyncio.gather(*(instance.prepare() for name, number, instance in every if (name, number) in replicas))
+
     async def healthy(self, service: str) -> None:
         await asyncio.gather(*(instance.healthy() for instance in self._instances[service]))
 
@@ -143,8 +139,7 @@ class Containers:
         """Where, and with what, a command runs that is `in` a service."""
         return {
             label: {
-                "engine": self._engine.endpoint.to_text(),
-                "container": instance.name,
+                "place": self._site.context_of(instance),
                 "environment": self._wiring.product_variables(name),
                 "references": self._wiring.references(name),
             }
@@ -185,26 +180,20 @@ class Containers:
         return await in_thread(makeup_of, final, (await self._image(name)).id, self._plan.project, self._home)
 
     def _own_files(self, service: ServicePlan, image: Image) -> Problem | None:
-        files: list[str] = []
-        try:
-            for instance in self._instances[service.name]:
-                with closing(own_files(self._volumes, instance.name, image)) as found:
-                    files = files or list(islice(found, 2))
-        except ENGINE_ERRORS as error:
-            text = f"may have files outside its volumes ({explain(error)})"
-        else:
-            if not files:
-                return None
-            text = f"has written {printable(files[0])}{' and more' * len(files[1:])} outside its volumes"
-        return Problem("uncopied-files", f"{service.name} {text}; only volumes are copied", service.location)
+        text = self._site.own_files(self._instances[service.name], image)
+        return (
+            Problem("uncopied-files", f"{service.name} {text}; only volumes are copied", service.location)
+            if text
+            else None
+        )
 
     def _find_images(self, final: Mapping[str, Container], supply: Supplier) -> None:
         async def ask_for(missing: Mapping[str, Container]) -> Mapping[str, Image]:
-            return await supply(missing) if missing else {}
+            return await self._site.supplied(missing, supply) if missing else {}
 
         wanted = {s.name: final[s.name] for s in self._plan.services if not s.on_host and s.replicas}
         wanted[HUB] = Container(Location(""), image=self._hub_image)
-        self._present = present_images(self._engine, wanted)
+        self._present = self._site.present_images(wanted)
         self._supplied = shared(ask_for({name: c for name, c in wanted.items() if name not in self._present}))
 
     def _finals(self) -> dict[str, Container]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from envclone.clones.keeper.cloud import Cloud
@@ -22,7 +23,8 @@ from envclone.model.errors import CloneError, Location, Problem
 from envclone.runtimes.process.ports import LOOPBACK
 
 if TYPE_CHECKING:
-    from envclone.clones.keeper.containers import Containers, Supplier
+    from envclone.clones.keeper.containers import Containers
+    from envclone.runtimes.containers.site import Supplier
 
 
 class Fleet:
@@ -33,7 +35,7 @@ class Fleet:
         self.cloud = Cloud(order, home, clone_id, self.wiring, self.processes, supply)
         self.turn_to(order, saved)
         self.containers: Containers | None = None
-        if order.plan.runtime == "docker":
+        if order.plan.runtime != "process":
             from envclone.clones.keeper import containers
 
             self.containers = containers.Containers(order, home, clone_id, self.wiring, supply)
@@ -107,6 +109,11 @@ class Fleet:
                 for number, addresses in serving.items()
             }
             self.hub.set_backends(f"{edge_name(name)}.{port.product}", backends)
+
+    async def prepare(self, replicas: Collection[tuple[str, int]]) -> None:
+        """For a fault or a pause that is to come, so that it comes on time."""
+        if self.containers:
+            await self.containers.prepare(replicas)
 
     def troubles(self) -> dict[tuple[str, int], str]:
         troubles = {key: replica.trouble for key, replica in self.replicas.items()}

@@ -35,7 +35,9 @@ CALLER_SECONDS = 0.5
 HEAL_SECONDS = 3.0
 
 
-def keep(home: Path, clone_id: str, warden: int, leave: Callable[[], NoReturn], on_order: Callable[[], None]) -> None:
+def keep(
+    home: Path, clone_id: str, warden: int, leave: Callable[[], NoReturn], on_order: Callable[[Order], object]
+) -> None:
     lifeline = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     raise_open_file_limit()
@@ -52,7 +54,7 @@ class _Keeper:
         self._ending: asyncio.Task[NoReturn] | None = None
         self._writer: asyncio.StreamWriter
 
-    async def run(self, lifeline: socket.socket, on_order: Callable[[], None]) -> NoReturn:
+    async def run(self, lifeline: socket.socket, on_order: Callable[[Order], object]) -> NoReturn:
         # A handler, unlike an inherited "ignore", is reset for each service, so that faults' signals reach them.
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
             asyncio.get_running_loop().add_signal_handler(number, self._end)
@@ -60,7 +62,7 @@ class _Keeper:
         self._caller = Caller(self._writer)
         try:
             order: Order = await control.receive(reader)
-            on_order()
+            on_order(order)
             self._watching = asyncio.create_task(self._watch_caller(reader, order.caller))
             await self._until_expired(await self._bring_up(order))
         except EOFError:
@@ -103,7 +105,7 @@ class _Keeper:
             self._winding_down = partial(self._wind_down, operations.faults, partial(stacks.destroy, fleet.replicas))
         self._server = await control.serve(self._folder.control_socket, operations.questions(), operations.errands())
         await Startup(fleet, self._caller).run()
-        self._caller.send("ready", operations.mark_running(time.time() + order.plan.ttl))
+        self._caller.send("ready", await operations.mark_running(time.time() + order.plan.ttl))
         return operations
 
     def _register(self, order: Order) -> CloneRecord:
@@ -114,7 +116,7 @@ class _Keeper:
             name=order.name,
             owner=order.owner,
             runtime=plan.runtime,
-            sealed=plan.sealed,
+            sealed=plan.sealed and not plan.cluster,  # A cluster is yet to be tested.
             state="starting",
             machine=this_machine(),
             keeper=me,

@@ -4,7 +4,6 @@ import asyncio
 from pathlib import Path
 
 from envclone.clones import removal
-from envclone.clones.keeper.containers import Supplier
 from envclone.cloud.tenancy import TOKEN_VARIABLE
 from envclone.graph.cloud_plan import CloudPlan
 from envclone.graph.plan import AWS, AWS_PORT
@@ -12,11 +11,13 @@ from envclone.ledger.clones import CloneLedger
 from envclone.ledger.home import Home
 from envclone.model.container import Container
 from envclone.model.errors import Location
-from envclone.runtimes.docker.background import in_thread
+from envclone.runtimes.containers.background import in_thread
+from envclone.runtimes.containers.life.handle import Exit
+from envclone.runtimes.containers.site import Supplier
 from envclone.runtimes.docker.endpoint import Endpoint
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
+from envclone.runtimes.docker.handle import EngineHandle
 from envclone.runtimes.docker.images import find_image
-from envclone.runtimes.docker.life.handle import Exit, Handle
 from envclone.runtimes.docker.owner import Owner
 from envclone.runtimes.process.ports import LOOPBACK
 from envclone.runtimes.protocol import StartError
@@ -56,4 +57,4 @@ class LocalstackContainer:
             await in_thread(api.create_container_from_config, config, self._name)
         except ENGINE_ERRORS as error:
             raise StartError(f"could not be created: {explain(error)}") from None
-        return await Handle(self._engine, self._name, log, has_tty=False).launch()
+        return await EngineHandle(self._engine, self._name, log, has_tty=False).launch()

@@ -59,9 +59,15 @@ class Operations:
         """Those that a Caller attends, each with the word for what it does to the clone."""
         return {"capture": (self._capture, "copied"), "renew": (self._renew, "reset")}
 
-    def mark_running(self, expires: float) -> CloneRecord:
-        self.record = replace(self.record, state="running", expires=expires, services=reports.summary(self._fleet))
-        CloneLedger(self._fleet.home).mark_running(self.record.id, expires, self.record.services)
+    async def mark_running(self, expires: float) -> CloneRecord:
+        fleet, sealed = self._fleet, self._fleet.plan.sealed
+        if fleet.containers:
+            sealed = sealed and await fleet.containers.is_sealed()
+            await fleet.containers.last_until(expires)
+        self.record = replace(
+            self.record, state="running", expires=expires, sealed=sealed, services=reports.summary(fleet)
+        )
+        CloneLedger(fleet.home).mark_running(self.record)
         return self.record
 
     async def _crashes(self) -> list[tuple[str, Problem]]:
@@ -94,6 +100,7 @@ class Operations:
     ) -> tuple[list[str], float]:
         async with self._turn:
             self._require_whole()
+        await self._fleet.prepare({replica for plan in plans for replica in plan.instances})
         return await self.faults.add(plans, seed, workload_seconds)
 
     async def _capture(self, caller: Caller, folder: Path) -> list[Problem]:
@@ -123,7 +130,7 @@ class Operations:
             self.faults = Faults(fleet, renewal.order.plan, fleet.home, self.record.id, self.faults.last_id)
             await renewal.run(caller, keep)
             self._is_half_renewed = False
-            return self.mark_running(time.time() + fleet.plan.ttl if plan else self.record.expires)
+            return await self.mark_running(time.time() + fleet.plan.ttl if plan else self.record.expires)
 
     def _require_up(self) -> None:
         if self.record.state != "running":

@@ -49,6 +49,11 @@ def reply_to(query: bytes, resolve: Callable[[Question], Answer], limit: int) ->
     return _reply(query, query[HEADER.size : end + 4], answer, limit)
 
 
+def name_in(query: bytes) -> str:
+    """Empty if it has none."""
+    return b".".join(_labels(query)[0] or ()).lower().decode("latin-1")
+
+
 def _labels(query: bytes) -> tuple[list[bytes] | None, int]:
     """The first name, and where it ends. It has nothing before it to point at, so compression is an error."""
     labels: list[bytes] = []

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import Protocol
 
 from envclone.faults.edge import Delay, Moment
 from envclone.hub.backends import Address
@@ -37,8 +38,20 @@ class Flow:
         return (self.first.source, self.first.target)
 
 
+class DatagramWire(Protocol):
+    def send(self, source: Address, target: Address, data: bytes) -> None: ...
+
+    def refuse(self, datagram: Datagram) -> None: ...
+
+
 class Flows:
-    def __init__(self, hub: Hub, directory: Directory, serving: Mapping[str, Serving]) -> None:
+    def __init__(
+        self,
+        hub: Hub,
+        directory: Directory,
+        serving: Mapping[str, Serving],
+        make_wire: Callable[[Callable[[Datagram], None]], DatagramWire] = UdpWire,
+    ) -> None:
         self._hub = hub
         self._directory = directory
         self._serving = serving
@@ -48,7 +61,7 @@ class Flows:
         self._turns: Counter[str] = Counter()
         self._delayed_bytes = self._round = 0
         self._expiry: asyncio.TimerHandle | None = None
-        self._wire = UdpWire(self._from_caller)
+        self._wire = make_wire(self._from_caller)
 
     def end_all(self) -> None:
         """Also what a fault still delays is lost."""

@@ -6,7 +6,7 @@ import socket
 import sys
 
 from envclone.hub.hub import Hub
-from envclone.hub.network.directory import Directory, route_to
+from envclone.hub.network.directory import Caller, Directory, route_to
 from envclone.hub.network.gate import GateMaker
 from envclone.hub.network.layout import Member
 from envclone.hub.network.ports import Port
@@ -14,13 +14,10 @@ from envclone.hub.peer import reset
 from envclone.hub.tunnel.loopback import Pairs
 
 
-class InterceptedPort(Port):
+class TlsEnding:
     """What arrives is decrypted, and then counts as a call to the member's one plain port."""
 
-    def __init__(
-        self, hub: Hub, directory: Directory, make_gate: GateMaker, member: Member, number: int, identity: str
-    ) -> None:
-        super().__init__(hub, directory, make_gate, member, number)
+    def __init__(self, hub: Hub, member: Member, identity: str) -> None:
         if sys.modules.get("ssl", sys) is None:
             del sys.modules["ssl"]  # A hub starts without, since few need it.
         try:
@@ -32,13 +29,10 @@ class InterceptedPort(Port):
             file.write(identity)
             file.flush()
             self._context = tls_front.server_context(f"/proc/self/fd/{file.fileno()}")
-        self._end_tls, self._pairs = tls_front.end_tls, Pairs()
+        self._hub, self._member, self._end_tls, self._pairs = hub, member, tls_front.end_tls, Pairs()
         self._relays: set[asyncio.Task[str | None]] = set()
 
-    def _admit(self, accepted: socket.socket, source: str, target: str) -> None:
-        if (caller := self._directory.caller_of(source, target)) is None:
-            reset(accepted)
-            return
+    def admit(self, caller: Caller, accepted: socket.socket) -> None:
         route = route_to(caller, self._member, next(iter(self._member.products)))
 
         def reach_hub() -> socket.socket:
@@ -49,3 +43,17 @@ class InterceptedPort(Port):
         relay = asyncio.create_task(self._end_tls(accepted, self._context, reach_hub))
         self._relays.add(relay)
         relay.add_done_callback(self._relays.discard)
+
+
+class InterceptedPort(Port):
+    def __init__(
+        self, hub: Hub, directory: Directory, make_gate: GateMaker, member: Member, number: int, identity: str
+    ) -> None:
+        super().__init__(hub, directory, make_gate, member, number)
+        self._ending = TlsEnding(hub, member, identity)
+
+    def _admit(self, accepted: socket.socket, source: str, target: str) -> None:
+        if caller := self._directory.caller_of(source, target):
+            self._ending.admit(caller, accepted)
+        else:
+            reset(accepted)

@@ -2,15 +2,15 @@
 
 from envclone.faults.edge import Moment
 from envclone.hub.hub import Hub
+from envclone.hub.network.border import Border
 from envclone.hub.network.directory import Caller, Directory, lookup_route
 from envclone.hub.network.dns_messages import ANY, NO_SUCH_NAME, PTR, REFUSED, SERVER_FAILURE, A, Answer, Question
-from envclone.hub.network.exits import Exits
 
 REVERSE_ZONE = ".in-addr.arpa"
 
 
 class Resolver:
-    def __init__(self, hub: Hub, directory: Directory, exits: Exits) -> None:
+    def __init__(self, hub: Hub, directory: Directory, exits: Border) -> None:
         self._hub = hub
         self._directory = directory
         self._exits = exits

@@ -12,9 +12,10 @@ from functools import partial
 from envclone.hub.backends import Addresses
 from envclone.hub.hub import Hub
 from envclone.hub.network.addresses import upper_half
+from envclone.hub.network.border import DialOutside, Refusal
 from envclone.hub.network.directory import Directory
 from envclone.hub.network.dns_server import serve_dns
-from envclone.hub.network.exits import DialOutside, Exits, Refusal
+from envclone.hub.network.exits import Exits
 from envclone.hub.network.filters import ACK, RST, SYN
 from envclone.hub.network.flows import Flows
 from envclone.hub.network.gate import Gate

@@ -1,5 +1,6 @@
 """What `python -c` runs in the hub's container: it reads the hub's code from standard input, and starts it.
 
+In a pod it is given a port, and reads from the first connection there.
 Any Python 3 must be able to parse this, so that one that is too old can say so.
 """
 
@@ -50,26 +51,57 @@ class Bundle:
         exec(marshal.loads(bytecode) if self._same_python else compile(source, name, "exec"), names)
 
 
-def read(size: int) -> bytes:
+def read(descriptor: int, size: int) -> bytes:
     """Not a byte more, since the wire follows."""
     data = bytearray()
     while len(data) < size:
-        data += os.read(0, size - len(data)) or sys.exit("the hub's code did not arrive")
+        if not (piece := os.read(descriptor, size - len(data))):
+            raise EOFError("the hub's code did not arrive")
+        data += piece
     return bytes(data)
 
 
-def start() -> None:
-    packed = read(int.from_bytes(read(4), "big"))  # First, or the host's write would fail before it read a complaint.
+def load(descriptor: int) -> None:
+    # First, or the host's write would fail before it read a complaint.
+    packed = read(descriptor, int.from_bytes(read(descriptor, 4), "big"))
     if sys.version_info < OLDEST:
         sys.exit(TOO_OLD + sys.version.split()[0])
     gc.disable()  # Imports make little garbage, and the program turns it on again.
     sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio does without, and loads no OpenSSL.
-    bundle = Bundle(*marshal.loads(packed))
-    sys.meta_path.insert(0, bundle)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, Bundle(*marshal.loads(packed)))  # type: ignore[arg-type]
+
+
+def start() -> None:
+    try:
+        load(0)
+    except EOFError as error:
+        sys.exit(str(error))
     from envclone.hub.tunnel.program import main
 
     main()
 
 
+def start_in_pod(port: int) -> None:
+    import signal
+    import socket
+
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # As process 1, it would ignore that.
+    listener = socket.socket()
+    listener.bind(("127.0.0.1", port))
+    listener.listen(8)
+    while True:
+        connection = listener.accept()[0]
+        try:
+            connection.sendall(b"?")
+            load(connection.fileno())
+            break
+        except (EOFError, OSError):
+            connection.close()
+    from envclone.hub.cluster.program import serve
+    from envclone.hub.tunnel.program import main
+
+    main(lambda: serve(listener, connection))
+
+
 if __name__ == "__main__":
-    start()
+    start_in_pod(int(sys.argv[1])) if sys.argv[1:] else start()

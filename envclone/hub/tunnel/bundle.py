@@ -8,6 +8,7 @@ from pathlib import Path
 
 PACKAGES = ("envclone.faults", "envclone.hub", "h11", "hpack")
 HOST_ONLY = {f"envclone.hub.tunnel.{name}" for name in ("bootstrap", "bundle", "dialing", "outlet", "remote")}
+HOST_ONLY.add("envclone.hub.cluster.remote")
 # Every Python 3 reads bytes, strings, tuples and dicts in this version of the format.
 PORTABLE_MARSHAL = 2
 

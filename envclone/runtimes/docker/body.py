@@ -1,23 +1,20 @@
 """Limits, files and commands of a replica that is a container."""
 
 import asyncio
-import os
-import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import PurePosixPath
 from typing import Any
 
-from envclone.graph.plan import DATA_FOLDER
-from envclone.model.container import Hook
 from envclone.runtimes.body import DataRoot
-from envclone.runtimes.docker.background import in_thread
+from envclone.runtimes.containers.background import in_thread
+from envclone.runtimes.containers.commands import ContainerExecution
+from envclone.runtimes.containers.files.disk_paths import paths_on_disk
+from envclone.runtimes.containers.instance import Killed
+from envclone.runtimes.containers.life.handle import Handle
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
-from envclone.runtimes.docker.execution import MARK, end_marked
-from envclone.runtimes.docker.life.handle import Handle
 from envclone.runtimes.docker.limits import cpu_settings, memory_settings
 from envclone.runtimes.docker.owner import Owner
 from envclone.runtimes.docker.storage.own_data import Mounted, mounted_in
@@ -26,7 +23,6 @@ from envclone.runtimes.protocol import FaultError
 from envclone.runtimes.tools.full_disk import FullDisk
 from envclone.runtimes.tools.tool import Tool
 
-LONGEST_COMMAND = 86400.0
 LAST_BREATH = 5.0
 """How late a busy engine may tell that a container has ended."""
 FORBIDDEN = "the engine does not let one container trace the processes of another (SYS_PTRACE)"
@@ -58,9 +54,8 @@ class ContainerBody:
         handle: Handle,
         options: Mapping[str, Any],
         is_alive: Callable[[], bool],
-        killed: Callable[[], AbstractAsyncContextManager[None]],
+        killed: Killed,
     ) -> None:
-        """Inside `killed`, the container has been killed for want of memory, and is not yet restarted."""
         self._place, self._handle, self._options, self._is_alive = place, handle, options, is_alive
         self._api, self._killed = place.engine.api, killed
         self._limits: dict[str, dict[str, int]] = {}
@@ -124,16 +119,7 @@ class ContainerBody:
 
     async def disk_paths(self, path: str | None) -> list[str]:
         mounted = await self._mounted()
-        volumes = [data.target for data in mounted.own if data.is_writable]
-        if path is None:
-            return volumes or ["/"]
-        bases = [DATA_FOLDER] if DATA_FOLDER in volumes else volumes or ["/"]
-        paths = sorted({posixpath.normpath(posixpath.join(base, path)) for base in bases})
-        for each in map(PurePosixPath, paths):
-            above = [target for target in (*volumes, *mounted.foreign) if each.is_relative_to(target)]
-            if max(above, key=len, default="") in mounted.foreign:
-                raise FaultError(f"{each} is not the clone's alone, and a write that fails can lose a file's content")
-        return paths
+        return paths_on_disk(path, [data.target for data in mounted.own if data.is_writable], mounted.foreign)
 
     async def open_data(self) -> tuple[Tool, list[DataRoot], list[str]]:
         """The program is given the clone's own volumes and nothing else, so no path can lead it anywhere else."""
@@ -148,8 +134,8 @@ class ContainerBody:
         tool = await self._open_tool("damage", {"Mounts": mounts, "CapAdd": ["DAC_OVERRIDE", "CHOWN"]})
         return tool, roots, [*mounted.foreign, *mounted.in_memory, *(data.target for data in mounted.own)]
 
-    def execution(self, arguments: Sequence[str], variables: Mapping[str, str]) -> "ContainerExecution":
-        return ContainerExecution(self._place.engine, self._handle, arguments, variables)
+    def execution(self, arguments: Sequence[str], variables: Mapping[str, str]) -> ContainerExecution:
+        return ContainerExecution(self._handle, arguments, variables)
 
     async def _update(self, settings: Mapping[str, int]) -> None:
         """It fails on a container that has just ended, until the engine has noticed."""
@@ -179,18 +165,3 @@ class ContainerBody:
 
     async def _open_tool(self, program: str, host: Mapping[str, Any]) -> Tool:
         return await open_tool(self._place.engine, self._place.owner, self._place.tool_image(), program, host)
-
-
-class ContainerExecution:
-    def __init__(self, engine: Engine, handle: Handle, arguments: Sequence[str], variables: Mapping[str, str]) -> None:
-        self._engine, self._handle, self._mark = engine, handle, os.urandom(8).hex()
-        self._hook = Hook(tuple(arguments), environment={**variables, MARK: self._mark})
-
-    async def result(self) -> tuple[int, bytes]:
-        with _explained():
-            code, output = await self._handle.run(self._hook, LONGEST_COMMAND)
-        return 1 if code is None else code, output
-
-    async def end(self) -> None:
-        with suppress(*ENGINE_ERRORS):  # The container has ended, and the command with it.
-            await in_thread(end_marked, self._engine, self._handle.name, "KILL", f"{MARK}={self._mark}")

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 from envclone.graph.plan import ServicePlan
 from envclone.model.container import Container
-from envclone.runtimes.docker.topology import shared_with
+from envclone.runtimes.containers.topology import shared_with
 from envclone.runtimes.protocol import StartError
 
 

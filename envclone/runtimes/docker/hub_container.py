@@ -15,7 +15,7 @@ from envclone.hub.tunnel.bootstrap import OLDEST, TOO_OLD
 from envclone.hub.tunnel.bundle import bundle, python_arguments
 from envclone.hub.tunnel.remote import RemoteHub, printable
 from envclone.model.errors import CloneError
-from envclone.runtimes.docker.background import in_thread, shared
+from envclone.runtimes.containers.background import in_thread, shared
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
 from envclone.runtimes.docker.hub_stream import AttachedWire, attach
 from envclone.runtimes.docker.owner import Owner

@@ -1,7 +1,6 @@
 """The images that the engine already has."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
@@ -9,17 +8,12 @@ from docker.errors import APIError
 
 from envclone.model.container import Container
 from envclone.model.errors import CloneError
+from envclone.runtimes.containers.image import Image
+from envclone.runtimes.containers.references import familiar, is_for
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
-from envclone.runtimes.docker.references import familiar, is_for
 
 CONTENT_WITH_LOCAL = (None, "missing", "if_not_present", "never", "build")
 """The pull policies that any image of the right name satisfies."""
-
-
-@dataclass(frozen=True)
-class Image:
-    id: str
-    config: Mapping[str, Any]
 
 
 def present_images(engine: Engine, containers: Mapping[str, Container]) -> dict[str, Image]:

@@ -5,10 +5,11 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from envclone.runtimes.containers.image import Image
+from envclone.runtimes.containers.references import split_reference
 from envclone.runtimes.docker.credentials import Login
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
-from envclone.runtimes.docker.images import Image, find_image
-from envclone.runtimes.docker.references import split_reference
+from envclone.runtimes.docker.images import find_image
 from envclone.runtimes.docker.tasks import Tasks, Tell
 
 TELL_EVERY_SECONDS = 0.2

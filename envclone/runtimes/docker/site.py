@@ -3,35 +3,40 @@
 import asyncio
 import posixpath
 from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from docker.utils import version_gte
 
 from envclone.graph.plan import Plan
 from envclone.hub.network.layout import Layout, Member
-from envclone.hub.tunnel.remote import RemoteHub
+from envclone.hub.tunnel.remote import RemoteHub, printable
 from envclone.ledger.home import CloneFolder
 from envclone.model.container import Container
 from envclone.model.errors import CloneError
+from envclone.runtimes.containers.background import in_thread, shared
+from envclone.runtimes.containers.image import Image
+from envclone.runtimes.containers.instance import ContainerInstance
+from envclone.runtimes.containers.life.handle import Handle
+from envclone.runtimes.containers.site import Site, Supplier
+from envclone.runtimes.containers.topology import hostnames, shared_with
 from envclone.runtimes.docker import placement, spec
-from envclone.runtimes.docker.background import in_thread, shared
-from envclone.runtimes.docker.body import Place
+from envclone.runtimes.docker.body import ContainerBody, Place
 from envclone.runtimes.docker.creation_order import CreationOrder
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
+from envclone.runtimes.docker.handle import EngineHandle
 from envclone.runtimes.docker.hub_container import start_hub
-from envclone.runtimes.docker.images import Image
-from envclone.runtimes.docker.instance import ContainerInstance
-from envclone.runtimes.docker.life.handle import Handle
+from envclone.runtimes.docker.images import present_images
 from envclone.runtimes.docker.networks import create_network
 from envclone.runtimes.docker.owner import Owner
+from envclone.runtimes.docker.storage.layers import own_files
 from envclone.runtimes.docker.storage.mounts import Storage
 from envclone.runtimes.docker.storage.volumes import Volumes
 from envclone.runtimes.docker.sweep import clear
-from envclone.runtimes.docker.topology import Topology, hostnames, shared_with
 from envclone.runtimes.protocol import StartError
 
 RESOLVER_FILE = "/etc/resolv.conf"
@@ -46,11 +51,10 @@ class _Networks:
     layout: Layout
 
 
-class Site:
+class EngineSite(Site):
     def __init__(
         self, engine: Engine, owner: Owner, plan: Plan, folder: CloneFolder, containers: Mapping[str, Container]
     ) -> None:
-        """`containers` are by service, with their final commands and environments."""
         self._engine, self._owner, self._folder = engine, owner, folder
         self._renewals = 0
         self._take(plan, containers)
@@ -60,16 +64,32 @@ class Site:
         self._hub_image = ""
 
     def _take(self, plan: Plan, containers: Mapping[str, Container]) -> None:
-        services = {service.name: service for service in plan.services}
-        running = {n: c for n, c in containers.items() if not services[n].on_host and services[n].replicas}
+        super()._take(plan, containers)
+        running = self._containers
         self._storage = Storage(Volumes(self._engine, self._owner, self._renewals), plan, self._folder, running)
-        self._plan, self._services, self._containers = plan, services, running
-        self._topology = Topology(plan, containers)
-        self._order = CreationOrder(services, running)
+        self._order = CreationOrder(self._services, running)
         self._hostnames = {name.lower() for container in running.values() for name in hostnames(container)}
 
+    def present_images(self, wanted: Mapping[str, Container]) -> Mapping[str, Image]:
+        return present_images(self._engine, wanted)
+
+    async def supplied(self, missing: Mapping[str, Container], supply: Supplier) -> Mapping[str, Image]:
+        return await supply(missing)
+
+    def context_of(self, instance: ContainerInstance) -> dict[str, str]:
+        return {"engine": self._engine.endpoint.to_text(), "container": instance.name}
+
+    def own_files(self, instances: list[ContainerInstance], image: Image) -> str | None:
+        try:
+            for instance in instances:
+                with closing(own_files(Volumes(self._engine, self._owner), instance.name, image)) as found:
+                    if files := list(islice(found, 2)):
+                        return f"has written {printable(files[0])}{' and more' * len(files[1:])} outside its volumes"
+        except ENGINE_ERRORS as error:
+            return f"may have files outside its volumes ({explain(error)})"
+        return None
+
     async def renew(self, plan: Plan, containers: Mapping[str, Container], kept: set[str]) -> None:
-        """Remove all containers but the hub and those of `kept`, with their volumes. The plan has the same layout."""
         going = {name for (service, _), name in self._names().items() if service not in kept}
         self._renewals += 1
         self._take(plan, containers)
@@ -81,7 +101,6 @@ class Site:
             self._order.announce(service)
 
     async def capture(self, state: Path, image: Image) -> None:
-        """Any image will do, as nothing runs in it. Raises CloneError."""
         names = self._names()
         try:
             found = await asyncio.gather(*(in_thread(self._engine.api.inspect_container, n) for n in names.values()))
@@ -91,37 +110,21 @@ class Site:
         await in_thread(self._storage.save, mounted, image, state)
 
     def check_state(self, state: Path) -> None:
-        """Blocks. Raises InputError if a renewal could not start from it."""
         self._storage.check_state(state)
 
     def unsaved(self, service: str) -> list[str]:
-        """What it mounts that the state which the clone started from lacks."""
         return list(self._storage.unsaved[service])
 
-    def settings_of(self, service: str) -> Container:
-        return self._containers[service]
-
-    def member_of(self, service: str) -> str | None:
-        """The member of the layout at whose address it listens. None if it is on none of the clone's networks."""
-        return self._topology.member_of(service)
-
-    def revise(self, service: str, final: Container) -> bool:
-        """Take the command and environment again, with new outputs or secrets. Returns whether they differ."""
-        before, self._containers[service] = self._containers.get(service), final
-        return before is None or (before.command, before.environment) != (final.command, final.environment)
-
-    async def open(self, hub_image: str) -> RemoteHub:
-        """Make the networks and start the hub. Raises CloneError, as do `instance` and `start` from then on."""
+    async def open(self, hub_image: Image) -> RemoteHub:
         if not self._opened.is_set():
-            self._hub, self._hub_image = shared(self._start_hub(hub_image)), hub_image
+            self._hub, self._hub_image = shared(self._start_hub(hub_image.name)), hub_image.name
             self._opened.set()
         return await self._hub
 
     async def instance(self, service: str, number: int, image: Image, tell: Callable[[str], None]) -> ContainerInstance:
-        """Create one container, without starting it. May be called before `open` has returned. Raises StartError."""
         container = self._containers[service]
         name, log = self._name(service, number), self._folder.log(service, number)
-        handle = Handle(self._engine, name, log, has_tty=bool(container.options.get("tty")))
+        handle = EngineHandle(self._engine, name, log, has_tty=bool(container.options.get("tty")))
         with self._order.announcing(service, number):
             try:
                 await self._create(service, number, image)
@@ -133,19 +136,24 @@ class Site:
             is_guest = self._topology.holder(service) != service
             address = next(iter(member.replicas[0 if is_guest else number - 1].values()))
         place = Place(self._engine, self._owner, lambda: self._hub_image)
+        body = partial(ContainerBody, place, handle, container.options)
         recreate = partial(self._recreate, service, number, image, handle)
         self._instances[service, number] = ContainerInstance(
-            self._services[service], container, image, handle, address, self._running_hub, tell, place, recreate
+            self._services[service], container, image, handle, address, self._running_hub, tell, body, recreate
         )
         return self._instances[service, number]
 
     async def _recreate(self, service: str, number: int, image: Image, handle: Handle) -> None:
         """A container's environment is fixed. The new one takes over its anonymous volumes, as under Compose."""
-        mounts = (await in_thread(self._engine.api.inspect_container, handle.name))["Mounts"]
-        volumes = {mount["Destination"]: mount["Name"] for mount in mounts if mount["Type"] == "volume"}
-        handle.detach()
-        await in_thread(self._engine.api.remove_container, handle.name, force=True)
-        await self._create(service, number, image, volumes)
+        try:
+            mounts = (await in_thread(self._engine.api.inspect_container, handle.name))["Mounts"]
+            volumes = {mount["Destination"]: mount["Name"] for mount in mounts if mount["Type"] == "volume"}
+            handle.detach()
+            await in_thread(self._engine.api.remove_container, handle.name, force=True)
+            await self._create(service, number, image, volumes)
+            await cast(ContainerBody, self._instances[service, number].body).renew_limits()
+        except ENGINE_ERRORS as error:
+            raise StartError(f"could not be created again: {explain(error)}") from None
 
     @cached_property
     def _networks(self) -> asyncio.Task[_Networks]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from envclone.model.container import Container
-from envclone.runtimes.docker.images import Image
+from envclone.runtimes.containers.image import Image, whole_command
 from envclone.runtimes.docker.owner import Owner
 from envclone.runtimes.protocol import StartError
 
@@ -55,18 +55,11 @@ def labels_of(owner: Owner, image: Image, wanted: Mapping[str, str]) -> dict[str
     return inherited | kept | owner.labels
 
 
-def _whole_command(container: Container, image: Image) -> list[str]:
-    """As the engine puts it together: an entry point of one's own also drops the image's command."""
-    if container.entrypoint is not None:
-        return [*filter(None, container.entrypoint), *(container.command or ())]
-    return [*(image.config.get("Entrypoint") or ()), *(container.command or image.config.get("Cmd") or ())]
-
-
 def config_of(container: Container, image: Image, owner: Owner) -> dict[str, Any]:
     return {
         **_renamed(container.options, CONFIG_KEYS),
         "Image": image.id,
-        "Cmd": _whole_command(container, image) if container.launcher else container.command,
+        "Cmd": whole_command(container, image) if container.launcher else container.command,
         "Entrypoint": container.launcher or container.entrypoint,
         # A name without a value also unsets what the image gives it.
         "Env": [name if value is None else f"{name}={value}" for name, value in container.environment.items()],

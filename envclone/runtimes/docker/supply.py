@@ -9,16 +9,17 @@ from functools import partial
 from envclone.ledger.home import Home
 from envclone.model.container import Container
 from envclone.model.errors import CloneError, EnvcloneError, InputError, Problem
+from envclone.runtimes.containers.image import Image
+from envclone.runtimes.containers.references import familiar
 from envclone.runtimes.docker.builds.cache import BuildCache
 from envclone.runtimes.docker.builds.job import BuildError
 from envclone.runtimes.docker.builds.pruning import prune_builds
 from envclone.runtimes.docker.builds.recipe import Recipe, circles, read_recipe
 from envclone.runtimes.docker.builds.remote import fetch_contexts, is_remote
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
-from envclone.runtimes.docker.images import CONTENT_WITH_LOCAL, Image, builders, find_image
+from envclone.runtimes.docker.images import CONTENT_WITH_LOCAL, builders, find_image
 from envclone.runtimes.docker.marks import Marks, age, digest
 from envclone.runtimes.docker.pulls import PullError, pull
-from envclone.runtimes.docker.references import familiar
 from envclone.runtimes.docker.tasks import Tasks
 
 __all__ = ["prune_builds", "supply_images"]

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from envclone.runtimes.docker.background import in_thread
+from envclone.runtimes.containers.background import in_thread
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
 from envclone.runtimes.docker.hub_container import NO_SUCH_PROGRAM, PYTHONS
 from envclone.runtimes.docker.hub_stream import PIECE, attach

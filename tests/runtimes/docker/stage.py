@@ -11,11 +11,12 @@ from textwrap import dedent
 from envclone.graph.plan import Plan, PortPlan, ServicePlan
 from envclone.ledger.home import Home
 from envclone.load.compose.project import load_compose
+from envclone.runtimes.containers.image import Image
 from envclone.runtimes.docker.endpoint import Endpoint, find_endpoint
 from envclone.runtimes.docker.engine import Engine
 from envclone.runtimes.docker.images import present_images
 from envclone.runtimes.docker.owner import Owner
-from envclone.runtimes.docker.site import Site
+from envclone.runtimes.docker.site import EngineSite
 from envclone.runtimes.docker.sweep import sweep
 from envclone.runtimes.protocol import StartError
 from tests.support.docker import Images
@@ -56,7 +57,7 @@ class Stage:
         self.images = present_images(self.engine, containers)
         if is_remote:
             self.engine.endpoint = Endpoint("tcp://engine.invalid:2375")  # Only asked whether it is local.
-        self.site = Site(self.engine, self.owner, plan, self.folder, containers)
+        self.site = EngineSite(self.engine, self.owner, plan, self.folder, containers)
         self.instances, self.outcomes, self.told = {}, {}, defaultdict(list)
         self.loop = asyncio.new_event_loop()
 
@@ -94,7 +95,7 @@ class Stage:
 
     async def open(self):
         self._started = defaultdict(asyncio.Event)
-        opening = asyncio.create_task(self.site.open(Images().python))
+        opening = asyncio.create_task(self.site.open(Image("", {}, Images().python)))
         for service in self.plan.services:
             for number in range(1, 1 + service.replicas * (not service.on_host)):
                 self.outcomes[service.name, number] = asyncio.create_task(self._bring_up(service, number, opening))

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from envclone.runtimes.docker.storage import archive, edits
-from envclone.runtimes.docker.storage.saved import SavedVolume
-from envclone.runtimes.docker.storage.sources import Copy
+from envclone.runtimes.containers.files import archive, edits
+from envclone.runtimes.containers.files.saved import SavedVolume
+from envclone.runtimes.containers.files.sources import Copy
 from envclone.runtimes.protocol import StartError
 from tests.runtimes.docker.test_storage import write
 

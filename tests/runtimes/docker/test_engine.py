@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from envclone.model.errors import CloneError
+from envclone.runtimes.containers.execute import exec_launch
 from envclone.runtimes.docker import engine as module
 from envclone.runtimes.docker.endpoint import Endpoint, find_endpoint
 from envclone.runtimes.docker.engine import Engine
-from envclone.runtimes.docker.execute import exec_launch
 from tests.runtimes.docker.engine_rig import Handler, program, real_engine, serving
 from tests.support.tools import require_tool
 
@@ -117,7 +117,7 @@ def test_ssh_carries_calls_and_streams(images, docker_api, tmp_path, monkeypatch
     container = docker_api.create_container(images.busybox, ["sleep", "600"], network_disabled=True)["Id"]
     try:
         docker_api.start(container)
-        command, environment = exec_launch(endpoint, container, ["cat"], {}, {})
+        command, environment = exec_launch({"engine": endpoint.to_text(), "container": container}, ["cat"], {}, {})
         assert subprocess.check_output(command, env=environment, input=b"there and back") == b"there and back"
     finally:
         docker_api.remove_container(container, force=True)

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import pytest
 from docker.types import Mount
 
+from envclone.runtimes.containers.execute import exec_launch
 from envclone.runtimes.docker.endpoint import find_endpoint
-from envclone.runtimes.docker.execute import exec_launch
 from tests.support.leaks import eventually
 
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -33,7 +33,8 @@ def container(docker_api, images):
 
 
 def start(container, *arguments, variables=None, files=None, streams=PIPES):
-    command, environment = exec_launch(find_endpoint(os.environ), container, arguments, variables or {}, files or {})
+    place = {"engine": find_endpoint(os.environ).to_text(), "container": container}
+    command, environment = exec_launch(place, arguments, variables or {}, files or {})
     return subprocess.Popen(command, env=environment, **streams)
 
 

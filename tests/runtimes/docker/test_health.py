@@ -4,7 +4,7 @@ import asyncio
 import time
 from types import SimpleNamespace
 
-from envclone.runtimes.docker.life import health
+from envclone.runtimes.containers.life import health
 
 CHECK = health.Check(("probe",), interval=0.01, timeout=1, retries=1000, start_period=0)
 

@@ -6,8 +6,8 @@ import pytest
 
 from envclone.graph.plan import PortPlan
 from envclone.model.container import HealthCheck
-from envclone.runtimes.docker.life import readiness
-from envclone.runtimes.docker.life.health import Check, check_of
+from envclone.runtimes.containers.life import readiness
+from envclone.runtimes.containers.life.health import Check, check_of
 from envclone.runtimes.protocol import StartError
 from tests.runtimes.docker.stage import staged
 

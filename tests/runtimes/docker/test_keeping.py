@@ -2,8 +2,8 @@
 
 import pytest
 
-from envclone.runtimes.docker.keeping import makeup_of, self_contained
-from envclone.runtimes.docker.topology import have_same_layout
+from envclone.runtimes.containers.keeping import makeup_of, self_contained
+from envclone.runtimes.containers.topology import have_same_layout
 from tests.runtimes.docker.stage import planned
 from tests.runtimes.docker.test_storage import write
 

@@ -8,9 +8,9 @@ import pytest
 from envclone.ledger.home import Home
 from envclone.model.container import Build
 from envclone.model.errors import CloneError
+from envclone.runtimes.containers.references import familiar
 from envclone.runtimes.docker.images import present_images
 from envclone.runtimes.docker.marks import Marks
-from envclone.runtimes.docker.references import familiar
 from tests.runtimes.docker.engine_rig import IMAGE_LINE, program, real_engine, service, supply
 from tests.runtimes.docker.registry import AUTH, PASSWORD, USER, running_registry
 

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from envclone.model.errors import InputError
-from envclone.runtimes.docker.storage import saved
-from envclone.runtimes.docker.storage.capture import uncopyable
+from envclone.runtimes.containers.files import saved
+from envclone.runtimes.containers.files.uncopyable import uncopyable
 from envclone.runtimes.docker.storage.layers import by_comparison, own_files
 from envclone.runtimes.docker.storage.volumes import Volumes
 from tests.runtimes.docker.stage import planned, staged

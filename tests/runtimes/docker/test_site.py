@@ -5,8 +5,8 @@ from ipaddress import IPv4Network
 
 import pytest
 
+from envclone.runtimes.containers.image import Image
 from envclone.runtimes.docker import networks
-from envclone.runtimes.docker.images import Image
 from envclone.runtimes.docker.spec import host_config_of, labels_of
 from tests.runtimes.docker.stage import planned, staged
 

@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from envclone.model.container import Mount
+from envclone.runtimes.containers.files import archive, sources
 from envclone.runtimes.docker.endpoint import Endpoint
-from envclone.runtimes.docker.storage import archive, sources
+from envclone.runtimes.docker.storage.engine_socket import engine_socket
 from tests.runtimes.docker.stage import planned, staged
 
 IDLE = """
@@ -201,7 +202,7 @@ COPIES = {
 def test_what_is_copied(tmp_path, volumes, roots):
     (tmp_path / "a/b/c").mkdir(parents=True)
     _, containers = planned(tmp_path, f"services: {{one: {{image: x, volumes: {volumes}}}}}")
-    copies = sources.plan_copies(containers, tmp_path, Endpoint("unix:///engine.sock"))
+    copies = sources.plan_copies(containers, tmp_path, is_local=True)
     assert [copy.root for copy in copies] == [tmp_path / root for root in roots]
 
 
@@ -211,7 +212,7 @@ def test_a_folder_is_left_out_only_if_no_container_sees_it(tmp_path):
           one: {image: x, volumes: [".:/app", "/app/modules", "/app/cache"]}
           two: {image: x, volumes: [".:/srv", "/srv/modules"]}
     """
-    (copy,) = sources.plan_copies(planned(tmp_path, text)[1], tmp_path, Endpoint("unix:///engine.sock"))
+    (copy,) = sources.plan_copies(planned(tmp_path, text)[1], tmp_path, is_local=True)
     assert copy.hidden == (tmp_path / "modules",)
 
 
@@ -225,4 +226,4 @@ SOCKETS = {
 @pytest.mark.parametrize(("host", "expected"), SOCKETS.values(), ids=SOCKETS.keys())
 def test_the_engines_socket_is_the_one_in_use(host, expected, monkeypatch):
     monkeypatch.setattr("sys.platform", "linux")
-    assert sources.engine_socket(Mount("bind", "/var/run/docker.sock", "/s"), Endpoint(host)) == expected
+    assert engine_socket(Mount("bind", "/var/run/docker.sock", "/s"), Endpoint(host)) == expected

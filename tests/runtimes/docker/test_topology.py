@@ -6,7 +6,7 @@ from envclone.graph.cloud_plan import CloudPlan
 from envclone.graph.plan import PortPlan, ResourcePlan
 from envclone.hub.network.addresses import spare_addresses
 from envclone.model.errors import Location
-from envclone.runtimes.docker.topology import Topology
+from envclone.runtimes.containers.topology import Topology
 from tests.runtimes.docker.stage import planned
 
 FILE = """

@@ -9,6 +9,7 @@ from pathlib import Path
 from docker.utils import version_lt
 
 from envclone.model.container import Build
+from envclone.runtimes.containers.image import Image
 from envclone.runtimes.docker.builds.alias import context_alias
 from envclone.runtimes.docker.builds.by_command import Command, build_by_command, find_command
 from envclone.runtimes.docker.builds.by_engine import build_by_engine
@@ -17,7 +18,7 @@ from envclone.runtimes.docker.builds.dockerfile import Dockerfile
 from envclone.runtimes.docker.builds.job import REPOSITORY, BuildError, Job, Transcript
 from envclone.runtimes.docker.builds.recipe import IMAGE, Recipe
 from envclone.runtimes.docker.engine import Engine
-from envclone.runtimes.docker.images import Image, find_image, inspect_image
+from envclone.runtimes.docker.images import find_image, inspect_image
 from envclone.runtimes.docker.marks import Marks, digest, folder_of, holding
 from envclone.runtimes.docker.pulls import PullError
 from envclone.runtimes.docker.tasks import Tasks, Tell

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from envclone.model.container import Build, Container
 from envclone.model.errors import InputError, Problem
+from envclone.runtimes.containers.references import familiar
 from envclone.runtimes.docker.builds.context import Context
 from envclone.runtimes.docker.builds.dockerfile import Dockerfile
 from envclone.runtimes.docker.builds.ignore import IgnoreRules
 from envclone.runtimes.docker.builds.platforms import automatic_arguments
 from envclone.runtimes.docker.images import builders
-from envclone.runtimes.docker.references import familiar
 
 SERVICE, IMAGE = "service:", "docker-image://"
 

@@ -9,9 +9,10 @@ from pathlib import PurePosixPath
 
 from docker.errors import NotFound
 
+from envclone.runtimes.containers.files.archive import TOP
+from envclone.runtimes.containers.image import Image
 from envclone.runtimes.docker.engine import Engine
-from envclone.runtimes.docker.images import Image
-from envclone.runtimes.docker.storage.volumes import TOP, Volumes, bind
+from envclone.runtimes.docker.storage.volumes import Volumes, bind
 
 SCRATCH = ("/tmp", "/run", "/dev", "/var/tmp", "/var/run", "/var/cache", "/var/log", "/var/lock")
 SETTINGS = "/etc"

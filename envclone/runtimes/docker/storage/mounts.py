@@ -14,11 +14,12 @@ from docker.errors import NotFound
 from envclone.graph.plan import DATA_FOLDER, Plan
 from envclone.ledger.home import CloneFolder
 from envclone.model.container import Container, Mount, Payload
-from envclone.model.errors import InputError, Problem
-from envclone.runtimes.docker.background import in_thread, shared
-from envclone.runtimes.docker.images import Image
-from envclone.runtimes.docker.storage import capture, saved, sources
+from envclone.runtimes.containers.background import in_thread, shared
+from envclone.runtimes.containers.files import packing, saved, sources
+from envclone.runtimes.containers.image import Image
+from envclone.runtimes.docker.storage import capture
 from envclone.runtimes.docker.storage.copies import Copier, Stored
+from envclone.runtimes.docker.storage.engine_socket import engine_socket
 from envclone.runtimes.docker.storage.volumes import WHOLE, EngineMount, Volumes, bind
 from envclone.runtimes.protocol import StartError
 
@@ -34,12 +35,12 @@ class Storage:
         """The clone's state by its keys in a state folder, but for the volumes that the engine names."""
         self.unsaved: defaultdict[str, dict[str, None]] = defaultdict(dict)
         """By service: the keys of what it mounts that the plan's state lacks."""
-        self._copier = Copier(self._volumes, folder)
+        self._copier, self._home = Copier(self._volumes, folder), folder.path.parent.parent.resolve()
         # Even a live clone must not write to the cache of commits.
         copied = {
             s.name: containers[s.name] for s in plan.services if s.name in containers and (s.enver or not plan.live)
         }
-        self._copies = sources.plan_copies(copied, plan.project, volumes.engine.endpoint)
+        self._copies = sources.plan_copies(copied, plan.project, is_local=volumes.engine.endpoint.is_local)
         self._made: dict[object, asyncio.Task[Stored]] = {}
 
     async def settings(self, service: str, number: int, image: Image) -> dict[str, Any]:
@@ -86,13 +87,7 @@ class Storage:
 
     def check_state(self, state: Path) -> None:
         """Blocks. Raises InputError if it is damaged, or is at odds with the user's files."""
-        index, project = saved.read_index(state), self._plan.project
-        for copy in self._copies:
-            if copy.is_written and (kept := index.get(saved.copy_key(copy.root, project))):
-                try:
-                    self._copier.check(copy, project, kept)
-                except StartError as error:
-                    raise InputError(Problem("bad-state", str(error))) from None
+        packing.check_state(state, self._copies, self._plan.project, self._home)
 
     def remove_files(self, spared: Collection[str]) -> None:
         """Those of earlier renewals, but for the paths that containers still mount."""
@@ -104,19 +99,14 @@ class Storage:
         return self._saved.get(key)
 
     def _check_sources(self, container: Container) -> None:
-        for payload in container.payloads:
-            if payload.file and not sources.exists(payload.file):
-                kind = "secret" if payload.is_secret else "config"
-                raise StartError(
-                    f"needs the file {payload.file} for the {kind} {payload.name!r}, but it does not exist"
-                )
+        packing.require_payloads(container)
         for mount in container.mounts:
             is_needed = mount.kind == "bind" and not mount.options.get("create_host_path")
             if is_needed and not self._stays(mount) and not sources.exists(sources.real_source(mount)):
                 raise StartError(f"mounts {mount.source}, which does not exist")
 
     def _stays(self, mount: Mount) -> bool:
-        is_socket = sources.engine_socket(mount, self._engine.endpoint) is not None
+        is_socket = engine_socket(mount, self._engine.endpoint) is not None
         return is_socket or sources.is_of_the_system(mount, self._plan.project)
 
     def _needs_legacy_bind(self, mount: Mount) -> bool:
@@ -152,7 +142,7 @@ class Storage:
                     self._pieces[key] = stored
                 part = source.relative_to(copy.root)
                 return await in_thread(self._copier.mount, stored, part, mount.target, mount.read_only)
-        path = sources.engine_socket(mount, self._engine.endpoint) or str(mount.source)
+        path = engine_socket(mount, self._engine.endpoint) or str(mount.source)
         options = {"Propagation": mount.options["propagation"]} if mount.options.get("propagation") else None
         return bind(path, mount.target, mount.read_only) | {"BindOptions": options}
 

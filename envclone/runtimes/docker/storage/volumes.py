@@ -10,14 +10,13 @@ from typing import Any
 from docker.errors import NotFound
 from docker.utils import version_gte
 
+from envclone.runtimes.containers.files.archive import TOP
+from envclone.runtimes.containers.image import Image
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine
-from envclone.runtimes.docker.images import Image
 from envclone.runtimes.docker.owner import Owner
 from envclone.runtimes.docker.spec import labels_of
 from envclone.runtimes.protocol import StartError
 
-TOP = "envclone-copy"
-"""What an archive calls the volume itself. An entry named `.` would not pass on its owner and mode."""
 SUBPATH_API = "1.45"
 WHOLE = PurePosixPath()
 

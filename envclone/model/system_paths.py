@@ -1,0 +1,12 @@
+"""Folders that are a machine's own, of which a copy would be of no use."""
+
+from pathlib import Path
+
+SYSTEM_TREES = ("/proc", "/sys", "/dev", "/run", "/var/run", "/var/lib/docker")
+ABOVE_SYSTEM_TREES = ("/", "/var", "/var/lib")
+REMOVABLE_DRIVES = "/run/media"
+
+
+def is_system_path(path: Path) -> bool:
+    is_in_tree = any(map(path.is_relative_to, SYSTEM_TREES)) and not path.is_relative_to(REMOVABLE_DRIVES)
+    return is_in_tree or str(path) in ABOVE_SYSTEM_TREES

@@ -1,0 +1,114 @@
+"""A pod that holds volumes, which outlast the pods that use them. Those run on its node, and mount parts of it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from envclone.graph.cluster_plan import ClusterPlan
+from envclone.hub.tunnel.remote import printable
+from envclone.runtimes.containers.background import in_thread
+from envclone.runtimes.containers.files.archive import TOP
+from envclone.runtimes.containers.image import Image
+from envclone.runtimes.containers.terminal import NotStartedError
+from envclone.runtimes.kubernetes import specs
+from envclone.runtimes.kubernetes.cluster import Json
+from envclone.runtimes.kubernetes.exec_stream import STDOUT, ExecStream
+from envclone.runtimes.kubernetes.pods import Pod, Pods
+from envclone.runtimes.protocol import StartError
+from envclone.runtimes.tools.programs.porter import LENGTH
+from envclone.runtimes.tools.tool import arguments_of
+
+VOLUME, STORE = "store", "/store"
+KUBELET_FOLDER = "/var/lib/kubelet/pods/{}/volumes/kubernetes.io~empty-dir/" + VOLUME
+CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID")
+
+
+class Depot:
+    """Its methods block, and raise OSError."""
+
+    def __init__(self, pod: Pod, claim: str | None) -> None:
+        self.pod, self._claim = pod, claim
+
+    @classmethod
+    async def open(cls, pods: Pods, name: str, image: Image, plan: ClusterPlan, tell: Callable[[str], None]) -> "Depot":
+        """Raises StartError and OSError."""
+        claim = await in_thread(_claim, pods, name, plan)
+        volume = {"persistentVolumeClaim": {"claimName": claim}} if claim else {"emptyDir": {}}
+        container = specs.idle(image, CAPABILITIES) | specs.small()
+        container["volumeMounts"] = [{"name": VOLUME, "mountPath": STORE}]
+        try:
+            pod = await pods.make(name, "depot", specs.pod_spec(container, volumes=[{"name": VOLUME, **volume}]))
+            await pod.started(tell)
+        except StartError as error:
+            raise StartError(f"has volumes, and the pod that holds them {error}") from None
+        return cls(pod, claim)
+
+    @property
+    def volume(self) -> Json:
+        """As other pods name it. With no claim, that is the depot's own folder on the node, which goes when it does."""
+        if self._claim:
+            return {"name": VOLUME, "persistentVolumeClaim": {"claimName": self._claim}}
+        folder = KUBELET_FOLDER.format(self.pod.latest["metadata"]["uid"])
+        return {"name": VOLUME, "hostPath": {"path": folder, "type": "Directory"}}
+
+    def fill(self, folder: str, archive: Iterable[bytes]) -> None:
+        with closing(self._porter("fill", f"{STORE}/{folder}")) as stream:
+            with suppress(ConnectionError):  # What it says on ending is the better account.
+                for chunk in filter(None, archive):
+                    stream.send(len(chunk).to_bytes(LENGTH, "big") + chunk)
+                stream.send(bytes(LENGTH))
+            _require_success(stream)
+
+    def save(self, folder: str, file: Path) -> int:
+        """Returns the size of the archive."""
+        file.touch(mode=0o600)
+        with closing(self._porter("read", f"{STORE}/{folder}", TOP)) as stream, file.open("wb") as saved:
+            for piece in _pieces(stream):
+                saved.write(piece)
+            stream.end_input()
+            return saved.tell()
+
+    def clear(self, folders: Iterable[str]) -> None:
+        with closing(self._porter("clear", *(f"{STORE}/{folder}" for folder in folders))) as stream:
+            _require_success(stream)
+
+    def _porter(self, *arguments: str) -> ExecStream:
+        return ExecStream(self.pod.namespace.cluster, self.pod.path, ["python3", *arguments_of("porter"), *arguments])
+
+
+def _claim(pods: Pods, name: str, plan: ClusterPlan) -> str | None:
+    """None on a cluster that has no storage to give. A dry run tells that, with no right to list its classes."""
+    namespace = pods.namespace
+    spec: Json = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": str(plan.storage_bytes)}}}
+    if plan.storage_class:
+        spec["storageClassName"] = plan.storage_class
+    body = {"metadata": {"name": name}, "spec": spec}
+    tried = namespace.cluster.call("POST", namespace.path("persistentvolumeclaims"), body, {"dryRun": "All"})
+    if not tried["spec"].get("storageClassName"):
+        return None
+    namespace.add("persistentvolumeclaims", name, spec=spec)
+    return name
+
+
+def _require_success(stream: ExecStream) -> None:
+    try:
+        code, said = stream.result()
+    except NotStartedError as error:
+        raise OSError(printable(error)) from None
+    if code:
+        raise OSError(printable(said.decode(errors="replace").strip().rpartition("\n")[2] or f"exit code {code}"))
+
+
+def _pieces(stream: ExecStream) -> Iterator[bytes]:
+    unread, said = bytearray(), b""
+    for number, data in stream.output():
+        if number != STDOUT:
+            said = (said + data)[-1000:]
+            continue
+        unread += data
+        while len(unread) >= LENGTH and len(unread) >= (end := LENGTH + int.from_bytes(unread[:LENGTH], "big")):
+            if end == LENGTH:
+                return
+            yield bytes(unread[LENGTH:end])
+            del unread[:end]
+    raise OSError(printable(said.decode(errors="replace").strip()) or "its archive was cut short")

@@ -1,0 +1,59 @@
+"""Short pods of a service's image, for what an engine would read out of the image itself."""
+
+from envclone.runtimes.containers.background import in_thread
+from envclone.runtimes.containers.image import Image
+from envclone.runtimes.kubernetes import specs
+from envclone.runtimes.kubernetes.cluster import Json
+from envclone.runtimes.kubernetes.depot import VOLUME, Depot
+from envclone.runtimes.kubernetes.logs import whole_log
+from envclone.runtimes.kubernetes.pods import Pods
+from envclone.runtimes.protocol import StartError
+
+SEEDED = "/envclone-volume"
+_SEED = f'[ ! -d "$1" ] || cp -a "$1/." {SEEDED}'
+
+
+async def seed(pods: Pods, image: Image, depot: Depot, folder: str, target: str) -> bool:
+    """Give a new volume what the image has at its target, with its owner. False if the image has no shell or `cp`."""
+    container = {"volumeMounts": [{"name": VOLUME, "mountPath": SEEDED, "subPath": folder}]}
+    place = {"volumes": [depot.volume], **specs.on_node(str(depot.pod.node))}
+    return await _run(pods, image, ["sh", "-c", _SEED, "sh", target], container, place) is not None
+
+
+async def numbers_of(pods: Pods, image: Image, user: str) -> tuple[int, int | None]:
+    """A pod takes its user and group only as numbers. Raises StartError."""
+    name, _, group = user.partition(":")
+    name, group = ("0" if part == "root" else part for part in (name, group))
+    if name.isdecimal() and (group.isdecimal() or not group):
+        return int(name), int(group) if group else None
+    script = "cat /etc/passwd; echo; echo =; cat /etc/group"
+    users, _, groups = (await _run(pods, image, ["sh", "-c", script], {}, {}) or "").partition("\n=\n")
+    found = _number_in(users, name), _number_in(groups, group) if group else None
+    if found[0] is None or (group and found[1] is None):
+        raise StartError(f"runs as {user!r}, which could not be found in its image; write `user` as a number")
+    return found[0], found[1]
+
+
+def _number_in(table: str, name: str) -> int | None:
+    rows = (line.split(":") for line in table.splitlines())
+    text = next((row[2] for row in rows if row[0] == name and len(row) > 2), name)
+    return int(text) if text.isdecimal() else None
+
+
+async def _run(pods: Pods, image: Image, command: list[str], container: Json, place: Json) -> str | None:
+    """Its output, or None if it failed. Raises StartError where the service's own pod would too."""
+    container |= specs.of_image(image) | specs.small()
+    container |= {"command": specs.literal(command), "workingDir": "/", "securityContext": {"runAsUser": 0}}
+    pod = await pods.make("envclone-errand", "errand", specs.pod_spec(container, **place))
+    try:
+        await pod.started(lambda news: None)
+        await pod.until(lambda: pod.has_ended)
+        if (pod.ending or {}).get("exitCode") != 0:
+            return None
+        return (await in_thread(whole_log, pod)).decode(errors="replace")
+    except StartError:
+        if not pod.ending:
+            raise
+        return None
+    finally:
+        pod.discard()
