@@ -9,7 +9,7 @@ from tests.support.docker import connect, require_images
 from tests.support.leaks import clear_engine, leftovers, sweep
 from tests.support.projects import ProjectFolder
 
-pytest_plugins = ["pytester", "tests.support.localstack"]
+pytest_plugins = ["pytester", "tests.support.cluster", "tests.support.localstack"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -13,6 +13,7 @@ import pytest
 import envclone
 from envclone.graph.strains import why_untraceable
 from tests.support.agents import AGENT_ANYWHERE, ask, shared_clone
+from tests.support.cluster import SETTINGS
 from tests.support.docker import Images
 from tests.support.leaks import eventually, leftovers
 from tests.support.projects import ProjectFolder
@@ -24,9 +25,15 @@ class Runtime:
     has_containers: bool
     api: object = None
     """A client of the engine on which it could leave something."""
+    cluster: object = None
+
+    @property
+    def seals(self):
+        """The test cluster does not enforce network policies."""
+        return self.has_containers and not self.cluster
 
 
-RUNTIMES = {"process": False, "docker": True}
+RUNTIMES = ["process", "docker", pytest.param("kubernetes", marks=pytest.mark.soak)]
 API = {"api": {"protocol": "http", "ready": "/"}}
 STOCK = {"stock.api": {"env": "STOCK_URL"}}
 # Each with what its caller meets, and how often the request arrives.
@@ -53,21 +60,25 @@ def script(project, name, command, run=(), **keys):
 
 @pytest.fixture(scope="module", params=RUNTIMES)
 def runtime(request):
-    if not RUNTIMES[request.param]:
+    if request.param == "process":
         return Runtime(request.param, False)
     request.getfixturevalue("images")
-    return Runtime(request.param, True, request.getfixturevalue("docker_api"))
+    cluster = request.getfixturevalue("running_cluster") if request.param == "kubernetes" else None
+    return Runtime(request.param, True, request.getfixturevalue("docker_api"), cluster)
 
 
 @pytest.fixture(autouse=True)
-def nothing_is_left(runtime, home):
+def nothing_is_left(runtime, project, home):
+    project.write("envclone.yaml", {"kubernetes": SETTINGS})
     yield
+    assert not runtime.cluster or runtime.cluster.namespaces_of(home) == []
     assert not home.exists() or leftovers(home, runtime.api) == []
 
 
 @pytest.fixture(scope="module")
 def shop(runtime, tmp_path_factory):
     project = ProjectFolder(tmp_path_factory.mktemp(runtime.name) / "shop")
+    project.write("envclone.yaml", {"kubernetes": SETTINGS})
     data = {"DATA": "${self.data}"}
     script(
         project,
@@ -121,7 +132,7 @@ def test_only_what_was_asked_for_is_inherited(shop):
 
 
 def test_only_containers_are_sealed(shop, runtime):
-    assert shop.clone.sealed == runtime.has_containers
+    assert shop.clone.sealed == runtime.seals
 
 
 def test_replicas_take_turns_and_share_their_data(shop):
@@ -303,7 +314,7 @@ def test_a_trial_with_probes_in_a_service(project, runtime):
         expect=["failed == 0", "samples == 10", "reaches == 200", "outside == 200", "calls(workload -> orders) == 10"],
     )
     result = project.load().trial(experiment, runtime=runtime.name)
-    assert (result.verdict, result.sealed) == ("held", runtime.has_containers), result.reason
+    assert (result.verdict, result.sealed) == ("held", runtime.seals), result.reason
 
 
 @pytest.mark.parametrize("job", [False, True], ids=["a service", "a job"])

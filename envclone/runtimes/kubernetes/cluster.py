@@ -34,6 +34,8 @@ NO_ANSWER, NOT_FOUND, CONFLICT, GONE, TOO_MANY = 0, 404, 409, 410, 429
 SERVER_TROUBLE = (NO_ANSWER, 500, 502, 503, 504)
 # The controllers of a new namespace catch up within moments.
 NOT_YET = re.compile(r"status unknown for quota|cannot be fulfilled on resourcequotas|serviceaccount .* not found")
+READ_BACK = ("/namespaces", "/pods", "/services", "/cronjobs")
+"""Of other things nothing is needed but that they exist, so the role need not let secrets be read."""
 LOST = (HTTPError, OSError, ApiException, WebSocketException)
 
 
@@ -84,7 +86,7 @@ class Cluster:
         except ApiError as error:
             if error.status != CONFLICT:
                 raise
-        return self.call("GET", f"{path}/{body['metadata']['name']}")
+        return self.call("GET", f"{path}/{body['metadata']['name']}") if path.endswith(READ_BACK) else body
 
     def patch(self, path: str, body: Json, kind: str = "merge-patch+json") -> Json:
         return self.call("PATCH", path, body, kind=kind)

@@ -1,0 +1,43 @@
+# The least that envclone needs of a cluster. Bind it with a ClusterRoleBinding, since each clone is a new namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: envclone}
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [create, get, list, patch, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, get, list, watch, delete]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods/exec, pods/portforward]
+    verbs: [create, get]
+  - apiGroups: [""]
+    resources: [pods/ephemeralcontainers, resourcequotas, services]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, resourcequotas, serviceaccounts, services]
+    verbs: [create]
+  # To learn its address, if the answer to `create` was lost.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps, secrets]
+    verbs: [create, delete]
+  - apiGroups: [batch]
+    resources: [cronjobs]
+    verbs: [create, get, patch]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [create]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [create]
+  # Optional. Without them, a slow pod is not explained, and compare and explore go by kubernetes.quota alone.
+  - apiGroups: [""]
+    resources: [events, nodes]
+    verbs: [list]
