@@ -8,7 +8,7 @@ import click
 
 import envclone
 
-BENCHMARKS = ("cycle", "compose", "warm", "check", "hub", "load", "startup", "memory", "halt")
+BENCHMARKS = ("cycle", "compose", "warm", "check", "hub", "load", "startup", "memory", "halt", "kubernetes")
 
 
 @click.command()

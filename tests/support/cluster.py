@@ -1,5 +1,6 @@
 """The cluster of scripts/cluster.sh, as a user would have it: on loopback, and with only the documented role."""
 
+import base64
 import ctypes
 import json
 import os
@@ -75,6 +76,7 @@ class TestCluster:
         self.folder = folder
         admin = yaml.safe_load(self.kubectl("config", "view", "--raw"))
         self.authority = admin["clusters"][0]["cluster"]["certificate-authority-data"]
+        self.authority_text = base64.b64decode(self.authority).decode()
         pid = Path(self.run("printenv", "KUBECONFIG").strip()).with_name("pid").read_text().split()[0]
         self._inside = ThreadPoolExecutor(1, initializer=self._enter, initargs=(pid,))
         self.apply(yaml.safe_load((REPOSITORY / "docs/kubernetes-role.yaml").read_text()))

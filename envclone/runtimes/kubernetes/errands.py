@@ -9,6 +9,8 @@ from envclone.runtimes.kubernetes.logs import whole_log
 from envclone.runtimes.kubernetes.pods import Pods
 from envclone.runtimes.protocol import StartError
 
+OWN, GROUP = 2, 3
+"""Columns of /etc/passwd."""
 SEEDED = "/envclone-volume"
 _SEED = f'[ ! -d "$1" ] || cp -a "$1/." {SEEDED}'
 
@@ -28,15 +30,15 @@ async def numbers_of(pods: Pods, image: Image, user: str) -> tuple[int, int | No
         return int(name), int(group) if group else None
     script = "cat /etc/passwd; echo; echo =; cat /etc/group"
     users, _, groups = (await _run(pods, image, ["sh", "-c", script], {}, {}) or "").partition("\n=\n")
-    found = _number_in(users, name), _number_in(groups, group) if group else None
+    found = _number_in(users, name), _number_in(groups, group) if group else _number_in(users, name, GROUP)
     if found[0] is None or (group and found[1] is None):
         raise StartError(f"runs as {user!r}, which could not be found in its image; write `user` as a number")
     return found[0], found[1]
 
 
-def _number_in(table: str, name: str) -> int | None:
+def _number_in(table: str, name: str, column: int = OWN) -> int | None:
     rows = (line.split(":") for line in table.splitlines())
-    text = next((row[2] for row in rows if row[0] == name and len(row) > 2), name)
+    text = next((row[column] for row in rows if row[0] == name and len(row) > column), name)
     return int(text) if text.isdecimal() else None
 
 

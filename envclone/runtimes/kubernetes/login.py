@@ -40,7 +40,7 @@ def log_in(locator: Locator, keys: Path) -> Configuration:
         why = getattr(error, "strerror", None) or "it is damaged, or names a file that is not there"
         raise CloneError(f"cannot read the context {locator.context!r} from {locator.files}: {why}") from None
     if complaints:
-        why = " ".join(complaints[0].getMessage().split())
+        why = complaints[0].getMessage().strip().rpartition("\n")[2]
         raise CloneError(f"cannot log in to the cluster of the context {locator.context!r}: {why}")
     configuration.retries, configuration.connection_pool_maxsize = False, CONNECTIONS
     return configuration

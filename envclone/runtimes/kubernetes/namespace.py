@@ -25,7 +25,7 @@ LONGEST_STEM = 40
 def valid_name(text: str) -> str:
     """One that suits a Service, a pod and a label, with room for an ending. Different texts give different names."""
     stem = re.sub(r"^[^a-z]+|-+$", "", re.sub(r"[^a-z0-9]+", "-", text.lower())[:LONGEST_STEM])
-    if stem == text and not text.startswith("envclone"):
+    if stem and stem == text and not text.startswith("envclone"):
         return text
     return f"{stem or 'x'}-{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:6]}"
 

@@ -1,0 +1,71 @@
+"""An API server that is busy, forgetful or cut off."""
+
+import json
+import socket
+import sys
+from contextlib import suppress
+
+import pytest
+
+from tests.runtimes.kubernetes.api_front import in_front_of
+from tests.runtimes.kubernetes.rig import agent, call_stock, pair
+from tests.support.agents import ask
+from tests.support.docker import Images
+from tests.support.leaks import eventually
+
+pytestmark = pytest.mark.soak
+COUNTING = "import itertools, time\nfor n in itertools.count(): print(n, flush=True); time.sleep(0.01)"
+
+
+def cut(cluster):
+    for connection in list(cluster.connections):
+        with suppress(OSError):
+            connection.shutdown(socket.SHUT_RDWR)
+
+
+def test_a_third_of_all_calls_are_turned_away_and_watches_expire(project, cluster, monkeypatch):
+    pair(project)
+    with in_front_of(cluster, monkeypatch, busy_share=1 / 3) as front, project.clone() as clone:
+        for _ in range(2):
+            lists, before = front.seen["lists"], ask(clone.url("stock"), "about")["life"]
+            front.expire_watches()
+            with clone.fault("kill", "stock"):
+                assert call_stock(clone) is None
+            assert (call_stock(clone), ask(clone.url("stock"), "about")["life"] != before) == (200, True)
+            assert front.seen["lists"] > lists, "it has had to list afresh"
+    assert front.seen["429"] > 5
+
+
+def test_cut_connections_lose_no_endpoint_no_fault_and_no_line_of_a_log(project, cluster):
+    pair(project)
+    project.contract("counter", source=False, run={"image": Images.python, "command": ["python3", "-c", COUNTING]})
+    with project.clone() as clone:
+        address = clone.url("stock").removeprefix("http://").split(":")
+        with socket.create_connection((address[0], int(address[1])), 30) as kept:
+            for _ in range(3):
+                cut(cluster)
+                kept.sendall(b"GET / HTTP/1.1\r\n\r\n")
+                reply = b""
+                while not reply.endswith(b"}"):
+                    reply += kept.recv(1000) or pytest.fail("the connection has ended")
+        with clone.fault("pause", "stock"):
+            cut(cluster)
+            assert eventually(lambda: "error" in ask(clone.url("orders"), "fetch", url="http://stock:8000/", timeout=3))
+        assert call_stock(clone) == 200
+        so_far = len(clone.logs("counter").split())
+        assert eventually(lambda: len(clone.logs("counter").split()) > so_far + 100)
+        lines = clone.logs("counter").split()
+        assert lines == [str(number) for number in range(len(lines))]
+
+
+def test_a_login_program_gets_the_callers_variables_and_services_do_not(project, cluster, monkeypatch):
+    agent(project, "web", {"runtime": "process", "image": None})
+    version = "client.authentication.k8s.io/v1"
+    answer = json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": {"token": "%s"}})
+    code = f"import os; print({answer!r} % os.environ['MY_LOGIN'])"
+    user = {"exec": {"apiVersion": version, "command": sys.executable, "args": ["-c", code]}}
+    monkeypatch.setenv("KUBECONFIG", cluster.kubeconfig("with a program", cluster.server, user))
+    assert "cannot log in to the cluster" in project.json("up", code=5)["error"]["message"]
+    monkeypatch.setenv("MY_LOGIN", cluster.token)
+    with project.clone() as clone:
+        assert cluster.token not in json.dumps(ask(clone.url("web"), "about"))
