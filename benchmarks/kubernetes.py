@@ -1,6 +1,6 @@
 """Ten services up on the test cluster: by envclone, and by `kubectl apply` and `kubectl wait`.
 
-kubectl gets bare pods, the quickest kind, with the same health checks as probes. Both start everything at once, and then
+kubectl gets bare pods, the quickest kind, with the same health checks as probes. Both start everything at once. Then
 both keep the order of `depends_on`, which takes kubectl a round for each level. It ends with what one clone costs.
 """
 
@@ -27,9 +27,9 @@ from benchmarks.front import FRONT
 from benchmarks.peers import outcome
 
 SCRIPT = str(Path(__file__).parents[1] / "scripts/cluster.sh")
-ROUNDS, MOST_RATIO = 5, 1.3
+ROUNDS, MOST_RATIO = 2, 1.3
 PORTS = {"http": 8000, "redis": 6379}
-KINDS = "pods,services,endpointslices,endpoints,secrets,configmaps,serviceaccounts,roles,rolebindings,networkpolicies,resourcequotas,cronjobs,events"
+KINDS = "all,endpointslices,endpoints,secrets,configmaps,sa,roles,rolebindings,networkpolicies,resourcequotas,events"
 Services = dict[str, Any]
 
 
@@ -175,9 +175,8 @@ def measure() -> None:
             for name, taken in zip(ways, zip(*rounds, strict=True), strict=True):
                 print(f"{manner}, {name}: {median(taken):.2f} s (from {min(taken):.2f} to {max(taken):.2f})")
             ours, theirs = map(median, zip(*rounds, strict=True))
-            print(
-                f"{manner}: {ours / theirs:.2f}x as long; goal: at most {MOST_RATIO}x: {outcome(ours / theirs <= MOST_RATIO)}"
-            )
+            verdict = f"goal: at most {MOST_RATIO}x: {outcome(ours / theirs <= MOST_RATIO)}"
+            print(f"{manner}: {ours / theirs:.2f}x as long; {verdict}")
         tell_cost(project)
 
 

@@ -140,7 +140,7 @@ class TestCluster:
         try:
             yield
         finally:
-            self.kubectl("delete", "--wait=false", "-f", "-", given=json.dumps(content))
+            self.kubectl("delete", "--wait=false", "--ignore-not-found", "-f", "-", given=json.dumps(content))
 
     def namespaces_of(self, home):
         """Those that have not been deleted."""

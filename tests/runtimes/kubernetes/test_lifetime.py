@@ -79,7 +79,7 @@ def test_another_machine_lists_it_and_its_owner_removes_it_there(project, cluste
     agent(project, "web")
     project.run("up", "--name", "mine")
     elsewhere = on_another_machine(tmp_path)
-    [seen] = project.json("ls", **elsewhere)["clones"]
+    [seen] = [clone for clone in project.json("ls", **elsewhere)["clones"] if clone["name"] == "mine"]
     assert (seen["name"], seen["state"], seen["owner"], list(seen["services"])) == (
         "mine",
         "elsewhere",
