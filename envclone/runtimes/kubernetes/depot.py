@@ -1,12 +1,13 @@
 """A pod that holds volumes, which outlast the pods that use them. Those run on its node, and mount parts of it."""
 
-from collections.abc import Callable, Iterable, Iterator
+import asyncio
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
 from envclone.graph.cluster_plan import ClusterPlan
 from envclone.hub.tunnel.remote import printable
-from envclone.runtimes.containers.background import in_thread
+from envclone.runtimes.containers.background import in_thread, shared
 from envclone.runtimes.containers.files.archive import TOP
 from envclone.runtimes.containers.image import Image
 from envclone.runtimes.containers.terminal import NotStartedError
@@ -20,6 +21,7 @@ from envclone.runtimes.tools.tool import arguments_of
 
 VOLUME, STORE = "store", "/store"
 KUBELET_FOLDER = "/var/lib/kubelet/pods/{}/volumes/kubernetes.io~empty-dir/" + VOLUME
+FIRST_PAUSE, GROWTH = 0.08, 1.1
 CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID")
 
 
@@ -30,7 +32,7 @@ class Depot:
         self.pod, self._claim = pod, claim
 
     @classmethod
-    async def open(cls, pods: Pods, name: str, image: Image, plan: ClusterPlan, tell: Callable[[str], None]) -> "Depot":
+    async def open(cls, pods: Pods, name: str, image: Image, plan: ClusterPlan) -> "Depot":
         """Raises StartError and OSError."""
         claim = await in_thread(_claim, pods, name, plan)
         volume = {"persistentVolumeClaim": {"claimName": claim}} if claim else {"emptyDir": {}}
@@ -38,10 +40,22 @@ class Depot:
         container["volumeMounts"] = [{"name": VOLUME, "mountPath": STORE}]
         try:
             pod = await pods.make(name, "depot", specs.pod_spec(container, volumes=[{"name": VOLUME, **volume}]))
-            await pod.started(tell)
+            await (depot := cls(pod, claim))._answering()
         except StartError as error:
             raise StartError(f"has volumes, and the pod that holds them {error}") from None
-        return cls(pod, claim)
+        return depot
+
+    async def _answering(self) -> None:
+        """The cluster says that a pod runs up to a second after it does, and every pod with a volume waits for this."""
+        starting, pause = shared(self.pod.started(lambda news: None)), FIRST_PAUSE
+        try:
+            while not (await asyncio.wait([starting], timeout=(pause := pause * GROWTH)))[0]:
+                with suppress(OSError):
+                    if self.pod.node:
+                        return await in_thread(self.clear, [])
+            starting.result()
+        finally:
+            starting.cancel()
 
     @property
     def volume(self) -> Json:

@@ -12,11 +12,11 @@ from envclone.runtimes.protocol import StartError
 OWN, GROUP = 2, 3
 """Columns of /etc/passwd."""
 SEEDED = "/envclone-volume"
-_SEED = f'[ ! -d "$1" ] || cp -a "$1/." {SEEDED}'
+_SEED = f'chmod 777 {SEEDED}; [ ! -d "$1" ] || cp -a "$1/." {SEEDED}'
 
 
 async def seed(pods: Pods, image: Image, depot: Depot, folder: str, target: str) -> bool:
-    """Give a new volume what the image has at its target, with its owner. False if the image has no shell or `cp`."""
+    """Make a volume of what the image has at its target, with its owner. False if the image has no shell or `cp`."""
     container = {"volumeMounts": [{"name": VOLUME, "mountPath": SEEDED, "subPath": folder}]}
     place = {"volumes": [depot.volume], **specs.on_node(str(depot.pod.node))}
     return await _run(pods, image, ["sh", "-c", _SEED, "sh", target], container, place) is not None

@@ -206,9 +206,7 @@ class ClusterSite(Site):
     async def _depot(self, number: int) -> Depot:
         known = self._depots.get(number)
         if known is None or (known.done() and (known.exception() or known.result().pod.has_ended)):
-            opening = Depot.open(
-                self._pods, f"envclone-depot-{number}", self._hub_image, self._settings, lambda _: None
-            )
+            opening = Depot.open(self._pods, f"envclone-depot-{number}", self._hub_image, self._settings)
             self._depots[number] = shared(opening)
         return await asyncio.shield(self._depots[number])
 

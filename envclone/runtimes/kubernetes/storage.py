@@ -154,16 +154,14 @@ class Storage:
         # No folder is used again after a renewal, so that a pod that lingers cannot write to its successor's.
         folder = f"{hashlib.sha256(os.fsencode(use.key)).hexdigest()[:8]}-{os.urandom(4).hex()}"
         self.folders[depot][use.key] = folder
+        is_new_volume, doubt = use.mount.kind == "volume" and use.key not in self._saved, None
+        if is_new_volume and not use.mount.options.get("nocopy") and not use.mount.target.startswith(DATA_FOLDER):
+            if await errands.seed(self._pods, image, depot, f"{folder}/{TOP}", use.mount.target):
+                return Piece(depot, folder, True)
+            doubt = f"starts with {use.key} empty, since its image has no shell to copy what it holds there"
         with packing.reading():
             given = await in_thread(self._fill, depot, folder, use)
-        is_state, doubt = use.copy.is_written if use.copy else not use.payload, None
-        is_new_volume = use.mount.kind == "volume" and use.key not in self._saved
-        is_seeded = (
-            is_new_volume and not use.mount.options.get("nocopy") and not use.mount.target.startswith(DATA_FOLDER)
-        )
-        if is_seeded and not await errands.seed(self._pods, image, depot, f"{folder}/{TOP}", use.mount.target):
-            doubt = f"starts with {use.key} empty, since its image has no shell to copy what it holds there"
-        return Piece(depot, folder, is_state, given, doubt)
+        return Piece(depot, folder, use.copy.is_written if use.copy else not use.payload, given, doubt)
 
     def _fill(self, depot: Depot, folder: str, use: Use) -> Mapping[str, str]:
         copy, kept = use.copy, self._saved.get(use.key)
