@@ -27,7 +27,7 @@ from benchmarks.front import FRONT
 from benchmarks.peers import outcome
 
 SCRIPT = str(Path(__file__).parents[1] / "scripts/cluster.sh")
-ROUNDS, MOST_RATIO = 2, 1.3
+ROUNDS, MOST_RATIO = 5, 1.3
 PORTS = {"http": 8000, "redis": 6379}
 KINDS = "all,endpointslices,endpoints,secrets,configmaps,sa,roles,rolebindings,networkpolicies,resourcequotas,events"
 Services = dict[str, Any]
@@ -181,10 +181,15 @@ def measure() -> None:
 
 
 def main() -> None:
-    if subprocess.run([SCRIPT, "run", "true"], capture_output=True).returncode:
-        print("skipped: the test cluster is not running; `scripts/cluster.sh up` starts it")
+    was_running = subprocess.run([SCRIPT, "run", "true"], capture_output=True).returncode == 0
+    if (started := subprocess.run([SCRIPT, "up"], capture_output=True, text=True)).returncode:
+        print(f"skipped: the test cluster could not be started: {started.stderr.strip()[-300:]}")
         return
-    subprocess.run([SCRIPT, "run", sys.executable, "-um", __name__], cwd=Path(__file__).parents[1], check=True)
+    try:
+        subprocess.run([SCRIPT, "run", sys.executable, "-um", __name__], cwd=Path(__file__).parents[1], check=True)
+    finally:
+        if not was_running:
+            subprocess.run([SCRIPT, "down"], check=True)
 
 
 if __name__ == "__main__":

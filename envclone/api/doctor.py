@@ -39,6 +39,7 @@ def diagnose() -> Iterator[Diagnosis]:
         "open files": _open_files,
         "AWS emulator": _emulator,
         "Docker": _docker,
+        "Kubernetes": _kubernetes,
         "Pulumi": _pulumi,
         "project": _project,
     }
@@ -114,6 +115,26 @@ def _needs_docker() -> bool:
         return read_project(find_root(Path.cwd()))[0].runtime == "docker"
     except InputError:
         return False
+
+
+def _kubernetes() -> tuple[Status, str]:
+    from envclone.load.layout import find_root
+    from envclone.load.project import load_settings
+    from envclone.runtimes.kubernetes.locator import Locator
+
+    try:
+        context = load_settings(find_root(Path.cwd()), []).kubernetes.context
+    except InputError:
+        context = None
+    if context is None:
+        return "ok", "no context is named, so no cluster is used"
+    locator = Locator.of(context, os.environ)
+    from envclone.runtimes.kubernetes.cluster import Cluster
+    from envclone.runtimes.kubernetes.namespace import clones_in
+
+    with Cluster(locator) as cluster:
+        version, clones = cluster.call("GET", "/version")["gitVersion"], len(list(clones_in(cluster)))
+    return "ok", f"the context {context}, {version}; clones in it: {clones}"
 
 
 def _pulumi() -> tuple[Status, str]:

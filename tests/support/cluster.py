@@ -3,7 +3,6 @@
 import base64
 import ctypes
 import json
-import os
 import socket
 import subprocess
 import threading
@@ -153,9 +152,18 @@ def thing(version, kind, name, metadata=(), **content):
 
 
 @pytest.fixture(scope="session")
-def running_cluster(tmp_path_factory, images):
-    if os.geteuid() or subprocess.run([SCRIPT, "run", "true"], capture_output=True).returncode:
-        do_without("the test cluster is not running; `scripts/cluster.sh up` starts it, as root on Debian")
+def started_cluster():
+    """One that is already running is left so. With several workers, start it first."""
+    was_running = subprocess.run([SCRIPT, "run", "true"], capture_output=True).returncode == 0
+    if not was_running and (done := subprocess.run([SCRIPT, "up"], capture_output=True, text=True)).returncode:
+        do_without(f"the test cluster could not be started: {done.stderr.strip()[-300:]}")
+    yield
+    if not was_running:
+        subprocess.run([SCRIPT, "down"], check=True)
+
+
+@pytest.fixture(scope="session")
+def running_cluster(tmp_path_factory, images, started_cluster):
     cluster = TestCluster(tmp_path_factory.mktemp("cluster"))
     with serving(socket.create_server(("127.0.0.1", 0)), cluster.relay) as (port, connections):
         cluster.server, cluster.connections = f"https://127.0.0.1:{port}", connections
