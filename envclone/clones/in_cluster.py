@@ -12,7 +12,7 @@ from envclone.model.errors import CloneError
 from envclone.runtimes.docker.owner import has_used_an_engine, home_id
 from envclone.runtimes.kubernetes.cluster import Cluster
 from envclone.runtimes.kubernetes.locator import Locator
-from envclone.runtimes.kubernetes.namespace import Found, Namespace, clones_in
+from envclone.runtimes.kubernetes.namespace import Found, Namespace, clones_in, machine_mark
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ class InCluster:
         removed = []
         for found in self._unknown():
             record = self._record(found)
-            if found.home_id == ours or (found.moment("expires") is not None and record.expires < now):
+            is_ours = found.home_id == ours and found.notes.get("machine") == machine_mark()
+            if is_ours or (found.moment("expires") is not None and record.expires < now):
                 self.remove(record)
                 removed.append(record.name)
         return removed

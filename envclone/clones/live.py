@@ -130,7 +130,7 @@ class LiveClone:
         return str(self._details["references"][name])
 
     def context_of(self, service: str) -> Mapping[str, Any]:
-        """A service's `environment`, with its working `folder`, or its `engine`, `container` and `references`."""
+        """A service's `environment`, with its working `folder`, or its container's `place` and `references`."""
         return dict(_of_service(self._details["contexts"], enver_meant(service, self.record.services)))
 
     def lookup_in(self, service: str | None, outside: Lookup) -> Lookup:

@@ -25,22 +25,23 @@ SETTINGS = {"context": CONTEXT, "load": [SCRIPT, "load"]}
 API_PORT, CLONE_NEWNET = 6443, 0x40000000
 
 
-def pipe(source, sink):
+def pipe(source, sink, is_flowing):
     with suppress(OSError):
         while data := source.recv(1 << 16):
+            is_flowing()
             sink.sendall(data)
     for sock in (source, sink):
         with suppress(OSError):
             sock.shutdown(socket.SHUT_RDWR)
 
 
-def join(one, other):
-    """Until either ends."""
+def join(one, other, is_flowing=lambda: None):
+    """Until either ends. `is_flowing` may hold each piece back."""
     for sock in (one, other):
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    back = threading.Thread(target=pipe, args=(other, one), daemon=True)
+    back = threading.Thread(target=pipe, args=(other, one, is_flowing), daemon=True)
     back.start()
-    pipe(one, other)
+    pipe(one, other, is_flowing)
     back.join()
 
 
@@ -72,7 +73,8 @@ class TestCluster:
     __test__ = False
 
     def __init__(self, folder):
-        self.folder = folder
+        self.folder, self.is_flowing = folder, threading.Event()
+        self.is_flowing.set()
         admin = yaml.safe_load(self.kubectl("config", "view", "--raw"))
         self.authority = admin["clusters"][0]["cluster"]["certificate-authority-data"]
         self.authority_text = base64.b64decode(self.authority).decode()
@@ -99,7 +101,7 @@ class TestCluster:
 
     def relay(self, accepted):
         with self.connect() as server:
-            join(accepted, server)
+            join(accepted, server, self.is_flowing.wait)
 
     def kubeconfig(self, name, server, user=None):
         """Its current context leads nowhere."""

@@ -24,12 +24,13 @@ def main(home: str, clone_id: str, engine: str = "", mode: str = "") -> NoReturn
     # Before the fork, so that both share them. By the clone's end, envclone may have been upgraded or deleted.
     from envclone.clones.removal import remove_clone
     from envclone.ledger.home import Home
-    from envclone.runtimes.kubernetes.locator import LOGIN_VARIABLE
+    from envclone.runtimes.kubernetes.locator import lent, take_lent
     from envclone.runtimes.process.identity import identify_self
 
     if engine:
         import envclone.runtimes.docker.sweep
-    if LOGIN_VARIABLE in os.environ:
+    take_lent()
+    if lent:
         import envclone.runtimes.kubernetes.namespace  # noqa: F401
 
     # Shared with the keeper, which sets it before it makes anything: a byte, and then its cluster, if any.
@@ -64,11 +65,16 @@ def _adopt_orphans() -> None:
 
 
 def _keep(home: str, clone_id: str, engine: str, warden: int, has_order: mmap.mmap) -> NoReturn:
+    import json
+
+    from envclone.runtimes.kubernetes.locator import LOGIN_VARIABLE, lent
+
     def leave() -> NoReturn:
         """End at once, threads and all, so that nothing more is made while the clone is being removed."""
         if os.getppid() != warden and has_order[0]:
             module = "envclone.clones.keeper"
-            os.execv(sys.executable, [sys.executable, "-P", "-m", module, home, clone_id, engine, REMOVE_ONLY])
+            arguments = [sys.executable, "-P", "-m", module, home, clone_id, engine, REMOVE_ONLY]
+            os.execve(sys.executable, arguments, os.environ | {LOGIN_VARIABLE: json.dumps(lent)})
         os._exit(0)
 
     try:

@@ -7,12 +7,14 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from envclone.clones.fault_state import DEFAULT_SECONDS, FaultEntry, FaultState
-from envclone.clones.keeper.fault_effects import Effect
+from envclone.clones.keeper.fault_effects import EdgeEffect, Effect
 from envclone.clones.keeper.hubs import CloneHub
 from envclone.graph.plan import FaultPlan
 from envclone.model.units import show_duration
 
 HURRY_EVERY = 0.05
+LATEST_SECONDS, LATEST_SHARE = 0.6, 0.1
+"""How late a fault may begin in a hub that is far away: the longer of that time, and that share of its own."""
 
 
 class FaultLife:
@@ -25,10 +27,12 @@ class FaultLife:
         hub: CloneHub,
         redact: Callable[[str], str],
         patience: float,
+        *,
+        is_far: bool = False,
     ) -> None:
         """`patience` is how long any one step may take."""
         self.id, self.plan, self.effect, self.state = id, plan, effect, state
-        self._hub, self._redact, self._patience = hub, redact, patience
+        self._hub, self._redact, self._patience, self._is_far = hub, redact, patience, is_far
         # The first two are also set if it never will be.
         self._begun, self._applied, self._lifted, self._timed = (asyncio.Event() for _ in range(4))
         self._start = self._end = self._expiry = math.inf
@@ -125,10 +129,21 @@ class FaultLife:
             self._applied.set()
 
     async def _act(self) -> None:
+        self._check_lateness()
         await self._apply()
+        if isinstance(self.effect, EdgeEffect):  # A service may take its time to stop.
+            self._check_lateness()
         if self.effect.heals_itself and not self._is_under_load:
             self.lift(hurry=False)
         await self._step(self.effect.watch(), is_endless=True)
+
+    def _check_lateness(self) -> None:
+        """The workload goes on while the way to the cluster is cut, and the fault would still end on time."""
+        if self._is_far and self._is_under_load and self.plan.after and not self._is_by_item:
+            late = time.monotonic() - self._start
+            if late > max(LATEST_SECONDS, LATEST_SHARE * (self.plan.duration or 0)):
+                why = f"began {show_duration(late)} late, since the cluster was slow to reach"
+                self.state.failure = self.state.failure or why
 
     async def _undo(self) -> bool:
         if reason := await self._attempt(self.effect.undo(), self._patience):

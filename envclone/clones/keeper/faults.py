@@ -48,7 +48,8 @@ class Faults:
         for plan in plans:
             self.touched.update(edge_name(name) for name, _ in plan.instances)
             self.touched.update(end for caller, callee in plan.edges for end in (caller, callee.rpartition(".")[0]))
-        added = [FaultLife(*part, self._fleet.hub, self._fleet.redact, self._patience()) for part in parts]
+        fleet, is_far = self._fleet, self._plan.cluster is not None
+        added = [FaultLife(*part, fleet.hub, fleet.redact, self._patience(), is_far=is_far) for part in parts]
         for life in added:
             self._lives[life.id] = life
             life.task.add_done_callback(lambda _: self._take_stock())

@@ -98,9 +98,9 @@ class Operations:
     async def _add_faults(
         self, plans: Sequence[FaultPlan], seed: int, workload_seconds: float | None
     ) -> tuple[list[str], float]:
+        await self._fleet.prepare({replica for plan in plans for replica in plan.instances})
         async with self._turn:
             self._require_whole()
-        await self._fleet.prepare({replica for plan in plans for replica in plan.instances})
         return await self.faults.add(plans, seed, workload_seconds)
 
     async def _capture(self, caller: Caller, folder: Path) -> list[Problem]:

@@ -29,7 +29,7 @@ def _in_cluster(order: Order, home: Home, clone_id: str, final: Finals, secrets:
     from envclone.runtimes.kubernetes.cluster import Cluster
     from envclone.runtimes.kubernetes.founding import Grounds
     from envclone.runtimes.kubernetes.locator import Locator
-    from envclone.runtimes.kubernetes.namespace import Namespace
+    from envclone.runtimes.kubernetes.namespace import Namespace, machine_mark
     from envclone.runtimes.kubernetes.site import ClusterSite
 
     plan, folder = order.plan, home.folder_of(clone_id)
@@ -37,6 +37,7 @@ def _in_cluster(order: Order, home: Home, clone_id: str, final: Finals, secrets:
     namespace = Namespace(Cluster(Locator.from_text(order.cluster), folder.path), clone_id)
     services = ",".join(service.name for service in plan.services)
     notes = {"name": order.name, "project": plan.name, "owner": order.owner, "services": services, "state": "starting"}
+    notes["machine"] = machine_mark()
     enter = partial(CloneLedger(home).add_resource, clone_id, removal.CLUSTER, order.cluster)
     grounds = Grounds(namespace, plan.cluster, home_id(home), notes, enter)
     return ClusterSite(namespace, grounds, plan, plan.cluster, folder, final, secrets)

@@ -39,6 +39,11 @@ class PodAgent(Agent):
         if hasattr(self, "_switchboard"):
             self._switchboard.set_adrift(is_adrift)
 
+    def hidden(self) -> list[tuple[str, str, int]]:
+        """A trial asks this as it starts to count."""
+        self._switchboard.count_every_call()
+        return super().hidden()
+
     async def open_ports(self, address: str, ports: Sequence[int]) -> list[int]:
         pod = self._switchboard.roster.pod_meant(address)
         return await self._switchboard.open_ports.among(pod, ports) if pod else []

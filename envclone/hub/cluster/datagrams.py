@@ -10,6 +10,7 @@ from envclone.hub.cluster.roster import Roster
 from envclone.hub.network.directory import Directory
 from envclone.hub.network.flows import LONGEST_DATAGRAM
 from envclone.hub.network.packets import Datagram
+from envclone.hub.network.wire import roomy
 
 
 class Datagrams:
@@ -25,8 +26,7 @@ class Datagrams:
 
     def listen(self, addresses: list[str], port: int, own_port: int) -> None:
         if (addresses[0], port) not in self._sockets:
-            sock = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-            sock.setblocking(False)
+            sock = roomy(socket.socket(socket.AF_INET, socket.SOCK_DGRAM))
             sock.bind(("", own_port))
             self._sockets.update({(address, port): sock for address in addresses})
             asyncio.get_running_loop().add_reader(sock, self._read, sock, addresses, port)

@@ -2,7 +2,6 @@
 
 import socket
 from collections.abc import Callable
-from functools import partial
 
 from envclone.hub.cluster.roster import Roster
 from envclone.hub.listener import Listener
@@ -10,11 +9,9 @@ from envclone.hub.network.directory import Caller
 from envclone.hub.network.gate import BACKLOG
 from envclone.hub.peer import reset
 
-STRANGER_SECONDS = 20.0
-
 
 class Door:
-    """While it is shut, the kernel refuses."""
+    """While it is shut, the kernel refuses. A new pod is known by the time that it comes, since its lookup waited."""
 
     def __init__(self, port: int, roster: Roster, admit: Callable[[Caller, socket.socket], None]) -> None:
         self._port, self._roster, self._admit = port, roster, admit
@@ -35,12 +32,6 @@ class Door:
         except OSError:  # The caller has reset it already.
             accepted.close()
             return
-        if waiting := self._roster.until(lambda: bool(self._roster.caller_at(source)), STRANGER_SECONDS):
-            waiting.add_done_callback(partial(self._decide, accepted, source))
-        else:
-            self._decide(accepted, source)
-
-    def _decide(self, accepted: socket.socket, source: str, _: object = None) -> None:
         if caller := self._roster.caller_at(source):
             self._admit(caller, accepted)
         else:

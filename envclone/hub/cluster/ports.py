@@ -27,22 +27,22 @@ class Port:
         self.callee, _ = product_at(member, number)
         self.tls: TlsEnding | None = None
         self._hub, self._member, self._number, self._replica = hub, member, number, replica
-        self._door = Door(own_port, roster, self._admit)
+        self.door = Door(own_port, roster, self._admit)
         self._serving: Mapping[int, str] = {}
         self._probing: asyncio.Task[None] | None = None
 
     def await_member(self) -> None:
         """Until it first serves, a Compose service refuses, and any other keeps its callers waiting."""
-        self._door.shut()
+        self.door.shut()
         if self.tls or (self._member.holds and self._number in self._member.products):
-            self._door.open()
+            self.door.open()
         else:
             self.set_backends([])
 
     def set_backends(self, addresses: Addresses) -> None:
         self._hub.set_backends(self.callee, addresses, self._replica)
         if addresses:
-            self._door.open()
+            self.door.open()
 
     def set_serving(self, serving: Mapping[int, str], ports: OpenPorts) -> None:
         """`serving` has the pod's address of each replica that runs."""

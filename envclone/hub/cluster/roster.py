@@ -22,6 +22,8 @@ class Roster:
         if before := self._pods.pop((member, replica), None):
             self._callers.pop(before, None)
         if address:
+            # The end of the pod that had it may be heard of later, and must not take it from this one.
+            self._pods = {key: other for key, other in self._pods.items() if other != address}
             self._pods[member, replica] = address
             self._callers[address] = self._directory.callers[next(iter(self._replicas[member][replica - 1].values()))]
         self.look_again()

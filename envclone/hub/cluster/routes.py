@@ -20,9 +20,8 @@ class Routes:
         self._patience, self._has_worked = PATIENCE, False
         self._listener = Listener(socket.create_server(("", KNOCK_PORT), backlog=socket.SOMAXCONN), _close_both)
 
-    @property
-    def are_ready(self) -> bool:
-        return not self._pending
+    def has(self, front: Front) -> bool:
+        return front.address not in self._pending
 
     def expect(self, front: Front) -> None:
         if earlier := self._pending.get(front.address):
@@ -44,8 +43,9 @@ class Routes:
             await asyncio.sleep(PAUSE)
         else:
             self._patience = GUESS
-        del self._pending[front.address]
-        self._on_routed()
+        if self._pending.get(front.address) is asyncio.current_task():  # A cancellation can be lost in wait_for.
+            del self._pending[front.address]
+            self._on_routed()
 
 
 def _close_both(accepted: socket.socket, reserve: socket.socket) -> None:

@@ -42,7 +42,8 @@ class PodSwitchboard:
         self._flows = Flows(hub, self._directory, self._serving, self._datagrams.for_flows)
 
     async def open(self, address: str, fronts: Sequence[Front]) -> None:
-        self._exits.open([front for front in fronts if front.member is None], self.roster)
+        self._spares = [front for front in fronts if front.member is None]
+        self._exits.open(self._spares, self.roster)
         for front in fronts:
             self.set_front(front)
         self._dns = await serve_dns(address, self._resolve, self._delay)
@@ -66,9 +67,17 @@ class PodSwitchboard:
         self.roster.look_again()
 
     def place(self, member: str, replica: int, address: str | None) -> None:
-        if before := self.roster.place(member, replica, address):
-            self.open_ports.forget(before)
-        self._route(member)
+        last = self.roster.caller_at(address) if address else None
+        for stale in filter(None, (self.roster.place(member, replica, address), address)):
+            self.open_ports.forget(stale)
+        for name in {member, last.member.name if last else member}:
+            self._route(name)
+
+    def count_every_call(self) -> None:
+        """From now on no port is left for the kernel to refuse."""
+        for ports in self._ports.values():
+            for port in ports.values():
+                port.door.open()
 
     def set_adrift(self, is_adrift: bool) -> None:
         """With no keeper to say that a pod has ended, its address may become a stranger's. So none is called."""
@@ -124,12 +133,19 @@ class PodSwitchboard:
     def _delay(self, source: str, query: bytes) -> "asyncio.Future[None] | None":
         """An address is given out only once it leads somewhere: a connection that comes too early hangs."""
 
+        def fronts() -> list[Front] | None:
+            """Those that the answer may name. None while the caller is not known."""
+            if (caller := self.roster.caller_at(source)) is None:
+                return None
+            found = self._directory.find(caller, name_in(query))
+            places = (self._directory.places[address] for _, address in found)
+            return [self._fronts[place.member.name, place.replica] for place in places] or self._spares
+
         def is_answerable() -> bool:
-            return self.routes.are_ready and self.roster.caller_at(source) is not None
+            return (those := fronts()) is not None and all(map(self.routes.has, those))
 
         def is_sure() -> bool:
-            found = self._directory.find(caller, name_in(query)) if (caller := self.roster.caller_at(source)) else []
-            return is_answerable() and not any(self._fronts[member.name, None].is_unsure for member, _ in found)
+            return is_answerable() and not any(front.is_unsure for front in fronts() or ())
 
         return self.roster.until(is_sure, UNSURE_SECONDS if is_answerable() else LOOKUP_SECONDS)
 

@@ -30,6 +30,7 @@ class Flow:
     first: Datagram
     route: Route
     replica: int
+    address: str
     socket: socket.socket
     used: float = 0.0
 
@@ -78,7 +79,7 @@ class Flows:
             return
         serving = narrowed(self._serving.get(place.member.name, {}), place.replica)
         flow = self._flows.get((datagram.source, datagram.target))
-        if flow is not None and flow.replica not in serving:
+        if flow is not None and flow.address not in serving.get(flow.replica, ()):
             self._end(flow)
             flow = None
         if flow is None:
@@ -98,7 +99,9 @@ class Flows:
     def _begin(self, first: Datagram, route: Route, replica: int, address: str) -> Flow:
         if len(self._flows) >= MOST_FLOWS:
             self._make_room()
-        flow = Flow(first._replace(data=b""), route, replica, roomy(socket.socket(socket.AF_INET, socket.SOCK_DGRAM)))
+        flow = Flow(
+            first._replace(data=b""), route, replica, address, roomy(socket.socket(socket.AF_INET, socket.SOCK_DGRAM))
+        )
         try:
             flow.socket.connect((address, first.target[1]))
         except OSError:

@@ -13,6 +13,7 @@ from websocket import ABNF, WebSocket, WebSocketException
 from envclone.runtimes.containers.background import started
 
 PIECE = 32 << 10
+PING_SECONDS = 15.0
 LOOK_AGAIN_MILLISECONDS = 250
 T = TypeVar("T")
 
@@ -24,10 +25,8 @@ class Channels:
         self._opened = opened
         self._socket = _Shared(opened.sock)
         opened.sock = self._socket  # type: ignore[assignment]
-
-    @property
-    def protocol(self) -> str:
-        return self._opened.getsubprotocol() or ""
+        self._is_closed = threading.Event()
+        started(self._keep_awake)
 
     def send(self, channel: int, data: bytes) -> None:
         try:
@@ -45,7 +44,14 @@ class Channels:
         self.close()
 
     def close(self) -> None:
+        self._is_closed.set()
         self._socket.close()
+
+    def _keep_awake(self) -> None:
+        """Load balancers cut what is idle."""
+        with suppress(OSError, WebSocketException):
+            while not self._is_closed.wait(PING_SECONDS):
+                self._opened.ping()
 
 
 class _Shared:

@@ -6,20 +6,22 @@ import random
 import re
 import shutil
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
-from kubernetes.client import ApiClient
 from kubernetes.client.exceptions import ApiException
 from kubernetes.stream.ws_client import create_websocket, get_websocket_url
 from urllib3.exceptions import HTTPError
 from websocket import WebSocket, WebSocketBadStatusException, WebSocketException, setdefaulttimeout
 
+from envclone.model.errors import EnvcloneError
 from envclone.runtimes.kubernetes.locator import Locator
 from envclone.runtimes.kubernetes.login import log_in
 
@@ -30,10 +32,13 @@ T = TypeVar("T")
 CONNECT_SECONDS, ANSWER_SECONDS = 10.0, 70.0
 PATIENCE = 90.0
 FIRST_PAUSE, LONGEST_PAUSE = 0.03, 5.0
-NO_ANSWER, NOT_FOUND, CONFLICT, GONE, TOO_MANY = 0, 404, 409, 410, 429
+NO_ANSWER, UNAUTHORIZED, NOT_FOUND, CONFLICT, GONE, TOO_MANY = 0, 401, 404, 409, 410, 429
 SERVER_TROUBLE = (NO_ANSWER, 500, 502, 503, 504)
-# The controllers of a new namespace catch up within moments.
-NOT_YET = re.compile(r"status unknown for quota|cannot be fulfilled on resourcequotas|serviceaccount .* not found")
+# The controllers of a new namespace catch up within moments, and a renewal's old pods leave our quota.
+NOT_YET = re.compile(
+    r"status unknown for quota|cannot be fulfilled on resourcequotas"
+    r"|serviceaccount .* not found|exceeded quota: envclone,"
+)
 READ_BACK = ("/namespaces", "/pods", "/services", "/cronjobs")
 """Of other things nothing is needed but that they exist, so the role need not let secrets be read."""
 LOST = (HTTPError, OSError, ApiException, WebSocketException)
@@ -51,11 +56,11 @@ class Cluster:
         self.locator = locator
         self._keys = Path(tempfile.mkdtemp(prefix="keys-", dir=private if private and private.is_dir() else None))
         try:
-            self._client = ApiClient(log_in(locator, self._keys))
+            self._client = log_in(locator, self._keys)
         except BaseException:
             shutil.rmtree(self._keys, ignore_errors=True)
             raise
-        self._client.user_agent = "envclone"
+        self._logging_in, self._logged_in = threading.Lock(), time.monotonic()
         self._has_answered, self._skew = False, 0.0
         logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
         setdefaulttimeout(ANSWER_SECONDS)
@@ -142,7 +147,8 @@ class Cluster:
         return response
 
     def _patiently(self, attempt: Callable[[], T], troubles: Sequence[int] = SERVER_TROUBLE) -> T:
-        deadline = time.monotonic() + PATIENCE
+        began, has_logged_in_again = time.monotonic(), False
+        deadline = began + PATIENCE
         for tries in count():
             try:
                 return attempt()
@@ -150,6 +156,10 @@ class Cluster:
                 error = refusal
             except (*LOST, ValueError) as loss:
                 error = ApiError(NO_ANSWER, self._unreachable(loss))
+            if error.status == UNAUTHORIZED and not has_logged_in_again:
+                has_logged_in_again = True
+                self._log_in_again(began)
+                continue
             # One that has never answered is more likely wrong than busy.
             is_trouble = error.status in troubles and (self._has_answered or tries < 1)
             is_passing = is_trouble or error.status == TOO_MANY or NOT_YET.search(str(error))
@@ -159,12 +169,18 @@ class Cluster:
             time.sleep(pause)
         raise error
 
+    def _log_in_again(self, since: float) -> None:
+        """A token may end before a clone does, and not say when."""
+        with self._logging_in, suppress(EnvcloneError):
+            if self._logged_in < since:
+                self._client, self._logged_in = log_in(self.locator, self._keys), time.monotonic()
+
     def _refusal(self, status: int, body: bytes, headers: Mapping[str, str]) -> ApiError:
         try:
             words = str(json.loads(body)["message"])
         except (ValueError, LookupError, TypeError):
             words = " ".join(body.decode(errors="replace").split())[:300] or f"status {status}"
-        if status == 401:
+        if status == UNAUTHORIZED:
             words = f"the cluster of the context {self.locator.context!r} does not accept your login"
         elif status == 403 and "cannot" in words:
             words += "; envclone's manual has the role that it needs, in docs/kubernetes-role.yaml"

@@ -12,12 +12,11 @@ from envclone.runtimes.containers.files.archive import TOP
 from envclone.runtimes.containers.image import Image
 from envclone.runtimes.containers.terminal import NotStartedError
 from envclone.runtimes.kubernetes import specs
-from envclone.runtimes.kubernetes.cluster import Json
-from envclone.runtimes.kubernetes.exec_stream import STDOUT, ExecStream
+from envclone.runtimes.kubernetes.cluster import CONFLICT, ApiError, Json
+from envclone.runtimes.kubernetes.exec_stream import STDOUT, ExecStream, run_program
 from envclone.runtimes.kubernetes.pods import Pod, Pods
 from envclone.runtimes.protocol import StartError
 from envclone.runtimes.tools.programs.porter import LENGTH
-from envclone.runtimes.tools.tool import arguments_of
 
 VOLUME, STORE = "store", "/store"
 KUBELET_FOLDER = "/var/lib/kubelet/pods/{}/volumes/kubernetes.io~empty-dir/" + VOLUME
@@ -87,7 +86,7 @@ class Depot:
             _require_success(stream)
 
     def _porter(self, *arguments: str) -> ExecStream:
-        return ExecStream(self.pod.namespace.cluster, self.pod.path, ["python3", *arguments_of("porter"), *arguments])
+        return run_program(self.pod.namespace.cluster, self.pod.path, specs.MAIN, "porter", *arguments)
 
 
 def _claim(pods: Pods, name: str, plan: ClusterPlan) -> str | None:
@@ -97,7 +96,12 @@ def _claim(pods: Pods, name: str, plan: ClusterPlan) -> str | None:
     if plan.storage_class:
         spec["storageClassName"] = plan.storage_class
     body = {"metadata": {"name": name}, "spec": spec}
-    tried = namespace.cluster.call("POST", namespace.path("persistentvolumeclaims"), body, {"dryRun": "All"})
+    try:
+        tried = namespace.cluster.call("POST", namespace.path("persistentvolumeclaims"), body, {"dryRun": "All"})
+    except ApiError as error:
+        if error.status != CONFLICT:
+            raise
+        return name  # That of a depot which was evicted.
     if not tried["spec"].get("storageClassName"):
         return None
     namespace.add("persistentvolumeclaims", name, spec=spec)

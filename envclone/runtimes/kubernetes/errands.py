@@ -1,16 +1,18 @@
 """Short pods of a service's image, for what an engine would read out of the image itself."""
 
+from envclone.hub.tunnel.remote import printable
 from envclone.runtimes.containers.background import in_thread
 from envclone.runtimes.containers.image import Image
 from envclone.runtimes.kubernetes import specs
 from envclone.runtimes.kubernetes.cluster import Json
 from envclone.runtimes.kubernetes.depot import VOLUME, Depot
 from envclone.runtimes.kubernetes.logs import whole_log
-from envclone.runtimes.kubernetes.pods import Pods
+from envclone.runtimes.kubernetes.pods import NOT_STARTED, Pods
 from envclone.runtimes.protocol import StartError
 
 OWN, GROUP = 2, 3
 """Columns of /etc/passwd."""
+NO_SUCH_COMMAND = 127
 SEEDED = "/envclone-volume"
 _SEED = f'chmod 777 {SEEDED}; [ ! -d "$1" ] || cp -a "$1/." {SEEDED}'
 
@@ -43,18 +45,20 @@ def _number_in(table: str, name: str, column: int = OWN) -> int | None:
 
 
 async def _run(pods: Pods, image: Image, command: list[str], container: Json, place: Json) -> str | None:
-    """Its output, or None if it failed. Raises StartError where the service's own pod would too."""
+    """Its output, or None if the image lacks what it takes. Raises StartError."""
     container |= specs.of_image(image) | specs.small()
     container |= {"command": specs.literal(command), "workingDir": "/", "securityContext": {"runAsUser": 0}}
     pod = await pods.make("envclone-errand", "errand", specs.pod_spec(container, **place))
     try:
         await pod.started(lambda news: None)
         await pod.until(lambda: pod.has_ended)
-        if (pod.ending or {}).get("exitCode") != 0:
-            return None
-        return (await in_thread(whole_log, pod)).decode(errors="replace")
+        code, output = (pod.ending or {}).get("exitCode"), await in_thread(whole_log, pod)
+        if code not in (0, NO_SUCH_COMMAND):
+            said = printable(output.decode(errors="replace").strip().rpartition("\n")[2])
+            raise StartError(f"needs files of its image, and the pod that reads them {pod.mishap or f'failed: {said}'}")
+        return None if code else output.decode(errors="replace")
     except StartError:
-        if not pod.ending:
+        if (pod.ending or {}).get("reason") not in NOT_STARTED:
             raise
         return None
     finally:

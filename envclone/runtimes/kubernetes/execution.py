@@ -8,7 +8,7 @@ from envclone.model.errors import CloneError, EnvcloneError
 from envclone.runtimes.containers.marks import END_MARKED
 from envclone.runtimes.containers.terminal import OUR_FAILURE, relay, say
 from envclone.runtimes.kubernetes.cluster import Cluster
-from envclone.runtimes.kubernetes.exec_stream import ExecStream, with_settings, write_file
+from envclone.runtimes.kubernetes.exec_stream import ExecStream, start_with_settings, write_file
 from envclone.runtimes.kubernetes.locator import Locator
 from envclone.runtimes.kubernetes.namespace import Namespace, is_going
 from envclone.runtimes.kubernetes.specs import REPLICA_LABEL
@@ -42,9 +42,10 @@ def _pod_of(namespace: Namespace, replica: str) -> str:
 def _start(
     cluster: Cluster, pod: str, arguments: Sequence[str], variables: Mapping[str, str], is_tty: bool
 ) -> ExecStream:
-    if (command := with_settings(cluster, pod, arguments, variables)) is None:
-        say("warning: the image has no shell, so the command has only the service's own variables")
-    return ExecStream(cluster, pod, command or arguments, is_tty=is_tty)
+    if stream := start_with_settings(cluster, pod, arguments, variables, is_tty=is_tty):
+        return stream
+    say("warning: the image has no shell, so the command has only the service's own variables")
+    return ExecStream(cluster, pod, arguments, is_tty=is_tty)
 
 
 def _end(cluster: Cluster, pod: str, signal_name: str, mark: str) -> None:

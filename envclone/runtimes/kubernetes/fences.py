@@ -1,8 +1,11 @@
 """What keeps a clone within its namespace: its network policies, and its quota."""
 
+from envclone.runtimes.containers.image import Image
+from envclone.runtimes.kubernetes import specs
 from envclone.runtimes.kubernetes.cluster import Json
 from envclone.runtimes.kubernetes.needs import HELPER_BYTES, HELPER_CPU, Needs
 from envclone.runtimes.kubernetes.specs import PART_LABEL, amounts
+from envclone.runtimes.tools.tool import arguments_of
 
 QUOTA = "envclone"
 SPARE_HELPERS = 4
@@ -30,6 +33,12 @@ def network_policies() -> dict[str, Json]:
         # No selector names the API server on every network plugin.
         "reaper": {"podSelector": reaper, "policyTypes": ["Egress"], "egress": [{}]},
     }
+
+
+def gate(image: Image, hub: str) -> Json:
+    """The container that holds a service back until the policies hold for its pod."""
+    container = specs.python(image, [*arguments_of("gate"), hub], ()) | specs.small()
+    return container | {"name": specs.GATE, "terminationMessagePolicy": "FallbackToLogsOnError"}
 
 
 def quota(needs: Needs, services: int) -> Json:

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from envclone.runtimes.containers.background import in_thread, shared
 from envclone.runtimes.containers.image import Image
 from envclone.runtimes.containers.life.handle import Exit, Handle, NotRunError
 from envclone.runtimes.containers.terminal import NotStartedError
-from envclone.runtimes.kubernetes.exec_stream import ExecStream, with_settings
+from envclone.runtimes.kubernetes.exec_stream import ExecStream, start_with_settings
 from envclone.runtimes.kubernetes.logs import follow_log
 from envclone.runtimes.kubernetes.minder import Minder, Report
 from envclone.runtimes.kubernetes.pods import Pod
@@ -34,8 +34,10 @@ class PodHandle(Handle):
         make_pod: Callable[[], Awaitable[Pod]],
         tool_image: Callable[[], Image],
         tell: Callable[[str], None],
+        secrets: Sequence[str],
     ) -> None:
         super().__init__(name, log)
+        self._secrets = secrets
         self._make_pod, self._tool_image, self._tell = make_pod, tool_image, tell
         self.pod: Pod | None = None
         self.minder: Minder | None = None
@@ -96,7 +98,7 @@ class PodHandle(Handle):
         if self.pod is None or self.pod.has_ended:
             raise NotRunError("it is not running")
         try:
-            stream = await in_thread(_start, self.pod, hook)
+            stream = await in_thread(_start, self.pod, hook, self._secrets)
             try:
                 return await asyncio.wait_for(in_thread(stream.result), timeout)
             except TimeoutError:
@@ -142,10 +144,13 @@ class PodHandle(Handle):
         return self._exit(pod.ending["exitCode"], was_out_of_memory=pod.ending.get("reason") == "OOMKilled")
 
 
-def _start(pod: Pod, hook: Hook) -> ExecStream:
-    cluster, command = pod.namespace.cluster, list(hook.command)
-    if hook.environment or hook.working_dir:
-        if (script := with_settings(cluster, pod.path, command, hook.environment, hook.working_dir)) is None:
-            raise NotStartedError("on Kubernetes that takes a shell in its image")
-        command = script
-    return ExecStream(cluster, pod.path, command, has_input=False)
+def _start(pod: Pod, hook: Hook, secrets: Sequence[str]) -> ExecStream:
+    cluster, stream = pod.namespace.cluster, None
+    has_settings = hook.environment or hook.working_dir
+    if has_settings or any(secret in word for word in hook.command for secret in secrets if secret):
+        stream = start_with_settings(
+            cluster, pod.path, hook.command, hook.environment, hook.working_dir, has_input=False
+        )
+    if has_settings and stream is None:
+        raise NotStartedError("on Kubernetes that takes a shell in its image")
+    return stream or ExecStream(cluster, pod.path, hook.command, has_input=False)

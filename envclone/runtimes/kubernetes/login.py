@@ -1,27 +1,31 @@
 """A context of the user's kubeconfig, as the official client's configuration."""
 
-import json
 import logging
 import os
-from collections.abc import Iterator
+import ssl
+import threading
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 
-from kubernetes.client import Configuration
+from kubernetes.client import ApiClient, Configuration
+from kubernetes.config import kube_config
 from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
 
 from envclone.model.errors import CloneError, InputError, Problem
 from envclone.model.suggest import suggest
-from envclone.runtimes.kubernetes.locator import LOGIN_VARIABLE, Locator
+from envclone.runtimes.kubernetes.locator import Locator, lent
 
-CONNECTIONS = 16
+CONNECTIONS, REFRESH_SECONDS = 16, 30.0
 
 
-def log_in(locator: Locator, keys: Path) -> Configuration:
+def log_in(locator: Locator, keys: Path) -> ApiClient:
     """The client writes embedded keys to files. They go in `keys`, since it leaves them behind when it is killed."""
     configuration = Configuration()
+    kube_config._temp_files.clear()  # Or it would reuse those of another login, which may be about to go.
     try:
         merged = KubeConfigMerger(locator.files).config
         names = [str(entry["name"]) for entry in merged["contexts"]] if merged else []
@@ -43,14 +47,52 @@ def log_in(locator: Locator, keys: Path) -> Configuration:
         why = complaints[0].getMessage().strip().rpartition("\n")[2]
         raise CloneError(f"cannot log in to the cluster of the context {locator.context!r}: {why}")
     configuration.retries, configuration.connection_pool_maxsize = False, CONNECTIONS
-    return configuration
+    if not configuration.proxy:
+        configuration.proxy, configuration.no_proxy = _lent_setting("https_proxy"), _lent_setting("no_proxy")
+    if refresh := configuration.refresh_api_key_hook:
+        configuration.refresh_api_key_hook = _Refresh(refresh)
+    client = ApiClient(configuration)
+    client.user_agent = "envclone"
+    if configuration.verify_ssl and configuration.host.startswith("https"):
+        files = dict.fromkeys(("ca_certs", "cert_file", "key_file"))
+        client.rest_client.pool_manager.connection_pool_kw.update(files, ssl_context=_trust(configuration))
+    return client
+
+
+def _trust(configuration: Configuration) -> ssl.SSLContext:
+    """As kubectl's. From 3.13 on, Python's default refuses the authorities of many clusters."""
+    try:
+        trust = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
+        trust.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        if configuration.cert_file:
+            trust.load_cert_chain(configuration.cert_file, configuration.key_file)
+    except OSError:
+        raise CloneError("a certificate or a key of that context of your kubeconfig is damaged") from None
+    return trust
+
+
+class _Refresh:
+    """In a token's last minutes, the client would run the login program for every call."""
+
+    def __init__(self, refresh: Callable[[Configuration], None]) -> None:
+        self._refresh, self._turn, self._last = refresh, threading.Lock(), time.time()
+
+    def __call__(self, configuration: Any) -> None:
+        with self._turn:
+            if time.time() - self._last >= REFRESH_SECONDS:
+                self._refresh(configuration)
+                configuration.refresh_api_key_hook, self._last = self, time.time()
+
+
+def _lent_setting(name: str) -> str | None:
+    return next((given[key] for given in (lent, os.environ) for key in (name, name.upper()) if given.get(key)), None)
 
 
 def _lend_environment(merged: Any) -> None:
-    lent = [{"name": name, "value": value} for name, value in json.loads(os.environ.get(LOGIN_VARIABLE, "{}")).items()]
+    variables = [{"name": name, "value": value} for name, value in lent.items()]
     for entry in merged.value["users"]:
         if program := (entry.value.get("user") or {}).get("exec"):
-            program["env"] = [*lent, *(program.get("env") or ())]
+            program["env"] = [*variables, *(program.get("env") or ())]
 
 
 @contextmanager

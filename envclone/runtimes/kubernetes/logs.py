@@ -1,5 +1,6 @@
 """Copying a pod's output as it comes. A stream that breaks is taken up where it stopped."""
 
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,7 +11,8 @@ from envclone.runtimes.kubernetes.specs import MAIN
 from envclone.runtimes.kubernetes.watch import lines_of
 
 PAUSE, SILENCE_SECONDS = 0.3, 300.0
-SECOND = len("2026-01-01T00:00:00")
+# The node's own time zone.
+STAMP = re.compile(rb"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d+)?(Z|[+-]\d\d:\d\d) ")
 
 
 def follow_log(pod: Pod, write: Callable[[bytes], None]) -> None:
@@ -19,17 +21,16 @@ def follow_log(pod: Pod, write: Callable[[bytes], None]) -> None:
     while not pod.is_gone:
         had_ended, to_skip = pod.has_ended, in_it
         query = {"container": MAIN, "timestamps": "true", "follow": str(not had_ended).lower()}
-        query |= {"sinceTime": f"{second.decode()}Z"} if second else {}
+        query |= {"sinceTime": second.decode()} if second else {}
         try:
             for line in lines_of(pod.namespace.cluster.follow(f"{pod.path}/log", query, SILENCE_SECONDS)):
-                stamp, _, text = line.partition(b" ")
-                if not (stamp[:4].isdigit() and stamp.endswith(b"Z")):
+                if not (stamp := STAMP.match(line)):
                     continue  # The kubelet's own complaint.
                 if to_skip:
                     to_skip -= 1
                     continue
-                second, in_it = (stamp[:SECOND], 1) if stamp[:SECOND] > second else (second, in_it + 1)
-                write(text)
+                second, in_it = (its, 1) if (its := stamp[1] + stamp[2]) > second else (second, in_it + 1)
+                write(line[stamp.end() :])
         except ApiError as error:
             if error.status == NOT_FOUND:
                 return

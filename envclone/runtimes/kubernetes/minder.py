@@ -9,10 +9,10 @@ from envclone.hub.tunnel.remote import printable
 from envclone.runtimes.containers.background import in_thread, shared
 from envclone.runtimes.containers.image import Image
 from envclone.runtimes.kubernetes import specs
-from envclone.runtimes.kubernetes.exec_stream import ExecStream
+from envclone.runtimes.kubernetes.exec_stream import run_program
 from envclone.runtimes.kubernetes.pods import Pod
 from envclone.runtimes.protocol import FaultError, StartError
-from envclone.runtimes.tools.tool import ANSWER_SECONDS, LONGEST_REPORT, Tool, arguments_of
+from envclone.runtimes.tools.tool import ANSWER_SECONDS, LONGEST_REPORT, Tool
 
 Report = dict[str, Any]
 LAST_BREATH = 5.0
@@ -21,9 +21,8 @@ TRIES = 3
 
 
 async def open_tool(pod: Pod, container: str, program: str, *arguments: str) -> Tool:
-    command = ["python3", *arguments_of(program), *arguments]
     try:
-        stream = await in_thread(ExecStream, pod.namespace.cluster, pod.path, command, container)
+        stream = await in_thread(run_program, pod.namespace.cluster, pod.path, container, program, *arguments)
     except OSError as error:
         raise FaultError(f"its helper program could not be started: {printable(error)}") from None
     return Tool(*await asyncio.open_connection(sock=stream.as_socket(), limit=LONGEST_REPORT))
@@ -93,7 +92,7 @@ class Minder:
         except FaultError as error:
             reports.put_nowait(error)
         self._drop(tool)
-        # A stream that is cut lets the service go, so what was in force is put back.
+        # What is in force goes on without the stream, but nothing would be heard of it.
         if any(self._standing.values()) and not self._turn.locked():
             self._reviving = shared(self._ask({}))
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from envclone.runtimes.docker.owner import CLONE_LABEL, HOME_LABEL
 from envclone.runtimes.kubernetes.cluster import CONFLICT, NOT_FOUND, ApiError, Cluster, Json
+from envclone.runtimes.process.identity import this_machine
 
 NAMESPACES = "/api/v1/namespaces"
 MANAGER_LABEL, MANAGER = "app.kubernetes.io/managed-by", "envclone"
@@ -102,6 +103,11 @@ def clone_of(namespace: Json) -> str | None:
     clone_id = str(labels.get(CLONE_LABEL))
     is_named_so = re.fullmatch("[0-9a-f]{12}", clone_id) and namespace["metadata"]["name"] == f"envclone-{clone_id}"
     return clone_id if is_named_so and labels.get(MANAGER_LABEL) == MANAGER else None
+
+
+def machine_mark() -> str:
+    """CI runners may all start from one copy of a state folder, so that alone does not tell whose a clone is."""
+    return hashlib.sha256(this_machine().encode()).hexdigest()[:16]
 
 
 def is_going(thing: Json) -> bool:

@@ -12,12 +12,14 @@ from envclone.model.units import show_duration
 from envclone.runtimes.containers.background import in_thread, shared
 from envclone.runtimes.kubernetes.cluster import ApiError, Json
 from envclone.runtimes.kubernetes.namespace import Namespace, is_going
-from envclone.runtimes.kubernetes.specs import LOADED, MAIN, PART_LABEL
+from envclone.runtimes.kubernetes.specs import GATE, LOADED, MAIN, PART_LABEL
 from envclone.runtimes.kubernetes.watch import Watch
 from envclone.runtimes.protocol import StartError
 
 PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError")
 OTHER_FAILURES = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
+NOT_STARTED = ("StartError", "ContainerCannotRun")
+NO_CLASS = re.compile("storageclass.* not found")
 PASSING = re.compile(r"pull QPS exceeded|failed to sync \w+ cache|context deadline exceeded")
 LOOK_EVERY, EVENTS_EVERY = 0.5, 10.0
 CLAIM_SECONDS, HINDERED_SECONDS, LONGEST_START = 120.0, 120.0, 1200.0
@@ -118,13 +120,20 @@ class Pod:
             if (reason := self._unschedulable()) is not None:
                 if "scheduling" not in since:
                     tell(f"no node has room for it: {reason}")
-                is_for_claim = "unbound" in reason and "PersistentVolumeClaim" in reason
-                patience = max(self._pods.schedule_within, CLAIM_SECONDS * is_for_claim)
-                if now - since.setdefault("scheduling", now) >= patience:
+                waited = now - since.setdefault("scheduling", now)
+                if "persistentvolumeclaim" in reason.lower():
+                    news, is_warning = await in_thread(self._last_event, "involvedObject.kind=PersistentVolumeClaim")
+                    if (is_warning and NO_CLASS.search(news)) or waited >= max(
+                        self._pods.schedule_within, CLAIM_SECONDS
+                    ):
+                        raise StartError(
+                            f"gets no disk: {news if is_warning else reason}; see kubernetes.storage_class"
+                        )
+                elif waited >= self._pods.schedule_within:
                     remedy = "on a cluster that adds nodes, kubernetes.schedule_within gives it time"
                     raise StartError(f"cannot be scheduled: {reason}; {remedy}")
             elif now - asked >= EVENTS_EVERY:
-                asked, (news, is_warning) = now, await in_thread(self._last_event)
+                asked, (news, is_warning) = now, await in_thread(self._last_event, f"involvedObject.name={self.name}")
                 tell(news)
                 if is_warning and now - since.setdefault("warning", now) >= HINDERED_SECONDS:
                     raise StartError(f"could not start: {news}")
@@ -135,7 +144,8 @@ class Pod:
 
     def discard(self) -> None:
         """Have it deleted, without waiting."""
-        if not self._removal and not self.is_gone:
+        has_failed = self._removal and self._removal.done() and self._removal.exception()
+        if (has_failed or not self._removal) and not self.is_gone:
             self._removal = shared(in_thread(self.namespace.cluster.delete, self.path))
 
     async def remove(self) -> None:
@@ -150,14 +160,18 @@ class Pod:
         return self.latest.get("status") or {}
 
     def _container(self, name: str) -> Json:
-        kind = "containerStatuses" if name == MAIN else "ephemeralContainerStatuses"
+        kind = {MAIN: "containerStatuses", GATE: "initContainerStatuses"}.get(name, "ephemeralContainerStatuses")
         return next((each for each in self._status.get(kind) or () if each["name"] == name), {})
 
     def _has_run(self, name: str) -> bool:
+        if name == MAIN and self._container(GATE) and self._has_run(GATE):
+            verdict = self._container(GATE)["state"].get("terminated") or {}
+            if verdict.get("exitCode") and not self.mishap:
+                raise StartError(f"was not started: {printable(verdict.get('message')).strip()}")
         container = self._container(name)
         waiting, ending = (container.get("state", {}).get(key) or {} for key in ("waiting", "terminated"))
         words = printable(waiting.get("message") or ending.get("message") or waiting.get("reason"))
-        if ending.get("reason") in ("StartError", "ContainerCannotRun"):
+        if ending.get("reason") in NOT_STARTED:
             raise StartError(f"could not start: {words.rpartition('container process: ')[2].removesuffix(': unknown')}")
         if "running" in container.get("state", {}) or (ending and container.get("containerID")):
             return True
@@ -186,9 +200,8 @@ class Pod:
                 return printable(reason).rstrip(".,")
         return None
 
-    def _last_event(self) -> tuple[str, bool]:
+    def _last_event(self, about: str) -> tuple[str, bool]:
         with suppress(ApiError):
-            about = f"involvedObject.name={self.name}"
             events = self.namespace.cluster.every(self.namespace.path("events"), fieldSelector=about)
             if last := max(reversed(events), key=lambda event: event.get("lastTimestamp") or "", default=None):
                 return printable(last.get("message")), last.get("type") == "Warning"

@@ -42,8 +42,8 @@ class Reaper:
         self._reschedule(expires)
 
     def postpone(self, expires: float, **notes: str) -> None:
+        self._reschedule(expires)  # First: a job that came too early would not come again.
         self._namespace.note(expires=str(math.ceil(expires)), **notes)
-        self._reschedule(expires)
 
     def _reschedule(self, expires: float) -> None:
         if (due := self._minute_after(expires)) != self._due:

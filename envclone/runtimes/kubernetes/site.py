@@ -1,6 +1,7 @@
 """All that one clone has in a cluster."""
 
 import asyncio
+import time
 from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
@@ -42,6 +43,9 @@ from envclone.runtimes.protocol import StartError
 
 # The layout's addresses are only names here. These are reserved, so that no cluster has the same.
 FIRST_SUBNET, SUBNET_STEP = 240 << 24, 1 << 16
+POLICY_SECONDS = 10.0
+"""How long a cluster is given to enforce the policies, where the clone must be sealed."""
+RETRY_SECONDS = 5.0
 NOWHERE = "127.0.0.1"
 
 
@@ -50,6 +54,7 @@ class _Replica:
     instance: PodInstance
     handle: PodHandle
     mounted: Mounted
+    latest_start: object = None
 
 
 class ClusterSite(Site):
@@ -125,7 +130,9 @@ class ClusterSite(Site):
         user = await errands.numbers_of(self._pods, image, written) if written else None
         name = valid_name(service if plan.replicas == 1 else f"{service}/{number}")
         make_pod = partial(self._make_pod, service, number, name, image, user, mounted)
-        handle = PodHandle(name, self._folder.log(service, number), make_pod, lambda: self._hub_image, tell)
+        handle = PodHandle(
+            name, self._folder.log(service, number), make_pod, lambda: self._hub_image, tell, self._secrets
+        )
         places = next((each.replicas for each in self._layout.members if each.name == member), None)
         address = next(iter(places[number - 1].values())) if places else None
         body = partial(PodBody, handle, mounted)
@@ -155,9 +162,10 @@ class ClusterSite(Site):
         staying = [replica.mounted for replica in self._replicas.values()]
         self._objects.renew({name for mounted in staying for name in mounted.objects})
         in_use = {str(mount.get("subPath")).partition("/")[0] for mounted in staying for mount in mounted.mounts}
-        self._chores.add(
-            chore := shared(_clear(before, [r.handle.pod for r in going.values() if r.handle.pod], in_use))
-        )
+        for depot, folders in before.folders.items():
+            self._storage.folders[depot] |= folders & in_use
+        old = {depot: folders - in_use for depot, folders in before.folders.items()}
+        self._chores.add(chore := shared(_clear([r.handle.pod for r in going.values() if r.handle.pod], old)))
         chore.add_done_callback(self._chores.discard)
         await self._grounds.allow(self._quota())
 
@@ -185,7 +193,7 @@ class ClusterSite(Site):
             fronts, hub = await asyncio.gather(self._fronts.make(), pod.reach(self._layout))
             self._name_server = await hub.expect(fronts)
             await hub.open(self._plan.products_by_name)
-            self._seal = shared(hub.is_held_in())
+            self._seal = shared(_test_seal(hub, POLICY_SECONDS * self._settings.must_be_sealed))
             if self._settings.must_be_sealed and not await self._seal:
                 why = f"the cluster of the context {self._settings.context!r} does not enforce NetworkPolicy"
                 raise PolicyError(Problem("unsealed", f"policy.sealed asks for a sealed clone, and {why}"))
@@ -222,13 +230,19 @@ class ClusterSite(Site):
         hostname = container.options.get("hostname") or self._topology.given_hostnames.get((service, number))
         placing = Placing(number, self._name_server if member else NOWHERE, hostname, user, mounted)
         told: str | None = None
+        start = replica.latest_start = object()
+        if member:
+            hub.place(member, number, None)
 
         def tell_hub(pod: Pod) -> None:
             nonlocal told
-            if member and pod.address != told and self._replicas.get((service, number)) is replica:
+            is_latest = replica.latest_start is start and self._replicas.get((service, number)) is replica
+            if member and pod.address != told and is_latest:
                 hub.place(member, number, told := pod.address)
 
         spec = replica_spec(container, image, settings, secret, placing)
+        if self._plan.sealed and await self.is_sealed():
+            spec["initContainers"] = [fences.gate(self._hub_image, self._name_server)]
         return await self._pods.make(name, "service", spec, {REPLICA_LABEL: name}, tell_hub)
 
     async def _widen(self, member: str | None, known: Set[int], found: Set[int], is_ready: bool) -> None:
@@ -257,11 +271,19 @@ class ClusterSite(Site):
             self._destination.mark_of(name).unlink(missing_ok=True)
 
 
-async def _clear(storage: Storage, pods: list[Pod], in_use: Set[str]) -> None:
-    with suppress(OSError):
-        await asyncio.gather(*(pod.remove() for pod in pods))
-        for depot, folders in storage.folders.items():
-            await in_thread(depot.clear, [folder for folder in folders.values() if folder not in in_use])
+async def _test_seal(hub: PodHub, patience: float) -> bool:
+    deadline = time.monotonic() + patience
+    while not (is_held_in := await hub.is_held_in()) and time.monotonic() < deadline:
+        await asyncio.sleep(0.5)
+    return is_held_in
+
+
+async def _clear(pods: list[Pod], folders: Mapping[Depot, Set[str]]) -> None:
+    while any(await asyncio.gather(*(pod.remove() for pod in pods), return_exceptions=True)):
+        await asyncio.sleep(RETRY_SECONDS)
+    for depot, those in folders.items():
+        with suppress(OSError):
+            await in_thread(depot.clear, those)
 
 
 async def _nothing() -> None:

@@ -6,8 +6,8 @@ from envclone.runtimes.containers.image import Image
 from envclone.runtimes.kubernetes.cluster import Json
 from envclone.runtimes.kubernetes.needs import HELPER_BYTES, HELPER_CPU
 
-MAIN = "main"
-"""The name of each pod's container."""
+MAIN, GATE = "main", "envclone-gate"
+"""The name of each pod's container, and of the one that comes before it in a sealed clone."""
 ACCOUNT, PULL_SECRET = "envclone", "envclone-pull"
 PART_LABEL, REPLICA_LABEL = "envclone.part", "envclone.replica"
 LOADED = "envclone.invalid/image"

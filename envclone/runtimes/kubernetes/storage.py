@@ -77,8 +77,8 @@ class Storage:
         self._made: dict[str, asyncio.Task[Piece]] = {}
         self.unsaved: defaultdict[str, dict[str, None]] = defaultdict(dict)
         """By service: the keys of what it mounts that the plan's state lacks."""
-        self.folders: defaultdict[Depot, dict[str, str]] = defaultdict(dict)
-        """All that it has made in each depot, by key."""
+        self.folders: defaultdict[Depot, set[str]] = defaultdict(set)
+        """All that it has in each depot."""
 
     async def mounted(self, service: str, number: int, image: Image) -> Mounted:
         """Raises StartError and OSError."""
@@ -153,7 +153,7 @@ class Storage:
         depot = await self._depot(self._depots[service])
         # No folder is used again after a renewal, so that a pod that lingers cannot write to its successor's.
         folder = f"{hashlib.sha256(os.fsencode(use.key)).hexdigest()[:8]}-{os.urandom(4).hex()}"
-        self.folders[depot][use.key] = folder
+        self.folders[depot].add(folder)
         is_new_volume, doubt = use.mount.kind == "volume" and use.key not in self._saved, None
         if is_new_volume and not use.mount.options.get("nocopy") and not use.mount.target.startswith(DATA_FOLDER):
             if await errands.seed(self._pods, image, depot, f"{folder}/{TOP}", use.mount.target):

@@ -57,6 +57,21 @@ def test_composes_names_networks_and_ports(project, cluster, images):
         assert "error" in ask(edge, "fetch", url=f"http://{address}:8000/"), "the networks stay apart"
         with clone.fault("error", "web -> quiet"):
             assert ask(web, "fetch", url="http://quiet:9000/")["status"] == 503
+        sender = "import socket; u = socket.socket(2, 2); u.bind(('', 4000)); u.settimeout(9); "
+        sender += "u.sendto(b'x', ('my_db', 5300)); u.recv(9)"
+        project.run("exec", clone.name, "web", "--", "python3", "-c", sender)
+        with clone.fault("kill", "my_db"):
+            pass
+        project.run("exec", clone.name, "web", "--", "python3", "-c", sender)  # The same flow, to a new pod.
+
+
+def test_a_trial_counts_calls_to_a_port_that_never_opens(project, cluster, images):
+    services = {"web": compose_agent(images), "db": compose_agent(images, expose=["7000"])}
+    project.write("compose.yaml", {"services": services})
+    request = {"method": "POST", "path": "/fetch", "json": {"url": "http://db:7000/"}}
+    workload = {"target": "web.8000", "rate": "20/s", "count": 10, "request": request}
+    result = project.trial(workload=workload, expect=["calls(web -> db) < 5"])
+    assert (result.verdict, result.measures["calls(web -> db)"]) == ("refuted", 10)
 
 
 def test_an_allowed_host_is_reached_through_the_hub(project, cluster):

@@ -1,7 +1,10 @@
 """What is refused before any cluster is asked."""
 
+import base64
 import os
+from pathlib import Path
 
+import certifi
 import pytest
 import yaml
 
@@ -14,11 +17,14 @@ ON_CLUSTER = {"runtime": "kubernetes", "kubernetes": {"context": "dev"}}
 @pytest.fixture(autouse=True)
 def kubeconfig(tmp_path, monkeypatch):
     """Its current context would work, if anything listened there."""
+    authority = base64.b64encode(Path(certifi.where()).read_bytes()).decode()
     names = ("dev", "production")
     content = {
         "current-context": "production",
-        "clusters": [{"name": "it", "cluster": {"server": "https://127.0.0.1:1"}}],
-        "users": [{"name": "me", "user": {"client-certificate-data": "Y2VydA==", "client-key-data": "a2V5"}}],
+        "clusters": [
+            {"name": "it", "cluster": {"server": "https://127.0.0.1:1", "certificate-authority-data": authority}}
+        ],
+        "users": [{"name": "me", "user": {"token": "t"}}],
         "contexts": [{"name": name, "context": {"cluster": "it", "user": "me"}} for name in names],
     }
     (path := tmp_path / "kube config").write_text(yaml.safe_dump(content))

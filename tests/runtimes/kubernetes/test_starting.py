@@ -44,6 +44,14 @@ def test_a_command_that_is_not_there_is_explained(project, cluster):
     assert 'web could not start: exec: "no-such-program": executable file not found' in failure(project)
 
 
+def test_a_storage_class_that_is_not_there_is_explained(project, cluster):
+    agent(project, "web", {"env": {"DATA": "${self.data}"}})
+    settle(project, storage_class="nope")
+    assert 'gets no disk: storageclass.storage.k8s.io "nope" not found; see kubernetes.storage_class' in failure(
+        project
+    )
+
+
 def test_a_load_command_that_fails_or_does_nothing_is_explained(project, cluster, images):
     project.write("web/Dockerfile", f"FROM {images.busybox}\nLABEL edition={os.urandom(4).hex()}")
     project.write("compose.yaml", {"services": {"web": {"build": "web"}}})

@@ -1,7 +1,8 @@
 """Signal, stop and limit the processes of another container of this pod, whose id is the argument.
 
 An order may have `signal`, `frozen`, `share` and `memory`. Each is answered with the counts and the memory held.
-A running pod's limits cannot be lifted again, so this keeps watch for the kernel. When the input ends, all go on.
+A running pod's limits cannot be lifted again, so this keeps watch for the kernel.
+What is in force stays so when the stream is cut, until another of these takes over.
 """
 
 import json
@@ -27,6 +28,10 @@ def text_of(pid: int, name: str) -> str:
         return ""
 
 
+def every_pid() -> list[int]:
+    return [int(path.name) for path in Path("/proc").iterdir() if path.name.isdigit()]
+
+
 def held_by(pid: int) -> int:
     lines = text_of(pid, "status").splitlines()
     return sum(int(line.split()[1]) for line in lines if line.startswith(("RssAnon:", "RssShmem:"))) << 10
@@ -49,8 +54,7 @@ class Minder:
 
     def members(self) -> dict[int, list[str]]:
         """Each with the fields of its stat that follow its name."""
-        pids = (int(path.name) for path in Path("/proc").iterdir() if path.name.isdigit())
-        stats = ((pid, text_of(pid, "stat")) for pid in pids if self.container in text_of(pid, "cgroup"))
+        stats = ((pid, text_of(pid, "stat")) for pid in every_pid() if self.container in text_of(pid, "cgroup"))
         return {pid: fields for pid, stat in stats if (fields := stat.rpartition(")")[2].split())}
 
     def obey(self, order: dict[str, Any]) -> dict[str, Any]:
@@ -110,26 +114,34 @@ def cpu_seconds(members: dict[int, list[str]]) -> float:
 
 
 def say(**report: object) -> None:
-    os.write(1, json.dumps(report).encode() + b"\n")
+    with suppress(OSError):
+        os.write(1, json.dumps(report).encode() + b"\n")
+
+
+def take_over() -> None:
+    ours = [text_of(os.getpid(), name) for name in ("cgroup", "cmdline")]
+    others = (pid for pid in every_pid() if pid not in (os.getpid(), os.getppid()))
+    send([pid for pid in others if [text_of(pid, name) for name in ("cgroup", "cmdline")] == ours], signal.SIGKILL)
 
 
 def main(container: str) -> None:
-    minder, unread = Minder(container), b""
+    if os.fork():  # Some runtimes kill a command whose stream is cut, but not what it has started.
+        os.wait()
+        return
+    take_over()
+    minder, unread, inputs = Minder(container), b"", [0]
     try:
-        while True:
-            if not select.select([0], [], [], TICK if minder.share else 5 * TICK if minder.memory else None)[0]:
+        while inputs or minder.share or minder.memory:
+            if not select.select(inputs, [], [], TICK if minder.share else 5 * TICK if minder.memory else None)[0]:
                 minder.govern()
                 continue
             if not (data := os.read(0, 4096)):
-                return
+                inputs = []
             *orders, unread = (unread + data).split(b"\n")
             for order in orders:
                 say(**minder.obey(json.loads(order)))
     except OSError as error:
         say(error=f"its processes could not be signalled: {error.strerror}")
-    finally:
-        minder.is_frozen = False
-        minder.let_go()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,22 @@
+import io
+from types import SimpleNamespace
+
+from envclone.runtimes.kubernetes.logs import follow_log
+
+LINES = [f"2026-01-01T08:00:0{second}.{n}00+08:00 line {n}\n".encode() for n, second in enumerate((1, 2, 2, 3))]
+
+
+def test_a_log_in_the_nodes_time_zone_is_taken_up_where_it_broke():
+    asked, written = [], []
+
+    def follow(path, query, silence):
+        asked.append(query.get("sinceTime"))
+        pod.has_ended = True
+        return io.BytesIO(b"".join(LINES[1:] if asked[-1] else LINES[:2]))
+
+    pod = SimpleNamespace(
+        is_gone=False, has_ended=False, path="", namespace=SimpleNamespace(cluster=SimpleNamespace(follow=follow))
+    )
+    follow_log(pod, written.append)
+    assert asked == [None, "2026-01-01T08:00:02+08:00"]
+    assert written == [f"line {n}\n".encode() for n in range(4)]
