@@ -100,7 +100,7 @@ class FaultLife:
         self._begun.set()
         await self._until(lambda: self._end)
         if not self._lifted.is_set():
-            state.failure = self._overrun
+            state.failure = state.failure or self._overrun
         if self._is_by_item:
             await self._note_end()
             await self._until(lambda: self._end if self._overrun else self._expiry)

@@ -32,7 +32,7 @@ from tests.support.docker import do_without
 NOWHERE = Layout({}, ())
 OLD_PYTHON = b"""#!/bin/sh
 exec /usr/bin/env PATH=/usr/local/bin:/usr/bin python3 -c \\
-  'import sys; sys.version_info, sys.version = (3, 9), "3.9.2 (main)"; exec(sys.argv[1])' "$5"
+  'import sys; sys.version_info, sys.version = (3, 9), "3.9.2 (main)"; exec(sys.argv.pop())' "$5"
 """
 ONLY_PYTHON = b'#!/bin/sh\nexec /usr/bin/env PATH=/usr/local/bin:/usr/bin python3 "$@"\n'
 

@@ -114,7 +114,7 @@ DAMAGE = {
     "an archive gone": (lambda folder: next(folder.glob("*.tar")).unlink(), "damaged or missing"),
     "no JSON": (lambda folder: (folder / "index.json").write_text("["), "index of the volumes is damaged"),
     "a later format": (lambda folder: (folder / "index.json").write_text(json.dumps({"format": 2})), "another version"),
-    "another runtime's": (shutil.rmtree, "not that of a clone on Docker"),
+    "another runtime's": (shutil.rmtree, "not that of a clone in containers"),
 }
 
 

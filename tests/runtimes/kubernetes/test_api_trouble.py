@@ -123,5 +123,5 @@ def test_a_limit_outlasts_a_cut_and_can_still_be_lifted(project, cluster):
         with clone.fault("cpu", "web", share="1%") as fault:
             cut(cluster)
             assert eventually(lambda: ask(clone.url("web"), "about") and fault.fired)
-        minders = "cat /proc/[0-9]*/cmdline | tr '\\0' '\\n' | grep -cx 'exec(_c)'"
+        minders = "cat /proc/[0-9]*/cmdline | tr '\\0' '\\n' | grep -cx 'exec(_[c])'"
         assert project.run("exec", clone.name, "web", "--", "sh", "-c", minders).stdout == "2\n", "one, and its parent"
