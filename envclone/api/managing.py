@@ -28,12 +28,9 @@ class Manager:
     warn: Callable[[Problem], None]
 
     def listed(self, *, everything: bool) -> list[CloneRecord]:
-        records = Registry(Home.of_user()).all(None if everything else self.project)
-        try:
-            return records + self._elsewhere(everything=everything)
-        except EnvcloneError as error:
-            self._do_without_cluster(error)
-            return records
+        return Registry(Home.of_user()).all(None if everything else self.project) + self._elsewhere(
+            everything=everything
+        )
 
     def remove(self, names: Sequence[str]) -> Removal:
         """One that another machine made must be of this project and this login."""
@@ -61,8 +58,8 @@ class Manager:
             if self._context():
                 with self._cluster() as cluster:
                     removed += cluster.collect()
-        except CloneError as error:
-            problems += error.problems
+        except EnvcloneError as error:
+            self._do_without_cluster(error)
         return removed, problems
 
     def _named_elsewhere(self, name: str) -> CloneRecord | None:
@@ -80,15 +77,20 @@ class Manager:
     def _elsewhere(self, *, everything: bool) -> list[CloneRecord]:
         if not self._context():
             return []
-        with self._cluster() as cluster:
-            records = cluster.others()
+        try:
+            with self._cluster() as cluster:
+                records = cluster.others()
+        except EnvcloneError as error:
+            self._do_without_cluster(error)
+            return []
         name = None if everything or not self.project else self._settings()[0]
         return [record for record in records if name in (None, record.project)]
 
     def _do_without_cluster(self, error: EnvcloneError) -> None:
+        """A teammate who lacks the project's cluster can still manage their own clones."""
         if chosen_context():
             raise error
-        self.warn(Problem("no-cluster", f"the clones of other machines are not listed: {error}"))
+        self.warn(Problem("no-cluster", f"the clones of other machines are left out: {error}"))
 
     def _cluster(self) -> "AbstractContextManager[InCluster]":
         from envclone.runtimes.kubernetes.locator import Locator

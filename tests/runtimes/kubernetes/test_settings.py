@@ -60,7 +60,9 @@ def test_a_cluster_that_cannot_be_reached_leaves_no_clone_and_no_key(project, tm
     monkeypatch.setenv("TMPDIR", str(scratch))
     assert "cannot reach the cluster of the context 'dev'" in message(project, "up", code=5)
     listed = project.run("ls")
-    assert (listed.stdout, "other machines are not listed" in listed.stderr) == ("No clones.\n", True)
+    assert (listed.stdout, "other machines are left out" in listed.stderr) == ("No clones.\n", True)
+    assert project.run("gc").stdout == "Nothing to remove.\n"
+    assert "no clone here is named 'mine'" in message(project, "down", "mine")
     assert os.listdir(scratch) == []  # noqa: PTH208
 
 
