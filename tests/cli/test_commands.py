@@ -19,7 +19,7 @@ BAD_INPUT = {
     "an unknown service": (["up", "wbe"], "did you mean 'web'"),
     "an unknown clone": (["down", "nope"], "no clone here is named 'nope'"),
     "a duration with no unit": (["up", "--ttl", "5"], "ttl: '5' is not a duration"),
-    "a runtime that is not there": (["up", "--runtime", "nomad"], "choose from: process"),
+    "a runtime that is not there": (["up", "--runtime", "nomad"], "choose from: docker, kubernetes, process"),
     "a name with a space": (["up", "--name", "a b"], "cannot name a clone"),
     "an unknown option": (["up", "--nmae", "a"], "--name"),
     "a missing experiment": (["trial", "experiments/nope.yaml"], "no experiment file"),
