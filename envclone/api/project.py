@@ -152,11 +152,11 @@ class Project:
         answers: Mapping[str, str | bool] | None = None,
     ) -> "Exploration":
         """Find the faults that break an experiment, and write each failure as a new experiment."""
-        from envclone.api.exploring import explore
+        from envclone.api.exploring import Options, explore
 
         path, consent = self._find(experiment), Consent.of(None, answers)
         seconds = None if budget is None else parsed_option("budget", parse_positive_duration, budget)
-        return explore(self._root, path, budget=seconds, seed=seed, runtime=runtime, consent=consent)
+        return explore(self._root, path, Options(budget=seconds, seed=seed, runtime=runtime, consent=consent))
 
     def journal(self) -> list[TrialResult]:
         """The project's past trials, newest first."""

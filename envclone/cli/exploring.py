@@ -77,6 +77,7 @@ def _search(
     as_json: bool,
     **options: Any,
 ) -> int:
+    from envclone.api.exploring import Options
     from envclone.model.errors import InputError
     from envclone.model.units import parse_positive_duration
     from envclone.report.exploration import exploration_lines
@@ -88,7 +89,9 @@ def _search(
         raise InputError(f"--budget: {error}") from None
     consent, folder = consent_of((), answers), Path(out).absolute() if out else None
     with showing_progress() as shown:
-        result = search(root, subject, budget=seconds, out=folder, consent=consent, progress=shown.progress, **options)
+        result = search(
+            root, subject, Options(budget=seconds, out=folder, consent=consent, progress=shown.progress, **options)
+        )
     if as_json:
         print_json(result.to_json())
     else:

@@ -9,7 +9,7 @@ import pytest
 
 from envclone.api.changes import find_changes
 from envclone.api.envers import system_at
-from envclone.api.exploring import audit, explore
+from envclone.api.exploring import Options, audit, explore
 from envclone.api.exploring.files import experiment_text, write_failure
 from envclone.api.exploring.touching import touched_services
 from envclone.api.reading import sound_project
@@ -95,7 +95,7 @@ def test_an_experiment_that_fails_with_no_faults_is_not_explored(pair):
 
 
 def test_a_cancelled_search_has_no_verdict(pair):
-    result = explore(pair.root, Path(FILE), cancelled=lambda: True)
+    result = explore(pair.root, Path(FILE), Options(cancelled=lambda: True))
     assert (result.exit_code, result.complete, result.tried) == (3, False, 0)
 
 
@@ -152,7 +152,7 @@ def test_audit_uses_the_experiments_in_subfolders_that_it_can(pair, monkeypatch)
     pair.write("experiments/a/secret.yaml", source.replace("/buy", "/${env.NOT_SET_HERE}"))
     write_front(pair, attempts=3)
     commit(pair.root, "Retry more")
-    result = audit(pair.root, cancelled=lambda: True)
+    result = audit(pair.root, "HEAD", Options(cancelled=lambda: True))
     assert list(result.unexplored) == ["experiments/a/b/probed.yml", FILE]
     left_out = [warning.partition(" was left out: ")[0] for warning in result.warnings]
     assert left_out == ["experiments/a/secret.yaml", "experiments/data/items.yaml"]
@@ -163,7 +163,9 @@ def test_audit_does_not_pass_a_touched_service_that_no_experiment_has(pair, monk
     pair.service("lone")
     write_front(pair, attempts=3)
     commit(pair.root, "Add a service")
-    assert "has lone in its clone" in audit(pair.root, cancelled=lambda: True).unexplored["experiments/"]
+    assert (
+        "has lone in its clone" in audit(pair.root, "HEAD", Options(cancelled=lambda: True)).unexplored["experiments/"]
+    )
 
 
 TOUCHED = {
@@ -208,9 +210,11 @@ def test_the_shops_double_charge_is_found(project):
     result = explore(
         project.root,
         Path("experiments/explore/orders.yaml"),
-        budget=1200,
-        progress=lambda subject, text, done: told.append(text),
-        cancelled=lambda: any(" confirmed" in text and " 0 confirmed" not in text for text in told[-1:]),
+        Options(
+            budget=1200,
+            progress=lambda subject, text, done: told.append(text),
+            cancelled=lambda: any(" confirmed" in text and " 0 confirmed" not in text for text in told[-1:]),
+        ),
     )
     failure = result.failures[0]
     assert (failure.faults, failure.breaks) == (

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from envclone.api.changes import find_changes
-from envclone.api.consent import NO_CONSENT, Consent
+from envclone.api.consent import NO_CONSENT
 from envclone.api.earlier import project_at
 from envclone.api.envers import plans_at, system_at
 from envclone.api.exploring.files import FOUND
@@ -14,7 +14,6 @@ from envclone.api.exploring.running import Version
 from envclone.api.exploring.searching import Explorer, Options
 from envclone.api.exploring.touching import touched_services
 from envclone.api.halts import series_of_trials
-from envclone.clones.making import Progress
 from envclone.graph.system import System
 from envclone.load.commits import find_commit, git, hash_of
 from envclone.load.layout import experiment_files, shown_path, yaml_files
@@ -24,26 +23,13 @@ from envclone.trials.exploring.result import Exploration
 from envclone.trials.planning import TrialPlan, unset_variables
 
 
-def audit(
-    root: Path,
-    rev: str = "HEAD",
-    *,
-    experiments: Sequence[Path] = (),
-    budget: float | None = None,
-    seed: int | None = None,
-    runtime: str | None = None,
-    consent: Consent = NO_CONSENT,
-    progress: Progress = lambda subject, text, done: None,
-    cancelled: Callable[[], bool] = lambda: False,
-    red: bool = True,
-    out: Path | None = None,
-) -> Exploration:
+def audit(root: Path, rev: str, options: Options, experiments: Sequence[Path] = ()) -> Exploration:
     """As `explore`, with that commit's files. By default it uses each of its experiments that has a touched service."""
-    explorer = Explorer(root, Options(budget, seed, runtime, consent, progress, cancelled, red, out))
+    explorer = Explorer(root, options)
     result, commit = explorer.result, find_commit(root, rev).hash
     result.commit, result.parent = commit, (parent := _parent_of(root, rev, commit))
-    system = system_at(root, at=commit, runtime=runtime)
-    consent.check_against(system.definition.settings.policy)
+    system = system_at(root, at=commit, runtime=options.runtime)
+    options.consent.check_against(system.definition.settings.policy)
     _require_committed(experiments, system, rev)
     plans = plans_at(system, experiments or experiment_files(system.definition.root))
     changes = find_changes(system, root, parent, commit)
@@ -68,8 +54,8 @@ def audit(
             result.unexplored["experiments/"] = message
     with series_of_trials():
         for done, plan in enumerate(plans):
-            progress("audit", plan.experiment.origin.file, True)
-            earlier = _with_parents_services(system, plan, parent, changes.services, runtime)
+            options.progress("audit", plan.experiment.origin.file, True)
+            earlier = _with_parents_services(system, plan, parent, changes.services, options.runtime)
             explorer.search((system, plan), share=1 / (len(plans) - done), touched=touched, parent=earlier)
     return result
 

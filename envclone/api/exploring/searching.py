@@ -30,39 +30,25 @@ from envclone.trials.exploring.space import Outcome, Site
 DEFAULT_BUDGET = 300.0
 
 
-def explore(
-    root: Path,
-    experiment: Path,
-    *,
-    budget: float | None = None,
-    seed: int | None = None,
-    runtime: str | None = None,
-    consent: Consent = NO_CONSENT,
-    progress: Progress = lambda subject, text, done: None,
-    cancelled: Callable[[], bool] = lambda: False,
-    red: bool = True,
-    out: Path | None = None,
-) -> Exploration:
-    """Search for `budget` seconds, or until `cancelled`, and write each failure to a new file in `out`.
-
-    Without `red`, red faults are left untried whatever the policy says.
-    """
-    explorer = Explorer(root, Options(budget, seed, runtime, consent, progress, cancelled, red, out))
-    system, (plan,) = sound_project(root, [root / experiment], runtime)
-    explorer.search((system, plan))
-    return explorer.result
-
-
 @dataclass(frozen=True)
 class Options:
-    budget: float | None
-    seed: int | None
-    runtime: str | None
-    consent: Consent
-    progress: Progress
-    cancelled: Callable[[], bool]
-    red: bool
-    out: Path | None
+    budget: float | None = None
+    seed: int | None = None
+    runtime: str | None = None
+    consent: Consent = NO_CONSENT
+    progress: Progress = lambda subject, text, done: None
+    cancelled: Callable[[], bool] = lambda: False
+    red: bool = True
+    """Without it, red faults are left untried whatever the policy says."""
+    out: Path | None = None
+
+
+def explore(root: Path, experiment: Path, options: Options) -> Exploration:
+    """Search for `budget` seconds, or until `cancelled`, and write each failure to a new file in `out`."""
+    explorer = Explorer(root, options)
+    system, (plan,) = sound_project(root, [root / experiment], options.runtime)
+    explorer.search((system, plan))
+    return explorer.result
 
 
 class Explorer:

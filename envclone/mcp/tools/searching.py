@@ -146,12 +146,13 @@ def _explore(terms: Terms, given: ExploreArguments, call: Call) -> Explored:
     from envclone.api import exploring
 
     paths = [] if given.experiment is None else [experiment_in(terms.root, given.experiment)]
-    options: dict[str, Any] = {"budget": given.budget or DEFAULT_BUDGET, "seed": given.seed, "runtime": given.runtime}
-    options |= {"consent": terms.consent(None), "progress": call.progress, "red": False}
+    options = exploring.Options(
+        given.budget or DEFAULT_BUDGET, given.seed, given.runtime, terms.consent(None), call.progress, red=False
+    )
     if given.commit is not None:
-        found = exploring.audit(terms.root, given.commit, experiments=paths, **options)
+        found = exploring.audit(terms.root, given.commit, options, paths)
     elif paths:
-        found = exploring.explore(terms.root, paths[0], **options)
+        found = exploring.explore(terms.root, paths[0], options)
     else:
         raise InputError("give an `experiment` to explore, or a `commit` to audit")
     unshown = len(found.failures) - MOST_ROWS

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from envclone.api.exploring.searching import explore
+from envclone.api.exploring.searching import Options, explore
 from tests.ci.branches import outside_ci
 
 OBSERVE = {
@@ -133,8 +133,10 @@ def test_explore_finds_a_fault_that_changes_answers(project):
     found = explore(
         project.root,
         Path(file),
-        budget=600,
-        progress=lambda subject, text, done: told.append(text),
-        cancelled=lambda: bool(re.search("[1-9] confirmed", told[-1])),
+        Options(
+            budget=600,
+            progress=lambda subject, text, done: told.append(text),
+            cancelled=lambda: bool(re.search("[1-9] confirmed", told[-1])),
+        ),
     )
     assert "items diverged" in project.run("trial", found.failures[0].experiment, code=1).stdout
