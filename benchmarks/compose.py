@@ -80,17 +80,24 @@ def medians(cycles: dict[str, Callable[[], None]], rounds: int) -> dict[str, flo
     return {name: median(taken) for name, taken in times.items()}
 
 
-def main(project: Path = TEN, rounds: int = ROUNDS) -> None:
+def engine_for(services: dict[str, Any]) -> docker.APIClient | None:
+    """If there is none with their images, it says why. It also chooses the hub's image."""
     try:
         api = docker.APIClient(**docker.utils.kwargs_from_env())
     except docker.errors.DockerException as error:
         print(f"skipped: there is no Docker engine: {error}")
-        return
-    services = services_of(project)
+        return None
     if missing := {service["image"] for service in services.values() if not api.images(service["image"])}:
         print(f"skipped: the engine lacks {', '.join(sorted(missing))}; see scripts/make-images.sh")
-        return
+        return None
     os.environ.setdefault("ENVCLONE_HUB_IMAGE", services[FRONT]["image"])
+    return api
+
+
+def main(project: Path = TEN, rounds: int = ROUNDS) -> None:
+    services = services_of(project)
+    if (api := engine_for(services)) is None:
+        return
 
     cycles: dict[str, Callable[[], None]] = {
         "envclone": partial(by_envclone, project),

@@ -24,7 +24,7 @@ from urllib.parse import urlsplit
 import docker
 
 import envclone
-from benchmarks.compose import TEN, run, services_of
+from benchmarks.compose import TEN, engine_for, run, services_of
 from benchmarks.compose_program import find_compose, version_of
 from benchmarks.front import FRONT, PORT, ask_front
 from benchmarks.peers import outcome
@@ -133,16 +133,9 @@ def in_turns(
 
 
 def main(project: Path = TEN, rounds: int = ROUNDS) -> None:
-    try:
-        api = docker.APIClient(**docker.utils.kwargs_from_env())
-    except docker.errors.DockerException as error:
-        print(f"skipped: there is no Docker engine: {error}")
-        return
     services, count = services_of(project), int(os.environ.get("ENVCLONE_BENCH_CANDIDATES", CANDIDATES))
-    if missing := {service["image"] for service in services.values() if not api.images(service["image"])}:
-        print(f"skipped: the engine lacks {', '.join(sorted(missing))}; see scripts/make-images.sh")
+    if (api := engine_for(services)) is None:
         return
-    os.environ.setdefault("ENVCLONE_HUB_IMAGE", services[FRONT]["image"])
     more = count * TIMES_AS_MANY_STATELESS
     with TemporaryDirectory() as folder:
         fresh = write_project(project, Path(folder, "fresh"), [])
