@@ -3,6 +3,7 @@
 import signal
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -40,7 +41,7 @@ def _cpu_seconds(identity: str) -> float:
     return 0.0
 
 
-class Governor:
+class Governor(ABC):
     """Its methods block."""
 
     def __init__(self, family: Callable[[], Family]) -> None:
@@ -73,11 +74,11 @@ class Governor:
             self._found, self._searched = family.members(), (family, time.monotonic())
         return frozenset(self._found)
 
-    def _prepare(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _prepare(self) -> None: ...
 
-    def _govern(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _govern(self) -> None: ...
 
 
 class CpuGovernor(Governor):

@@ -1,6 +1,7 @@
 """Limits on CPU and memory. Where several overlap, the tightest holds."""
 
 import asyncio
+from abc import abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -52,11 +53,11 @@ class Limit(OnReplica):
             self._is_reached = self._count > before
         return self._is_reached
 
-    async def _impose(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    async def _impose(self) -> None: ...
 
-    async def _lift(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    async def _lift(self) -> None: ...
 
 
 class CpuLimit(Limit):

@@ -1,6 +1,7 @@
 """What all strains have in common."""
 
 import asyncio
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from typing import Protocol
 
@@ -31,7 +32,7 @@ class InForce(Protocol):
     async def end(self) -> None: ...
 
 
-class OnReplica:
+class OnReplica(ABC):
     """A replica that ends under it has not crashed, and is started again when it is lifted."""
 
     _harms_a_start = True
@@ -61,7 +62,7 @@ class OnReplica:
         await self._apply()
         self._is_applied = True
 
-    def interrupt(self) -> None:
+    def interrupt(self) -> None:  # noqa: B027
         """Most begin in a moment."""
 
     async def end(self) -> None:
@@ -88,8 +89,8 @@ class OnReplica:
             if replica.is_running and not replica.is_alive:
                 await asyncio.sleep(LOOK_EVERY)
 
-    async def _apply(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    async def _apply(self) -> None: ...
 
-    async def _undo(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    async def _undo(self) -> None: ...
