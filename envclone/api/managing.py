@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -55,7 +56,7 @@ class Manager:
     def collect(self) -> Removal:
         removed, problems = Registry(Home.of_user()).collect()
         try:
-            if self._context():
+            if self._context:
                 with self._cluster() as cluster:
                     removed += cluster.collect()
         except EnvcloneError as error:
@@ -75,7 +76,7 @@ class Manager:
         return own[0] if own else None
 
     def _elsewhere(self, *, everything: bool) -> list[CloneRecord]:
-        if not self._context():
+        if not self._context:
             return []
         try:
             with self._cluster() as cluster:
@@ -83,7 +84,7 @@ class Manager:
         except EnvcloneError as error:
             self._do_without_cluster(error)
             return []
-        name = None if everything or not self.project else self._settings()[0]
+        name = None if everything or not self.project else self._settings[0]
         return [record for record in records if name in (None, record.project)]
 
     def _do_without_cluster(self, error: EnvcloneError) -> None:
@@ -95,11 +96,12 @@ class Manager:
     def _cluster(self) -> "AbstractContextManager[InCluster]":
         from envclone.runtimes.kubernetes.locator import Locator
 
-        locator = Locator.of(str(self._context()), os.environ)
+        locator = Locator.of(str(self._context), os.environ)
         from envclone.clones.in_cluster import in_cluster
 
         return in_cluster(locator, Home.of_user())
 
+    @cached_property
     def _context(self) -> str | None:
         """Most projects name none, and should not pay for reading their settings."""
         if chosen_context() or not self.project:
@@ -108,8 +110,9 @@ class Manager:
             os.access(file, os.R_OK) and b"context" in file.read_bytes().replace(b"\0", b"")
             for file in settings_files(Path(self.project))
         )
-        return self._settings()[1] if is_named else None
+        return self._settings[1] if is_named else None
 
+    @cached_property
     def _settings(self) -> tuple[str, str | None]:
         """The project's name and context. Its clones can be removed whatever is wrong with its files."""
         from envclone.load.project import load_settings
