@@ -9,7 +9,7 @@ from envclone.graph.system import System
 from envclone.load.chosen_cluster import chosen_context
 from envclone.model.container import Container
 from envclone.model.errors import InputError, Problem
-from envclone.model.system_paths import is_system_path
+from envclone.model.system_paths import is_special, is_system_path
 
 KUBERNETES = "kubernetes"
 REFUSED_OPTIONS = ("pid", "uts", "userns_mode", "cgroup", "devices", "device_cgroup_rules", "gpus", "use_api_socket")
@@ -121,5 +121,4 @@ def _beyond_a_pod(container: Container) -> Iterator[tuple[str, tuple[str, ...]]]
 def _is_of_the_machine(source: Path) -> bool:
     """What no copy could stand in for. /dev/null becomes an empty file."""
     real = Path(os.path.realpath(source))
-    is_special = os.path.exists(real) and not os.path.isfile(real) and not os.path.isdir(real)  # noqa: PTH110, PTH112, PTH113
-    return str(real) != "/dev/null" and (is_special or is_system_path(real) or is_system_path(source))
+    return str(real) != "/dev/null" and (is_special(real) or is_system_path(real) or is_system_path(source))

@@ -78,6 +78,11 @@ class CloneFolder:
         return self.path.name
 
     @property
+    def home(self) -> Path:
+        """The real path of the state folder that it is in."""
+        return self.path.parent.parent.resolve()
+
+    @property
     def control_socket(self) -> Path:
         return self.path / "control"
 

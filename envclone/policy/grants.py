@@ -10,7 +10,7 @@ from envclone.graph.system import System
 from envclone.model.container import Container, Mount
 from envclone.model.enver import plain_name
 from envclone.model.errors import Location, Problem, in_file_order
-from envclone.model.system_paths import is_system_path
+from envclone.model.system_paths import is_special, is_system_path
 from envclone.policy.refusals import as_list, as_word
 
 ENGINE_SOCKETS = ("docker.sock", "docker.sock.raw", "docker.raw.sock", "podman.sock", "containerd.sock")
@@ -141,7 +141,6 @@ def _of_bind(mount: Mount, source: str, location: Location, inside: list[Path]) 
     shown = str(real) if any(Path(source).is_relative_to(folder) for folder in inside) else source
     is_system = not is_inside and is_system_path(real)
     sockets = _sockets_in(real) if mount.read_only or is_system else []  # A copy has none.
-    is_special = os.path.exists(real) and not os.path.isfile(real) and not os.path.isdir(real)  # noqa: PTH110, PTH112, PTH113
     is_engine = (
         not {real.name, Path(source).name}.isdisjoint(ENGINE_SOCKETS) or Path(mount.target).name == "docker.sock"
     )
@@ -150,9 +149,9 @@ def _of_bind(mount: Mount, source: str, location: Location, inside: list[Path]) 
     if is_engine:
         return
     if not is_inside:
-        unseals = is_special or is_system or bool(sockets)
+        unseals = is_special(real) or is_system or bool(sockets)
         yield Demand(f"mount:{shown}", f"{shown}, from outside the project", location, unseals)
-    elif is_special or sockets:
+    elif is_special(real) or sockets:
         yield Demand(f"mount:{shown}", f"{Path(shown, *sockets[:1])}, which leads to a program on the host", location)
 
 

@@ -32,7 +32,7 @@ class PodHandle(Handle):
         name: str,
         log: Path,
         make_pod: Callable[[], Awaitable[Pod]],
-        tool_image: Callable[[], Image],
+        tool_image: Image,
         tell: Callable[[str], None],
         secrets: Sequence[str],
     ) -> None:
@@ -58,7 +58,7 @@ class PodHandle(Handle):
         except BaseException:
             pod.discard()
             raise
-        self.start_seconds, self.minder = time.monotonic() - began, Minder(pod, self._tool_image(), self._note_killing)
+        self.start_seconds, self.minder = time.monotonic() - began, Minder(pod, self._tool_image, self._note_killing)
         self.append(b"")
         ending = shared(self._follow(pod))
         if any(self.limits.values()):

@@ -70,7 +70,7 @@ class ClusterSite(Site):
     ) -> None:
         """`secrets` is kept up to date by its owner."""
         self._namespace, self._grounds, self._settings, self._folder = namespace, grounds, settings, folder
-        self._secrets, self._home = secrets, folder.path.parent.parent.resolve()
+        self._secrets, self._home = secrets, folder.home
         self._pods, self._objects = Pods(namespace, settings.schedule_within, self._forget_image), Objects(namespace)
         self._take(plan, containers)
         subnets = {
@@ -130,9 +130,7 @@ class ClusterSite(Site):
         user = await errands.numbers_of(self._pods, image, written) if written else None
         name = valid_name(service if plan.replicas == 1 else f"{service}/{number}")
         make_pod = partial(self._make_pod, service, number, name, image, user, mounted)
-        handle = PodHandle(
-            name, self._folder.log(service, number), make_pod, lambda: self._hub_image, tell, self._secrets
-        )
+        handle = PodHandle(name, self._folder.log(service, number), make_pod, self._hub_image, tell, self._secrets)
         places = next((each.replicas for each in self._layout.members if each.name == member), None)
         address = next(iter(places[number - 1].values())) if places else None
         body = partial(PodBody, handle, mounted)

@@ -21,7 +21,6 @@ from envclone.runtimes.kubernetes.depot import STORE, VOLUME, Depot
 from envclone.runtimes.kubernetes.objects import Objects
 from envclone.runtimes.kubernetes.pieces import Use
 from envclone.runtimes.kubernetes.pods import Pod, Pods
-from envclone.runtimes.protocol import StartError
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,7 @@ class Storage:
     async def mounted(self, service: str, number: int, image: Image) -> Mounted:
         """Raises StartError and OSError."""
         container, found = self._containers[service], Mounted()
-        self._check_sources(container)
+        packing.require_sources(container)
         volumes = list(image.config.get("Volumes") or ())
         uses = list(pieces.uses(service, number, container, self._copies, self._plan.project, volumes))
         for use in uses:
@@ -116,13 +115,6 @@ class Storage:
 
     def check_state(self, state: Path) -> None:
         packing.check_state(state, self._copies, self._plan.project, self._home)
-
-    def _check_sources(self, container: Container) -> None:
-        packing.require_payloads(container)
-        for mount in container.mounts:
-            is_needed = mount.kind == "bind" and not mount.options.get("create_host_path")
-            if is_needed and not sources.exists(sources.real_source(mount)):
-                raise StartError(f"mounts {mount.source}, which does not exist")
 
     async def _add_file(self, found: Mounted, payload: Payload) -> None:
         content = {"file": packing.content_of(payload)}

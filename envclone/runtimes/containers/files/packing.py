@@ -1,15 +1,15 @@
 """The archive that fills a volume: with the user's files, a secret, or nothing."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 
-from envclone.model.container import Container, Payload
+from envclone.model.container import Container, Mount, Payload
 from envclone.model.errors import InputError, Problem
 from envclone.runtimes.containers.files import archive, edits, saved
 from envclone.runtimes.containers.files.archive import LONE_FILE, TOP
-from envclone.runtimes.containers.files.sources import Copy, exists
+from envclone.runtimes.containers.files.sources import Copy, exists, real_source
 from envclone.runtimes.protocol import StartError
 
 PAYLOAD_MODE = 0o444
@@ -68,11 +68,16 @@ def mode_of(payload: Payload) -> int:
     return PAYLOAD_MODE if payload.mode is None else payload.mode
 
 
-def require_payloads(container: Container) -> None:
+def require_sources(container: Container, stays: Callable[[Mount], bool] = lambda mount: False) -> None:
+    """A mount that `stays` is the engine's to find."""
     for payload in container.payloads:
         if payload.file and not exists(payload.file):
             kind = "secret" if payload.is_secret else "config"
             raise StartError(f"needs the file {payload.file} for the {kind} {payload.name!r}, but it does not exist")
+    for mount in container.mounts:
+        is_needed = mount.kind == "bind" and not mount.options.get("create_host_path")
+        if is_needed and not stays(mount) and not exists(real_source(mount)):
+            raise StartError(f"mounts {mount.source}, which does not exist")
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from envclone.model.container import Container, Mount, Payload
-from envclone.model.system_paths import is_system_path
+from envclone.model.system_paths import is_special, is_system_path
 from envclone.runtimes.docker.endpoint import SYSTEM_SOCKET
 
 
@@ -43,7 +43,7 @@ def is_file(path: Path) -> bool:
 def is_of_the_system(mount: Mount, project: Path) -> bool:
     """Whether it is something that a copy could not stand in for."""
     source = real_source(mount)
-    if os.path.exists(source) and not (is_file(source) or source.is_dir()):  # noqa: PTH110
+    if is_special(source):
         return True
     is_projects = source.is_relative_to(os.path.realpath(project))
     return not is_projects and any(map(is_system_path, (source, Path(mount.source or ""))))

@@ -45,7 +45,7 @@ class Copier:
 
     def copy(self, copy: Copy, project: Path, saved: SavedVolume | None, image: Image) -> Stored:
         key = f"copy-{copy.root.name[:20]}-{hashlib.sha256(os.fsencode(copy.root)).hexdigest()[:8]}"
-        given = edits.source_digests(copy, project, self._state) if copy.is_written else {}
+        given = edits.source_digests(copy, project, self.folder.home) if copy.is_written else {}
         if saved is None:
             return replace(self._copy(copy, key, image), given=given)
         with packing.reading():
@@ -70,10 +70,10 @@ class Copier:
         try:
             # A rootless engine shows the user's files as root's, and may have no id for the user at all.
             self.volumes.fill(
-                volume, packing.of_copy(copy, self._state, as_root=self.volumes.engine.is_rootless), image
+                volume, packing.of_copy(copy, self.folder.home, as_root=self.volumes.engine.is_rootless), image
             )
         except archive.UnreadableError as error:
-            has_state = self._state.is_relative_to(copy.root)
+            has_state = self.folder.home.is_relative_to(copy.root)
             if not (error.is_forbidden and self.volumes.engine.endpoint.is_local) or copy.is_file or has_state:
                 raise StartError(f"could not get a copy of {error}") from None
             self.volumes.fill_from_host(volume, copy.root, image)
@@ -115,7 +115,3 @@ class Copier:
         files = self.folder.path / FILES
         files.mkdir(mode=0o700, exist_ok=True)
         return files / f"{self.volumes.renewal}-{key}"
-
-    @property
-    def _state(self) -> Path:
-        return self.folder.path.parent.parent.resolve()

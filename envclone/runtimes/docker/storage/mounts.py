@@ -35,7 +35,7 @@ class Storage:
         """The clone's state by its keys in a state folder, but for the volumes that the engine names."""
         self.unsaved: defaultdict[str, dict[str, None]] = defaultdict(dict)
         """By service: the keys of what it mounts that the plan's state lacks."""
-        self._copier, self._home = Copier(self._volumes, folder), folder.path.parent.parent.resolve()
+        self._copier, self._home = Copier(self._volumes, folder), folder.home
         # Even a live clone must not write to the cache of commits.
         copied = {
             s.name: containers[s.name] for s in plan.services if s.name in containers and (s.enver or not plan.live)
@@ -46,7 +46,7 @@ class Storage:
     async def settings(self, service: str, number: int, image: Image) -> dict[str, Any]:
         """Keys of the engine's HostConfig. Raises StartError, and the engine's errors."""
         container = self._containers[service]
-        self._check_sources(container)
+        packing.require_sources(container, self._stays)
         wanted = list({posixpath.normpath(mount.target): mount for mount in sources.mounts_of(container)}.values())
         wanted += self._written_inside(wanted)
         legacy = [mount for mount in wanted if self._needs_legacy_bind(mount)]
@@ -97,13 +97,6 @@ class Storage:
         if self._plan.state and key not in self._saved:
             self.unsaved[service][key] = None
         return self._saved.get(key)
-
-    def _check_sources(self, container: Container) -> None:
-        packing.require_payloads(container)
-        for mount in container.mounts:
-            is_needed = mount.kind == "bind" and not mount.options.get("create_host_path")
-            if is_needed and not self._stays(mount) and not sources.exists(sources.real_source(mount)):
-                raise StartError(f"mounts {mount.source}, which does not exist")
 
     def _stays(self, mount: Mount) -> bool:
         is_socket = engine_socket(mount, self._engine.endpoint) is not None
