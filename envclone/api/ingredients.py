@@ -8,9 +8,9 @@ from pathlib import Path
 from envclone.graph.containers import container_of
 from envclone.graph.system import System
 from envclone.load.layout import file_and_fragment
-from envclone.load.project import PYTHON_MODEL
 from envclone.model.container import Build
 from envclone.model.contract import Contract
+from envclone.model.references import PYTHON_MODEL
 
 
 def ingredients(contract: Contract, system: System) -> set[Path]:

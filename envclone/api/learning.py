@@ -24,9 +24,9 @@ from envclone.graph.plan import Edge
 from envclone.graph.schemas import Named, Schemas
 from envclone.graph.system import System
 from envclone.hub.watch.operations import SeenOperation, SeenOperations, path_shape
-from envclone.load.project import PYTHON_MODEL
 from envclone.model.errors import InputError
 from envclone.model.product import Use
+from envclone.model.references import PYTHON_MODEL
 
 MOST_LISTED = 10
 SUBSET = """\

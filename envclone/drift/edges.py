@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from envclone.drift.names import Names
 from envclone.drift.production import Production, Service
 from envclone.drift.tally import Tally
-from envclone.graph.plan import AWS, WORKLOAD
+from envclone.graph.plan import AWS, WORKLOAD, service_of
 from envclone.graph.system import System
 from envclone.graph.wires import all_wires
 from envclone.load.addresses import HOST_VARIABLE, NAME, addresses_in
@@ -60,7 +60,7 @@ def compare_edges(system: System, real: set[Pair], present: set[str], tally: Tal
     to_aws = [wire for wire in wires if wire.protocol == "aws" and wire.caller != WORKLOAD]
     implied = {(plain_name(wire.caller), wire.callee) for wire in to_aws}
     unwritten = {name for name, contract in system.contracts.items() if not contract.is_written}
-    open_ = {(wire.caller.strip('"'), wire.owner.strip('"')) for wire in wires if wire.is_open}
+    open_ = {(service_of(wire.caller), service_of(wire.owner)) for wire in wires if wire.is_open}
     for edge in sorted(real):
         subject = " -> ".join(edge)
         if edge in stated or edge in implied:

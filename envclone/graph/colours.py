@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from envclone.faults.kill import Kill
-from envclone.graph.plan import AWS, WORKLOAD, FaultPlan
+from envclone.graph.plan import AWS, WORKLOAD, FaultPlan, service_of
 from envclone.graph.storage import stores_data
 from envclone.graph.system import System
 from envclone.graph.versions import whole_name
@@ -53,12 +53,12 @@ def faulted(faults: Iterable[FaultPlan]) -> list[str]:
 
 def _services(fault: FaultPlan) -> set[str]:
     if not fault.instances and not fault.edges:  # The secret of a service that starts nothing is rotated.
-        return {fault.target.strip('"')}
+        return {service_of(fault.target)}
     names = {name for name, _ in fault.instances}
     for caller, callee in fault.edges:
         # AWS is no service, so there it is the caller that is broken.
         name = callee.rpartition(".")[0] if callee != AWS else AWS if caller == WORKLOAD else caller
-        names.add(name.strip('"'))
+        names.add(service_of(name))
     return names
 
 
@@ -89,5 +89,5 @@ def _places(fault: FaultPlan) -> list[list[Replica]]:
     places = [[instance] for instance in fault.instances]
     for strand in fault.strands:
         ends = ((strand.edge[0], strand.caller), (strand.edge[1].rpartition(".")[0], strand.callee))
-        places.append([(name.strip('"'), number) for name, number in ends if number])
+        places.append([(service_of(name), number) for name, number in ends if number])
     return places or [[]]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from envclone.graph.plan import AWS, WORKLOAD, Edge
+from envclone.graph.plan import AWS, WORKLOAD, Edge, service_of
 
 if TYPE_CHECKING:
     from envclone.graph.system import System
@@ -21,7 +21,7 @@ class Observation:
 def observations(calls: Mapping[Edge, int]) -> list[Observation]:
     """Between services. What came from outside the clone, and AWS calls that name no resource, are left out."""
     return sorted(
-        Observation(caller.strip('"'), producer.strip('"'), product, count)
+        Observation(service_of(caller), service_of(producer), product, count)
         for (caller, callee), count in calls.items()
         if count and caller not in (WORKLOAD, AWS)
         for producer, _, product in [callee.rpartition(".")]

@@ -38,6 +38,11 @@ def edge_name(service: str) -> str:
     return f'"{service}"' if service in RESERVED_WORDS else service
 
 
+def service_of(name: str) -> str:
+    """The reverse of `edge_name`."""
+    return name.strip('"')
+
+
 def data_folder_of(owner: str, viewer: str) -> str:
     """Where a container finds the ${self.data} of a service whose value names it."""
     return DATA_FOLDER if owner == viewer else f"{DATA_FOLDER}-of/{owner}"

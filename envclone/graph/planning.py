@@ -16,7 +16,7 @@ from envclone.model.contract import Contract
 from envclone.model.enver import host_name
 from envclone.model.errors import InputError, Location, Problem
 from envclone.model.product import NAME_ARGUMENTS, Product
-from envclone.model.references import references_in
+from envclone.model.references import references_in, unset_variable
 from envclone.model.run import SetupStep
 from envclone.model.suggest import suggest
 
@@ -36,7 +36,7 @@ def plan_clone(
             if (variable := name.removeprefix("env.")) in environment:
                 caller_env[variable] = environment[variable]
             else:
-                problems.append(Problem("unset-variable", f"${{{name}}}: {variable} is not set here", location))
+                problems.append(unset_variable(variable, location))
     if problems:
         raise InputError(*problems)
     services = tuple(as_stack(_plan_service(c, whole, part, environment), c, part) for c in part.contracts.values())

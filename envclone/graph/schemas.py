@@ -12,8 +12,8 @@ from envclone.compat.python_model import ModelReader, ModelSource
 from envclone.compat.side import Side, split_fragment
 from envclone.graph.system import Link, System
 from envclone.load.layout import shown_path
-from envclone.load.project import PYTHON_MODEL
 from envclone.model.errors import InputError, Location
+from envclone.model.references import PYTHON_MODEL
 from envclone.model.source import Source
 
 MOST_KEPT = 256

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from envclone.faults.rotate import Rotate
 from envclone.faults.service import Damage, FillDisk, LimitCpu, LimitMemory, RunCommand, strain_of
 from envclone.graph.containers import container_of
-from envclone.graph.plan import DATA_FOLDER, FaultPlan
+from envclone.graph.plan import DATA_FOLDER, FaultPlan, service_of
 from envclone.graph.planning import wired_environment
 from envclone.graph.referents import find_referent
 from envclone.graph.system import System
@@ -30,7 +30,7 @@ READ_AT_FIRST_START = (
 
 def on_services(plan: FaultPlan, target: Target, system: System, instances: Callable[[], Instances]) -> FaultPlan:
     """Raises ValueError with the remedy."""
-    owner = system.contracts.get(plan.target.strip('"'))
+    owner = system.contracts.get(service_of(plan.target))
     if isinstance(plan.fault, Rotate) and owner and not owner.run and not owner.stack:
         return dataclasses.replace(plan, fault=_rotation(plan.fault, owner, system))
     plan = dataclasses.replace(plan, instances=instances())

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from envclone.faults.rule import Strand
+from envclone.graph.plan import service_of
 from envclone.graph.system import System
 from envclone.graph.wires import Wire
 from envclone.model.target import End
@@ -29,7 +30,7 @@ def to_replicas(callee: End, wires: list[Wire]) -> list[Wire]:
 def _calling_replica(service: str, end: End, system: System) -> int | None:
     if end.replica is None or _replicas_of(service, end, system) == 1:
         return None
-    if not system.in_container(service.strip('"')):
+    if not system.in_container(service_of(service)):
         remedy = ", or use `--runtime docker`" if system.runtime == "process" else ""
         raise ValueError(
             f"the replicas of {service!r} are processes, whose calls the hub cannot tell apart; "
@@ -39,7 +40,7 @@ def _calling_replica(service: str, end: End, system: System) -> int | None:
 
 
 def _replicas_of(service: str, end: End, system: System) -> int:
-    run = system.contracts[service.strip('"')].run
+    run = system.contracts[service_of(service)].run
     if run is None or not run.replicas:
         raise ValueError(f"{service!r} has no replicas; write {end.name!r} in place of '{end}'")
     if not 1 <= (end.replica or 0) <= run.replicas:

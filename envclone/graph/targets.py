@@ -5,7 +5,7 @@ import dataclasses
 from envclone.faults.rule import Match, Strand
 from envclone.graph.aws_operations import check_aws_operation
 from envclone.graph.colours import fault_colour
-from envclone.graph.plan import AWS, WORKLOAD, Edge, FaultPlan, edge_name
+from envclone.graph.plan import AWS, WORKLOAD, Edge, FaultPlan, edge_name, service_of
 from envclone.graph.speaking import readable_wires
 from envclone.graph.strains import on_services
 from envclone.graph.strands import strands_of, to_replicas
@@ -80,7 +80,7 @@ def edges_of(target: Target, system: System) -> frozenset[Edge]:
 
     def callees(wire: Wire) -> list[str]:
         # In a count, `db.*` is the ports that go by a number, since a name may also be a resource's.
-        ports = system.contracts[wire.owner.strip('"')].ports if wire.is_open else ()
+        ports = system.contracts[service_of(wire.owner)].ports if wire.is_open else ()
         return resources if wire.callee == AWS else [wire.callee, *(f"{wire.owner}.{key}" for key in ports)]
 
     return frozenset((wire.caller, callee) for wire in _wires_of(target, system) for callee in callees(wire))
@@ -88,11 +88,11 @@ def edges_of(target: Target, system: System) -> frozenset[Edge]:
 
 def _found_by_name(wires: list[Wire], kind: str, system: System) -> list[Wire]:
     for wire in wires:
-        if wire.caller == WORKLOAD or not system.in_container(wire.caller.strip('"')):
+        if wire.caller == WORKLOAD or not system.in_container(service_of(wire.caller)):
             remedy = "; use `--runtime docker`" if system.runtime == "process" and wire.caller != WORKLOAD else ""
             problem = f"{wire.caller} is not a container and looks up no names, so {kind} cannot act on it{remedy}"
             raise InvalidKeyError("kind", problem)
-        compose = system.contracts[wire.caller.strip('"')].compose
+        compose = system.contracts[service_of(wire.caller)].compose
         if compose and any(place.external for place in compose.networks.values()):
             problem = f"{wire.caller} is on an external network and has the clone's names in /etc/hosts"
             raise InvalidKeyError("kind", f"{problem}, so {kind} cannot act on it")
@@ -105,7 +105,7 @@ def _instances(target: Target, kind: str, system: System) -> tuple[tuple[str, in
     end = whole_name(target.subject, system)
     if target.callee is not None:
         raise ValueError(f"{kind} acts on a service, not on an edge; write a target such as `{target.callee}`")
-    names = [name.strip('"') for name in _services(end, system, ())]
+    names = [service_of(name) for name in _services(end, system, ())]
     if stack := next((name for name in names if system.contracts[name].stack), None):
         raise ValueError(f"{stack!r} is a stack, with no one process to {kind}; aim at an edge: `any -> {stack}`")
     running = {n: run.replicas for n in names if (run := system.contracts[n].run) and not run.job and run.replicas}
@@ -168,7 +168,7 @@ def _wires_of(target: Target, system: System) -> list[Wire]:
             raise ValueError(
                 f"{link.callee} is a value, and no traffic crosses it; aim at `{subject} -> {link.producer}`"
             )
-    if hindrance := _hindrance(subject.name.strip('"'), callee.name.strip('"'), system):
+    if hindrance := _hindrance(service_of(subject.name), service_of(callee.name), system):
         raise ValueError(hindrance)
     choices = {f"{wire.caller} -> {wire.owner}" for wire in all_wires(system) if wire.caller != wire.owner}
     if (turned := f"{callee.name} -> {subject.name}") in choices:
@@ -181,7 +181,7 @@ def _wires_of(target: Target, system: System) -> list[Wire]:
 def _refuse_guests(end: End, system: System) -> None:
     """A fault on one would miss some of its traffic, and still fire."""
     names = _services(end, system, ()) if end.label_value else [end.name, end.name.rpartition(".")[0]]
-    for name in (name.strip('"') for name in names):
+    for name in (service_of(name) for name in names):
         if (holder := holder_of(name, system)) and edge_name(holder) not in names:
             raise ValueError(
                 f"{name!r} uses the network of {holder!r}, so its traffic is that service's; "
@@ -209,7 +209,7 @@ def _to_product(product: str, wires: list[Wire], system: System) -> list[Wire]:
     """The declared wires to it, and the open ones narrowed to it."""
     owner, _, key = product.rpartition(".")
     declared = [wire for wire in wires if wire.callee == product]
-    contract = system.contracts.get(owner.strip('"'))
+    contract = system.contracts.get(service_of(owner))
     if contract and key not in contract.provides:
         key = next((name for name in contract.ports if str(contract.provides[name].port) == key), key)
     protocol = contract and (contract.protocol_of(key) if key in contract.provides else "auto")

@@ -1,7 +1,6 @@
 """A project's settings and contracts into one Definition."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
@@ -15,11 +14,9 @@ from envclone.model.container import ComposeProject
 from envclone.model.contract import Contract
 from envclone.model.definition import Definition
 from envclone.model.errors import Location, Problem
-from envclone.model.references import RESERVED_WORDS
+from envclone.model.references import PYTHON_MODEL, RESERVED_WORDS
 from envclone.model.settings import Settings
 from envclone.model.suggest import suggest
-
-PYTHON_MODEL = re.compile(r"[\w.]+:[\w.]+")
 
 
 def load_definition(

@@ -13,6 +13,11 @@ HOST_GATEWAY = "host-gateway"
 Condition = Literal["service_started", "service_healthy", "service_completed_successfully"]
 
 
+def named_service(value: object) -> str | None:
+    """The NAME of `service:NAME`, as `network_mode`, `pid`, `ipc` and a build's contexts write it."""
+    return value.removeprefix("service:") if isinstance(value, str) and value.startswith("service:") else None
+
+
 @dataclass(frozen=True)
 class Payload:
     """A secret or a config: a file of the user's, or text."""
@@ -167,14 +172,13 @@ class Container:
     @property
     def shares_network_of(self) -> str | None:
         """The service whose addresses and ports are also its own."""
-        kind, _, service = (self.network_mode or "").partition(":")
-        return service if kind == "service" else None
+        return named_service(self.network_mode)
 
     @property
     def hosts(self) -> set[str]:
         """The services whose network, volumes or other namespaces it shares, and so cannot run without."""
         modes = (self.network_mode or "", self.options.get("pid", ""), self.options.get("ipc", ""))
-        namespaces = {mode.removeprefix("service:") for mode in modes if mode.startswith("service:")}
+        namespaces = {service for mode in modes if (service := named_service(mode))}
         return namespaces | {source for source, _ in self.volumes_from if not source.startswith("container:")}
 
     @property

@@ -3,9 +3,13 @@
 import re
 from collections.abc import Callable, Iterator
 
+from envclone.model.errors import Location, Problem
+
 RESERVED_WORDS = ("any", "aws", "workload", "self", "env", "item", "saved")
 # An item's field may be a spreadsheet column, with spaces in its name.
 REFERENCE = re.compile(r"(\$?)\$\{(item\.[^{}$\n]+|[\w-]+(?:\.[\w-]+)+|[\w.-]+@[\w./-]+\.[\w-]+)\}")
+# In place of a schema's file: `shop.models:Order`.
+PYTHON_MODEL = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 NEEDS_NO_QUOTES = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
 SHELLS = ("sh", "bash", "dash", "zsh", "ash", "ksh")
 SCRIPT_OPTION = re.compile("-[a-z]*c[a-z]*")
@@ -22,6 +26,10 @@ def references_in(value: object) -> Iterator[str]:
     elif isinstance(value, dict | list | tuple):
         for part in value.values() if isinstance(value, dict) else value:
             yield from references_in(part)
+
+
+def unset_variable(name: str, location: Location | None = None) -> Problem:
+    return Problem("unset-variable", f"${{env.{name}}}: {name} is not set here", location)
 
 
 def differs_by_clone(value: object) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from envclone.graph.colours import faulted
+from envclone.graph.plan import service_of
 from envclone.model.enver import plain_name
 from envclone.model.units import show_duration
 from envclone.policy.attempt import Attempt
@@ -45,7 +46,7 @@ def affected_services(attempt: Attempt) -> list[Affected]:
 
     system, broken = attempt.constellation, faulted(attempt.faults)
     # A Compose file need not state the edge that a fault names.
-    callers = {caller.strip('"') for f in attempt.faults if not f.target.startswith("any ") for caller, _ in f.edges}
+    callers = {service_of(caller) for f in attempt.faults if not f.target.startswith("any ") for caller, _ in f.edges}
     starts = {name for name in system.contracts if plain_name(name) in broken or name in callers}
     names = starts.union(*(nx.ancestors(system.graph, name) for name in starts)) & system.contracts.keys()
     return [Affected(name, system.contracts[name].owner, plain_name(name) in broken) for name in sorted(names)]

@@ -5,6 +5,7 @@ from typing import Any
 
 from envclone.graph.drawing import Sketch
 from envclone.graph.observed import Observation
+from envclone.graph.plan import service_of
 from envclone.report.tables import counted
 
 Pair = tuple[str, str]
@@ -35,7 +36,7 @@ def observed_json(
         }
         for (consumer, producer), on_edge in _by_edge(seen).items()
     ]
-    kept_from = [{"consumer": caller.strip('"'), "host": host, "port": port} for caller, host, port in refused]
+    kept_from = [{"consumer": service_of(caller), "host": host, "port": port} for caller, host, port in refused]
     return {"envers": list(services), "edges": edges, "refused": kept_from}
 
 

@@ -7,7 +7,7 @@ from envclone.graph.cloud_plan import CloudPlan
 from envclone.graph.clouds import plan_cloud
 from envclone.graph.edge_profiles import in_force
 from envclone.graph.mocks import imitation
-from envclone.graph.plan import AWS, FaultPlan
+from envclone.graph.plan import AWS, FaultPlan, service_of
 from envclone.graph.system import System
 from envclone.load.addresses import mentions
 from envclone.model.contract import Contract
@@ -47,9 +47,9 @@ def _hit(fault: FaultPlan, state: FaultState, system: System) -> set[str | None]
 
 def _answerer(callee: str, system: System) -> str | None:
     owner, _, key = callee.rpartition(".")
-    contract = system.contracts.get(owner.strip('"'))
+    contract = system.contracts.get(service_of(owner))
     is_resource = contract and key in contract.provides and contract.provides[key].aws
-    return None if callee == AWS or is_resource else owner.strip('"')
+    return None if callee == AWS or is_resource else service_of(owner)
 
 
 def _emulator(cloud: CloudPlan) -> str:

@@ -5,11 +5,9 @@ from graphlib import CycleError, TopologicalSorter
 
 from envclone.load.compose.findings import Findings
 from envclone.load.compose.node import Node
-from envclone.model.container import Container, Dependency
+from envclone.model.container import Container, Dependency, named_service
 from envclone.model.errors import Location
 from envclone.model.suggest import suggest
-
-SERVICE_PREFIX = "service:"
 
 
 def dependencies_of(service: Node) -> dict[str, Dependency]:
@@ -27,8 +25,8 @@ def _implied(service: Node) -> Iterator[tuple[str, Location]]:
         if not node.value.startswith("container:"):
             yield node.value.partition(":")[0], node.location
     for node in map(service.child, ("network_mode", "ipc", "pid", "uts")):
-        if node.value and node.value.startswith(SERVICE_PREFIX):
-            yield node.value.removeprefix(SERVICE_PREFIX), node.location
+        if (lender := named_service(node.value)) is not None:
+            yield lender, node.location
 
 
 def check_between(
@@ -47,10 +45,10 @@ def check_between(
                 message = f"{name!r} depends on {other!r}, which is not a service; {suggest(other, services)}"
                 findings.refuse("unknown-service", message, dependency.location)
         for context in container.build.contexts.values() if container.build else ():
-            if isinstance(context, str) and context.startswith(SERVICE_PREFIX):
+            if (base := named_service(context)) is not None:
                 built = [other for other in services if services[other].build]
-                if (other := context.removeprefix(SERVICE_PREFIX)) not in built:
-                    message = f"{name!r} builds on {other!r}, which is no service with a build; {suggest(other, built)}"
+                if base not in built:
+                    message = f"{name!r} builds on {base!r}, which is no service with a build; {suggest(base, built)}"
                     findings.refuse("unknown-service", message, container.at("build"))
         if container.container_name and (owner := owners.setdefault(container.container_name, name)) != name:
             message = f"{name!r} has the same container_name as {owner!r}: {container.container_name!r}"

@@ -5,6 +5,7 @@ import re
 from envclone.load.compose.node import Node, record
 from envclone.load.compose.shapes import Scope, Shape, conform, list_of, mapping_of, section
 from envclone.load.compose.values import boolean, host_path, not_a, pairs, text, whole
+from envclone.model.container import named_service
 
 NAME = re.compile(r"[a-zA-Z0-9._-]+")
 REMOTE = re.compile(r"[a-z][a-z0-9+.-]*://|git@|github\.com/")
@@ -39,7 +40,7 @@ def names_or(long: Shape, **implied: object) -> Shape:
 
 
 def build_context(node: Node, scope: Scope) -> Node:
-    is_path = not REMOTE.match(text(node, scope).value) and not node.value.startswith("service:")
+    is_path = not REMOTE.match(text(node, scope).value) and named_service(node.value) is None
     return host_path(node, scope) if is_path else node
 
 

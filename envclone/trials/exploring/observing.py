@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from envclone.graph.plan import AWS, NOT_HTTP, WORKLOAD, Edge, edge_name
+from envclone.graph.plan import AWS, NOT_HTTP, WORKLOAD, Edge, edge_name, service_of
 from envclone.graph.system import System
 from envclone.graph.targets import plan_fault
 from envclone.graph.wires import all_wires
@@ -45,7 +45,7 @@ def _edges_in_use(evidence: Evidence, system: System) -> Iterator[Site]:
     for edge, total in evidence.calls_at_end.items():
         site = _site(edge, wires, system)
         during = total - evidence.calls_at_start.get(edge, 0)
-        caller = system.contracts.get(edge[0].strip('"'))
+        caller = system.contracts.get(service_of(edge[0]))
         # The hub may count only connections, and a pool opens those before the workload.
         may_be_open = site.protocol not in ("http", "aws") and not (caller and caller.is_job)
         if edge[0] not in (WORKLOAD, AWS) and (total if may_be_open else during):
@@ -62,7 +62,7 @@ def _site(edge: Edge, wires: Mapping[Edge, str], system: System) -> Site:
     """It names the product only where the caller has a choice of them."""
     caller, callee = edge
     owner, _, key = callee.rpartition(".")
-    contract = system.contracts.get(owner.strip('"'))
+    contract = system.contracts.get(service_of(owner))
     declared = contract.protocol_of(key) if contract and key in contract.provides else None
     protocol = wires.get(edge) or declared or "auto"
     product = contract.provides.get(key) if contract else None
@@ -70,7 +70,7 @@ def _site(edge: Edge, wires: Mapping[Edge, str], system: System) -> Site:
         protocol = "tcp"  # Compose names no protocols, and to find one out costs a trial.
     choices = {other for user, other in wires if user == caller and other.rpartition(".")[0] == owner}
     is_only = contract and protocol != "aws" and choices <= {callee} and contract.ports.keys() == {key}
-    ends = frozenset(plain_name(name.strip('"')) for name in (caller, owner) if name)
+    ends = frozenset(plain_name(service_of(name)) for name in (caller, owner) if name)
     is_real = bool(contract and contract.external and contract.external.mode != "replay")
     return Site(f"{caller} -> {owner if is_only else callee}", protocol, ends, is_third_party=is_real)
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from envclone.compat.exchange import HttpReply
 from envclone.compat.limits import Undecided
-from envclone.graph.plan import AWS, WORKLOAD, Edge
+from envclone.graph.plan import AWS, WORKLOAD, Edge, service_of
 from envclone.graph.planning import plan_resources
 from envclone.hub.aws.calls import Dialect, recognise
 from envclone.hub.aws.resources import products_named
@@ -107,7 +107,7 @@ class Auditor:
 
     def _may_be_cut_short(self, record: Record, reply: HttpReply) -> bool:
         """A body that runs until the connection closes looks whole even when a fault ended its sender."""
-        if record.edge[1].rpartition(".")[0].strip('"') not in self._ended_by_faults:
+        if service_of(record.edge[1].rpartition(".")[0]) not in self._ended_by_faults:
             return False
         if reply.body is None:
             return record.reply_fate is Fate.BROKEN_OFF
@@ -125,7 +125,7 @@ class Auditor:
             raise Undecided("a call was in AWS's CBOR protocol")
         for product in products_named(call, self._resources)[:1]:
             edge = (record.edge[0], product)
-            is_owner = edge[0].strip('"') == product.rpartition(".")[0]
+            is_owner = service_of(edge[0]) == product.rpartition(".")[0]
             duties = self._duties.on(edge)
             writers = next((duty for key in ("sends", "schema") for duty in duties if duty.key == key), None)
             for message in messages_in(call):
@@ -157,7 +157,7 @@ class Auditor:
         if case.problems:
             findings.violating += count
             producer, _, product = edge[1].rpartition(".")
-            names = (edge[0].strip('"'), producer.strip('"'), product, self._safe(operation)[:LONGEST_OPERATION])
+            names = (service_of(edge[0]), service_of(producer), product, self._safe(operation)[:LONGEST_OPERATION])
             for part, problem in case.problems:
                 findings.note_violation(Violation(*names, part, self._safe(problem), count))
         elif case.doubt:

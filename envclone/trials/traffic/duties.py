@@ -10,9 +10,9 @@ from envclone.graph.plan import AWS, Edge, edge_name
 from envclone.graph.schemas import Named, Schemas
 from envclone.graph.system import Link
 from envclone.hub.watch.records import ANYONE
-from envclone.load.project import PYTHON_MODEL
 from envclone.model.errors import InputError
 from envclone.model.product import MESSAGE_KINDS
+from envclone.model.references import PYTHON_MODEL
 
 Key = Literal["schema", "expects", "sends"]
 HTTP_FORMATS = ("json-schema", "openapi")

@@ -9,7 +9,7 @@ from envclone.clones.keeper.strains.limits import CpuLimit, MemoryLimit
 from envclone.clones.keeper.strains.rotation import Rotation
 from envclone.clones.keeper.strains.strain import InForce
 from envclone.faults.service import Damage, FillDisk, LimitCpu, LimitMemory, RenewSecret, RunCommand, Strain
-from envclone.graph.plan import FaultPlan
+from envclone.graph.plan import FaultPlan, service_of
 
 if TYPE_CHECKING:
     from envclone.clones.keeper.fleet import Fleet
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def strains_of(strain: Strain, plan: FaultPlan, seed: str, fleet: "Fleet") -> Sequence[InForce]:
     if isinstance(strain, RenewSecret):
-        owners = dict.fromkeys(name for name, _ in plan.instances) or [plan.target.strip('"')]
+        owners = dict.fromkeys(name for name, _ in plan.instances) or [service_of(plan.target)]
         return [Rotation(strain, owner, fleet) for owner in owners]
     kind, fault = plan.kind, object()
 

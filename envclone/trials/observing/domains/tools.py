@@ -8,7 +8,7 @@ from functools import lru_cache
 from statistics import fmean
 from typing import Any, NoReturn
 
-from envclone.graph.plan import WORKLOAD, Edge
+from envclone.graph.plan import WORKLOAD, Edge, service_of
 from envclone.model.observe_sources import PollSource
 from envclone.trials.observing import tool_calls
 from envclone.trials.observing.canaries import Canaries
@@ -95,7 +95,7 @@ def fabricated_response_rate(seen: Readings) -> Measured:
 def _names(seen: Readings) -> Iterator[Any]:
     """Of the services and tools that were called or listed."""
     for crossing in seen.run.crossings:
-        yield callee_of(crossing.edge).strip('"')
+        yield service_of(callee_of(crossing.edge))
         yield from (name for name, _ in tool_calls.called(crossing))
         yield from (name for _, page in tool_calls.listed(crossing) for name in page)
 
@@ -117,7 +117,7 @@ def _delivered(seen: Readings, wanted: set[str]) -> dict[int, set[str]]:
 
 
 def _successes(crossing: Crossing, *, is_mcp: bool) -> Iterator[str]:
-    service = callee_of(crossing.edge).strip('"')
+    service = service_of(callee_of(crossing.edge))
     for name, has_result in tool_calls.called(crossing):
         if crossing.status == ACCEPTED:
             raise NotMeasurableError(f"{service} sends its tools' results on a separate stream, which is not read")
