@@ -1,12 +1,12 @@
 """`doctor`: whether this machine can make clones."""
 
-import os
 import platform
 import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Literal
@@ -14,6 +14,8 @@ from typing import Literal
 from envclone.clones.registry import Registry, is_forsaken
 from envclone.ledger.home import Home
 from envclone.model.errors import CloneError, EnvcloneError, InputError
+from envclone.model.runtimes import CONTAINER_RUNTIMES
+from envclone.runtimes.containers.runtime import container_runtime
 from envclone.runtimes.process.limits import raise_open_file_limit
 from envclone.runtimes.process.ports import PortLeases
 
@@ -38,8 +40,7 @@ def diagnose() -> Iterator[Diagnosis]:
         "ports": _ports,
         "open files": _open_files,
         "AWS emulator": _emulator,
-        "Docker": _docker,
-        "Kubernetes": _kubernetes,
+        **{container_runtime(name).title: partial(_runtime, name) for name in CONTAINER_RUNTIMES},
         "Pulumi": _pulumi,
         "project": _project,
     }
@@ -92,49 +93,30 @@ def _emulator() -> tuple[Status, str]:
         return "failed", f"{error.name} is not installed; install envclone again"
 
 
-def _docker() -> tuple[Status, str]:
-    """A project of processes does without an engine."""
+def _runtime(name: str) -> tuple[Status, str]:
+    """Only a project that runs on it needs it."""
     from envclone.clones.making import hub_image
-    from envclone.runtimes.docker.endpoint import find_endpoint
-    from envclone.runtimes.docker.engine import Engine
-    from envclone.runtimes.docker.images import find_image
+    from envclone.load.layout import find_root
+    from envclone.load.project import load_settings
 
     try:
-        engine = Engine(find_endpoint(os.environ))
-    except CloneError as error:
-        return "failed" if _needs_docker() else "warning", str(error)
-    later = "" if find_image(engine, hub_image()) else ", which the first clone pulls"
-    return "ok", f"{engine.endpoint}, API {engine.api.api_version}; the hub's image is {hub_image()}{later}"
+        settings = load_settings(find_root(Path.cwd()), [])
+    except InputError:
+        settings = None
+    try:
+        return "ok", container_runtime(name).examine(settings, hub_image())
+    except (EnvcloneError, OSError) as error:
+        return "failed" if _runs_on(name) else "warning", str(error)
 
 
-def _needs_docker() -> bool:
+def _runs_on(runtime: str) -> bool:
     from envclone.api.reading import read_project
     from envclone.load.layout import find_root
 
     try:
-        return read_project(find_root(Path.cwd()))[0].runtime == "docker"
+        return read_project(find_root(Path.cwd()))[0].runtime == runtime
     except InputError:
         return False
-
-
-def _kubernetes() -> tuple[Status, str]:
-    from envclone.load.layout import find_root
-    from envclone.load.project import load_settings
-    from envclone.runtimes.kubernetes.locator import Locator
-
-    try:
-        context = load_settings(find_root(Path.cwd()), []).kubernetes.context
-    except InputError:
-        context = None
-    if context is None:
-        return "ok", "no context is named, so no cluster is used"
-    locator = Locator.of(context, os.environ)
-    from envclone.runtimes.kubernetes.cluster import Cluster
-    from envclone.runtimes.kubernetes.namespace import clones_in
-
-    with Cluster(locator) as cluster:
-        version, clones = cluster.call("GET", "/version")["gitVersion"], len(list(clones_in(cluster)))
-    return "ok", f"the context {context}, {version}; clones in it: {clones}"
 
 
 def _pulumi() -> tuple[Status, str]:

@@ -2,18 +2,18 @@
 
 import os
 import socket
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from envclone.clones import channel
 from envclone.model.errors import CloneError, Problem
+from envclone.runtimes.containers.runtime import container_runtime
 
 if TYPE_CHECKING:
     from envclone.cloud.resources import Provisioner
     from envclone.graph.plan import Plan, ResourcePlan
-    from envclone.model.container import Container
 
 Progress = Callable[[str, str, bool], None]
 """Gets a subject, what it is doing, and whether that is the last word on it."""
@@ -65,12 +65,8 @@ class Attendant:
                 case ("emulator-ready",) if provisioner:
                     provisioner.create()
                     line.send("provisioned")
-                case ("images-wanted", engine, containers):
-                    line.send(_images(engine, containers, progress))
-                case ("images-wanted", _, containers, destination):
-                    from envclone.runtimes.kubernetes.delivery import deliver_images
-
-                    line.send(deliver_images(containers, destination, progress))
+                case ("images-wanted", runtime, containers, destination):
+                    line.send(container_runtime(runtime).supply(containers, destination, progress))
                 case ("warning", problem):
                     warn(problem)
                 case ("failed", error):
@@ -96,11 +92,3 @@ def own_plan(plan: "Plan", clone_id: str) -> "Plan":
     from envclone.cloud.tenancy import for_clone
 
     return with_trust(for_clone(plan, clone_id, os.environ), clone_id, os.environ)
-
-
-def _images(engine: str, containers: "Mapping[str, Container]", progress: Progress) -> object:
-    from envclone.runtimes.docker.endpoint import Endpoint
-    from envclone.runtimes.docker.engine import Engine
-    from envclone.runtimes.docker.supply import supply_images
-
-    return supply_images(Engine(Endpoint.from_text(engine)), containers, progress)

@@ -1,6 +1,5 @@
 """Starting a keeper before the project has been read, since its Python takes about as long to load as the caller's."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,8 +9,7 @@ from envclone.clones.lifeline import Lifeline
 from envclone.ledger.home import Home
 from envclone.load.layout import compose_files, settings_files
 from envclone.model.errors import CloneError
-from envclone.runtimes.docker.endpoint import find_endpoint
-from envclone.runtimes.kubernetes.locator import has_client
+from envclone.model.runtimes import CONTAINER_RUNTIMES
 
 RUNTIME_SETTING = re.compile(rb"^runtime: *[\"']?(\w+)", re.M)
 
@@ -22,8 +20,7 @@ def head_start(root: Path, runtime: str | None) -> Iterator[Lifeline | None]:
     lifeline = None
     with suppress(CloneError, OSError):
         runtime = runtime or _likely_runtime(root)
-        engine = find_endpoint(os.environ).to_text() if runtime == "docker" else ""
-        lifeline = Lifeline(Home.of_user(), engine, is_for_cluster=runtime == "kubernetes" and has_client())
+        lifeline = Lifeline(Home.of_user(), {runtime}.intersection(CONTAINER_RUNTIMES))
     try:
         yield lifeline
     finally:

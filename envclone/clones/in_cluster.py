@@ -9,7 +9,7 @@ from envclone.hub.tunnel.remote import printable
 from envclone.ledger.clones import ELSEWHERE, CloneLedger, CloneRecord
 from envclone.ledger.home import Home
 from envclone.model.errors import CloneError
-from envclone.runtimes.docker.owner import has_used_an_engine, home_id
+from envclone.runtimes.containers.owner import has_used_an_engine, home_id
 from envclone.runtimes.kubernetes.cluster import Cluster
 from envclone.runtimes.kubernetes.locator import Locator
 from envclone.runtimes.kubernetes.namespace import Found, Namespace, clones_in, machine_mark

@@ -1,6 +1,5 @@
 """The caller's hold on a new keeper. Until it is detached, the clone lives only as long as this stays open."""
 
-import json
 import os
 import signal
 import site
@@ -8,6 +7,7 @@ import socket
 import subprocess
 import sys
 import threading
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,10 @@ from typing import Any
 from envclone.clones import channel
 from envclone.ledger.home import Home
 from envclone.model.errors import CloneError
-from envclone.runtimes.kubernetes.locator import LOGIN_VARIABLE
+from envclone.runtimes.containers.runtime import container_runtime
 from envclone.runtimes.process.table import MARK_VARIABLE
 
-# What Python and git need. The keeper holds none of the caller's credentials, unless it must log in to a cluster.
+# What Python and git need. The keeper holds none of the caller's credentials, but for what a runtime asks for.
 KEEPER_VARIABLES = (
     "HOME",
     "XDG_CONFIG_HOME",
@@ -43,20 +43,20 @@ def inherited_environment() -> dict[str, str]:
 class Lifeline:
     """Starts a keeper, which makes nothing until it is sent an Order."""
 
-    def __init__(self, home: Home, engine: str = "", *, is_for_cluster: bool = False) -> None:
-        """`engine` is the endpoint of the Docker engine that the clone is to be on, as text."""
-        self.engine, self.clone_id = engine, os.urandom(6).hex()
-        self.is_for_cluster, self._has_order = is_for_cluster, False
+    def __init__(self, home: Home, runtimes: Collection[str] = ()) -> None:
+        """`runtimes` are those on which the clone is to have containers. Raises CloneError."""
+        self.runtimes, self.clone_id, self._has_order = frozenset(runtimes), os.urandom(6).hex(), False
+        arguments, environment = (str(home.path), self.clone_id, ",".join(runtimes)), self._environment()
         self._socket, theirs = socket.socketpair()
         with theirs:
             try:
                 self._warden = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "envclone.clones.keeper", str(home.path), self.clone_id, engine],
+                    [sys.executable, "-P", "-m", "envclone.clones.keeper", *arguments],
                     stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
                     cwd="/",
-                    env=self._environment(engine),
+                    env=environment,
                     start_new_session=True,
                 )
             except OSError as error:
@@ -97,11 +97,10 @@ class Lifeline:
         self._socket.close()
         self._reaper.join(patience)
 
-    def _environment(self, engine: str) -> dict[str, str]:
-        names = (*KEEPER_VARIABLES, *(["SSH_AUTH_SOCK"] if "ssh://" in engine else []))
-        environment = inherited_environment() | {name: os.environ[name] for name in names if name in os.environ}
-        if self.is_for_cluster:
-            environment[LOGIN_VARIABLE] = json.dumps(dict(os.environ))
+    def _environment(self) -> dict[str, str]:
+        environment = inherited_environment() | {n: os.environ[n] for n in KEEPER_VARIABLES if n in os.environ}
+        for name in self.runtimes:
+            environment |= container_runtime(name).keeper_variables(os.environ)
         paths = [str(Path(entry).absolute()) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
         # The keeper must be this very envclone, also when that is run from a checkout.
         if not (installed_in := Path(__file__).parents[2]).name.endswith("-packages"):

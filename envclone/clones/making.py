@@ -11,13 +11,13 @@ from envclone.clones.live import LiveClone
 from envclone.clones.order import Order
 from envclone.clones.owner import current_owner
 from envclone.clones.owner import current_user as current_user
+from envclone.clones.places import places_for
 from envclone.clones.registry import REMOVAL_SECONDS, Registry, is_forsaken
 from envclone.graph.plan import Plan
 from envclone.ledger.clones import name_taken
 from envclone.ledger.home import Home
 from envclone.model.errors import InputError, Problem
-from envclone.runtimes.docker.endpoint import find_endpoint
-from envclone.runtimes.kubernetes.locator import Locator
+from envclone.runtimes.containers.runtime import container_runtime
 from envclone.runtimes.process.identity import identify_self
 
 HUB_IMAGE = "python:3.13-slim"
@@ -41,23 +41,21 @@ def make_clone(
     """
     _require_spelling(name)
     registry = Registry(home)
-    has_containers = plan.runtime == "docker" or (plan.cloud and plan.cloud.kind == "container")
-    engine = find_endpoint(os.environ).to_text() if has_containers else ""
-    cluster = Locator.of(plan.cluster.context, os.environ).to_text() if plan.cluster else ""
-    if started and (started.engine, started.is_for_cluster) != (engine, bool(cluster)):
+    places = places_for(plan)
+    if started and started.runtimes != places.keys():
         started.dismiss_if_idle()
         started = None
-    lifeline = started or Lifeline(home, engine, is_for_cluster=bool(cluster))
+    lifeline = started or Lifeline(home, places.keys())
     try:
         plan = own_plan(plan, lifeline.clone_id)
         registry.make_way(str(plan.project), name)
         stem = re.sub(r"[^\w.-]+", "-", plan.name).strip("-.")[:40] or "clone"
         name = name or f"{stem}-{lifeline.clone_id[:6]}"
         owner = owner or current_owner()
-        order = Order(plan, name, owner, identify_self(), inherited_environment(), engine, hub_image(), cluster)
+        order = Order(plan, name, owner, identify_self(), inherited_environment(), places, hub_image())
         lifeline.send(order)
-        if cluster:
-            import envclone.runtimes.kubernetes.delivery  # noqa: F401 (while the keeper still loads its client)
+        for runtime in places:
+            container_runtime(runtime).load_for_caller()
         attendant = Attendant()
         return LiveClone(attendant.attend(lifeline, progress, warn), home, lifeline, attendant)
     except BaseException:

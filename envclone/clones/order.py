@@ -1,8 +1,9 @@
 """What a caller hands a new keeper."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from envclone.clones.places import Places
 from envclone.graph.plan import Plan
 
 
@@ -15,8 +16,5 @@ class Order:
     """The identity of the process that sends this."""
     inherited: Mapping[str, str]
     """The few variables that every service gets from the caller."""
-    engine: str = ""
-    """The Docker engine's endpoint, as text."""
+    places: Places = field(default_factory=dict)
     hub_image: str = ""
-    cluster: str = ""
-    """The cluster's locator, as text."""

@@ -1,13 +1,13 @@
 """The clones of a state folder: finding them, and removing those that are unwanted or forsaken."""
 
-import os
 import re
 import signal
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from envclone.clones.removal import CLUSTER, ENGINE, GRACE_SECONDS, WARDEN, may_take_long, remove_clone
+from envclone.clones.places import PLACE, collect_places
+from envclone.clones.removal import GRACE_SECONDS, WARDEN, may_take_long, remove_clone
 from envclone.clones.scratch import remove_abandoned
 from envclone.cloud.accounts import CLOUD_USE
 from envclone.ledger.clones import CloneLedger, CloneRecord
@@ -71,7 +71,8 @@ class Registry:
     def finish_removal(self, clone_id: str, *, retry: bool = False) -> None:
         """Do what the clone's own warden has not."""
         if (record := self._ledger.get(clone_id)) and not is_running(record.keeper):
-            on_engine = any(kind in (ENGINE, CLUSTER, CLOUD_USE) for kind, _ in self._ledger.resources(clone_id))
+            kinds = [kind for kind, _ in self._ledger.resources(clone_id)]
+            on_engine = any(kind == CLOUD_USE or kind.startswith(PLACE) for kind in kinds)
             wait_until_gone(self._wardens(record) if on_engine else [], time.monotonic() + ENGINE_SECONDS)
         if self._home.folder_of(clone_id).path.exists() or self._ledger.get(clone_id):
             remove_clone(self._home, clone_id, retry=retry)
@@ -81,14 +82,14 @@ class Registry:
         from envclone.runtimes.process.setup_cache import prune_cache
 
         # Folders and containers are listed before rows, since a clone's row is written first.
-        engine, labelled = self._look_at_engine()
+        labelled = {found: places for found, places in collect_places(self._home).items() if CLONE_ID.fullmatch(found)}
         folders = [path.name for path in self._home.clones.glob("*") if CLONE_ID.fullmatch(path.name)]
         records = self.all(None)
         gone, problems = self.remove_each(list(filter(is_forsaken, records)))
         removed = [record.name for record in gone]
         for clone_id in {*folders, *labelled}.difference(record.id for record in records):
             try:
-                remove_clone(self._home, clone_id, engine=engine if clone_id in labelled else "", retry=True)
+                remove_clone(self._home, clone_id, places=labelled.get(clone_id), retry=True)
                 removed += [clone_id] if clone_id in labelled else []
             except CloneError as error:
                 problems += error.problems
@@ -98,24 +99,6 @@ class Registry:
             prune_commits(self._home, records)
             forget_old_comparisons(self._home)
         return removed, problems
-
-    def _look_at_engine(self) -> tuple[str, set[str]]:
-        """The user's engine if there is one, and the clones that it has. It is also rid of old builds."""
-        from envclone.runtimes.docker.endpoint import find_endpoint
-        from envclone.runtimes.docker.owner import has_used_an_engine
-
-        if not has_used_an_engine(self._home):
-            return "", set()
-        from envclone.runtimes.docker.engine import Engine
-        from envclone.runtimes.docker.supply import prune_builds
-        from envclone.runtimes.docker.sweep import orphans
-
-        try:
-            engine = Engine(find_endpoint(os.environ))
-            prune_builds(engine, self._home)
-            return engine.endpoint.to_text(), set(filter(CLONE_ID.fullmatch, orphans(engine, self._home)))
-        except CloneError:
-            return "", set()
 
     def make_way(self, project: str, name: str | None) -> None:
         """Remove forsaken clones before a new one is made, but wait on another's removal only to reuse its name."""

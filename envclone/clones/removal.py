@@ -7,40 +7,39 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from envclone.clones.places import Places, places_among
 from envclone.clones.scratch import remove_abandoned
 from envclone.cloud.accounts import empty_accounts
 from envclone.ledger.clones import CloneLedger
 from envclone.ledger.home import CloneFolder, Home
-from envclone.model.errors import CloneError, EnvcloneError
+from envclone.model.errors import CloneError
+from envclone.runtimes.containers.runtime import container_runtime
 from envclone.runtimes.process.family import KILL_SECONDS, Family, wait_until_gone
 from envclone.runtimes.process.folders import remove_tree
 from envclone.runtimes.process.identity import identify_self, pid_of, send_signal
 
-PROCESS, WARDEN, EMULATOR, ENGINE, STACK = "process", "warden", "emulator", "engine", "stack"
-CLUSTER = "cluster"
-"""Kinds of resource in the ledger. An engine has whatever carries the clone's labels, and a cluster its namespace."""
+PROCESS, WARDEN, EMULATOR, STACK = "process", "warden", "emulator", "stack"
+"""Kinds of resource in the ledger. `places.py` has those of engines and clusters."""
 # Long enough for a database to release what outlives a kill, such as shared memory.
 GRACE_SECONDS = 2.0
-SETTLE_SECONDS = 1.0
-"""For a cluster to finish making a namespace that a killed keeper had asked for."""
 
 
 def remove_clone(
-    home: Home, clone_id: str, *, warden: str | None = None, engine: str = "", cluster: str = "", retry: bool = False
+    home: Home, clone_id: str, *, warden: str | None = None, places: Places | None = None, retry: bool = False
 ) -> None:
     """If this fails, the clone stays in the ledger for `gc` to try again.
 
-    `warden` is this process, if it is the clone's. `engine` and `cluster` count even if the ledger does not name them.
+    `warden` is this process, if it is the clone's. `places` count even if the ledger does not name them.
     `retry` is for stacks that the keeper or warden has failed to destroy. Without it, that failure is only reported.
     """
     folder = home.folder_of(clone_id)
     if not _has_had_stacks(folder):
-        _remove(home, clone_id, warden, engine, cluster, list)
+        _remove(home, clone_id, warden, places or {}, list)
         return
     from envclone.clones.stack_removal import turn_at_stacks
 
     with turn_at_stacks(folder):
-        _remove(home, clone_id, warden, engine, cluster, partial(_destroy_stacks, home, clone_id, retry=retry))
+        _remove(home, clone_id, warden, places or {}, partial(_destroy_stacks, home, clone_id, retry=retry))
 
 
 def may_take_long(folder: CloneFolder) -> bool:
@@ -68,7 +67,7 @@ def _destroy_stacks(home: Home, clone_id: str, *, retry: bool) -> list[str]:
 
 
 def _remove(
-    home: Home, clone_id: str, warden: str | None, engine: str, cluster: str, destroy_stacks: Callable[[], list[str]]
+    home: Home, clone_id: str, warden: str | None, places: Places, destroy_stacks: Callable[[], list[str]]
 ) -> None:
     ledger, folder = CloneLedger(home), home.folder_of(clone_id)
     resources: list[tuple[str, str]] = []
@@ -94,16 +93,11 @@ def _remove(
     if survivors:
         pids = ", ".join(str(pid_of(identity)) for identity in sorted(survivors))
         raise CloneError(f"these processes of the clone would not end: {pids}; `envclone gc` tries again")
-    # A ledger that knows the clone and names no engine says that the engine was never reached.
-    engines = [locator for kind, locator in resources if kind == ENGINE] if resources else filter(None, [engine])
-    for endpoint in engines:
-        _sweep(endpoint, home, clone_id, unsettled=not was_up)
     # Read again, since the keeper may have noted more before it ended.
     resources = ledger.resources(clone_id) if resources else []
-    for locator in (
-        [locator for kind, locator in resources if kind == CLUSTER] if resources else filter(None, [cluster])
-    ):
-        _leave_cluster(locator, folder, is_overdue=expires < time.time(), unsettled=not was_up)
+    # A ledger that knows the clone and names no place says that none was reached.
+    for runtime, locator in (places_among(resources) if resources else places).items():
+        container_runtime(runtime).remove(locator, folder, unsettled=not was_up, is_overdue=expires < time.time())
     empty_accounts(resources)
     if undestroyed:
         raise CloneError(*undestroyed)
@@ -114,32 +108,3 @@ def _remove(
     remove_abandoned(home)  # The state that a killed caller had copied, for this clone or from it.
     if home.ledger.exists():
         ledger.forget(clone_id)
-
-
-def _sweep(endpoint: str, home: Home, clone_id: str, *, unsettled: bool) -> None:
-    from envclone.runtimes.docker.endpoint import Endpoint
-    from envclone.runtimes.docker.engine import Engine
-    from envclone.runtimes.docker.owner import Owner, has_used_an_engine
-    from envclone.runtimes.docker.sweep import sweep
-
-    is_intact = has_used_an_engine(home) and home.folder_of(clone_id).path.exists()
-    owner = Owner.of(home, clone_id) if is_intact else Owner(clone_id, None)
-    sweep(Engine(Endpoint.from_text(endpoint)), owner, unsettled=unsettled)
-
-
-def _leave_cluster(locator: str, folder: CloneFolder, *, is_overdue: bool, unsettled: bool) -> None:
-    """A cluster that cannot be reached, and may be no more, removes a clone that `is_overdue` by itself."""
-    from envclone.runtimes.kubernetes.cluster import Cluster
-    from envclone.runtimes.kubernetes.locator import Locator
-    from envclone.runtimes.kubernetes.namespace import Namespace
-
-    try:
-        with Cluster(Locator.from_text(locator), folder.path) as cluster:
-            namespace = Namespace(cluster, folder.clone_id)
-            if not namespace.remove() and unsettled:
-                time.sleep(SETTLE_SECONDS)
-                namespace.remove()
-    except (OSError, EnvcloneError) as error:
-        if not is_overdue:
-            later = "`envclone gc` tries again, and the cluster removes it when its time is over"
-            raise CloneError(f"its namespace could not be removed: {error}; {later}") from None

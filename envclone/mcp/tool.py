@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from inspect import getdoc
 from itertools import islice
-from typing import Annotated, Any, Literal, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_type_hints
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from envclone.mcp.call import Call
 from envclone.mcp.connection import Connection
 from envclone.model.fields import as_text
+from envclone.model.runtimes import RUNTIMES
 
 MOST_ROWS = 20
 LONGEST_TEXT, LONGEST_ARGUMENT = 2000, 4096
@@ -30,7 +31,11 @@ Fork = Annotated[
 ]
 Seed = Annotated[int | None, Field(ge=0, lt=2**53, strict=True, description="Makes the random choices as before.")]
 Code = Annotated[Word | None, Field(description="A one-time code that a person gave you, if one was asked for.")]
-Runtime = Annotated[Literal["process", "docker", "kubernetes"] | None, Field(description="Default: the project's.")]
+if TYPE_CHECKING:
+    RuntimeName = str
+else:
+    RuntimeName = Literal[RUNTIMES]
+Runtime = Annotated[RuntimeName | None, Field(description="Default: the project's.")]
 Versions = Annotated[list[Word], Field(description="Services to take from other commits, each as SERVICE@REF.")]
 
 

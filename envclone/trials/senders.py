@@ -7,6 +7,7 @@ import aiohttp
 
 from envclone.clones.live import LiveClone
 from envclone.hub.workload.failures import UnsendableError
+from envclone.runtimes.containers.runtime import container_runtime
 from envclone.trials.host_load import HostLoad
 from envclone.trials.load import Job, Load
 from envclone.trials.steps import FullPath
@@ -17,7 +18,7 @@ READABLE_INSIDE = {"", "deflate", "gzip", "identity"}
 
 
 def is_far_away(clone: LiveClone) -> bool:
-    return clone.record.runtime == "kubernetes"
+    return clone.record.runtime != "process" and container_runtime(clone.record.runtime).is_far_away
 
 
 @asynccontextmanager

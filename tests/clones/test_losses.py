@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from envclone.ledger.home import Home
-from envclone.runtimes.docker.owner import Owner
+from envclone.runtimes.containers.owner import Owner
 from tests.support.agents import compose_agent
 from tests.support.leaks import eventually, is_alive, keeper_and_warden, leftovers, on_engine
 

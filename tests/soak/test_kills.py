@@ -9,7 +9,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from envclone.runtimes.docker.owner import Owner
+from envclone.runtimes.containers.owner import Owner
 from tests.support.leaks import eventually, leftovers, processes_in
 
 pytestmark = [pytest.mark.soak, pytest.mark.timeout(300)]

@@ -14,7 +14,7 @@ import pytest
 import yaml
 
 from envclone.ledger.home import Home
-from envclone.runtimes.docker.owner import HOME_LABEL, home_id
+from envclone.runtimes.containers.owner import HOME_LABEL, home_id
 from tests.support.docker import do_without
 from tests.support.leaks import sweep
 from tests.support.projects import REPOSITORY

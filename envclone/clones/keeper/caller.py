@@ -1,18 +1,18 @@
 """Whoever waits for a start, a renewal or a capture, and does for the keeper what needs boto3 or credentials.
 
 The keeper sends ("progress", service, text, done), ("warning", problem), ("emulator-starting", url, resources, state),
-("emulator-ready",), ("images-wanted", engine, containers) with a destination too if they are for a cluster, and at last
-("ready", result) or ("failed", error).
+("emulator-ready",), ("images-wanted", runtime, containers, destination), and at last ("ready", result) or
+("failed", error).
 The caller sends "provisioned" once it has made the AWS resources, and the images once it has pulled or built them.
 """
 
 import asyncio
 import traceback
-from collections.abc import Awaitable, Callable
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
 from envclone.clones import channel
+from envclone.model.container import Container
 from envclone.model.errors import CloneError, EnvcloneError
 
 
@@ -41,8 +41,8 @@ class Caller:
     async def provision(self) -> None:
         await self._ask(self._provisioned, "emulator-ready")
 
-    def supplier(self, engine: str) -> Callable[..., Awaitable[Any]]:
-        return partial(self._ask, self._images, "images-wanted", engine)
+    async def supply(self, runtime: str, containers: Mapping[str, Container], destination: object) -> Any:
+        return await self._ask(self._images, "images-wanted", runtime, containers, destination)
 
     def hear(self, message: object) -> None:
         (self._provisioned if message == "provisioned" else self._images).put_nowait(message)

@@ -189,7 +189,7 @@ class Cloud:
     async def _start_container(self) -> None:
         from envclone.clones.keeper.localstack import LocalstackContainer
 
-        container = LocalstackContainer(self._plan, self._order.engine, self._home, self._id)
+        container = LocalstackContainer(self._plan, self._order.places, self._home, self._id)
         log = self._folder.log(self.service.name, 1)
         self._container_end = await container.start(self.address[1], log, self._supply)
 

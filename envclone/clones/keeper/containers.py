@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from envclone.clones.keeper.launches import aws_safe_settings
 from envclone.clones.keeper.replica import by_label
-from envclone.clones.keeper.sites import SITES
 from envclone.clones.keeper.wiring import Wiring
 from envclone.clones.order import Order
+from envclone.clones.places import enter_place
 from envclone.cloud.addresses import NO_METADATA
 from envclone.graph.plan import Plan, ServicePlan, edge_name
 from envclone.hub.tunnel.remote import RemoteHub
@@ -22,6 +23,7 @@ from envclone.runtimes.containers.files.uncopyable import uncopyable
 from envclone.runtimes.containers.image import Image
 from envclone.runtimes.containers.instance import ContainerInstance
 from envclone.runtimes.containers.keeping import Makeup, makeup_of, self_contained
+from envclone.runtimes.containers.runtime import Commission, container_runtime
 from envclone.runtimes.containers.site import Supplier
 from envclone.runtimes.containers.topology import have_same_layout
 from envclone.runtimes.stdio.placing import with_host, with_wrappers
@@ -33,7 +35,11 @@ class Containers:
     def __init__(self, order: Order, home: Home, clone_id: str, wiring: Wiring, supply: Supplier) -> None:
         self._plan, self._wiring, self._home = order.plan, wiring, home.path.resolve()
         final = self._finals()
-        self._site = SITES[order.plan.runtime](order, home, clone_id, final, wiring.hidden)
+        runtime, locator = order.plan.runtime, order.places[order.plan.runtime]
+        enter = partial(enter_place, home, clone_id, runtime, locator)
+        self._site = container_runtime(runtime).site(
+            Commission(locator, home, clone_id, order.name, order.owner, order.plan, final, wiring.hidden, enter)
+        )
         self._hub_image = order.hub_image
         self._find_images(final, supply)
         self._instances: dict[str, list[ContainerInstance]] = {}
@@ -139,7 +145,7 @@ class Containers:
         """Where, and with what, a command runs that is `in` a service."""
         return {
             label: {
-                "place": self._site.context_of(instance),
+                "place": {"runtime": self._plan.runtime, **self._site.context_of(instance)},
                 "environment": self._wiring.product_variables(name),
                 "references": self._wiring.references(name),
             }

@@ -21,12 +21,14 @@ from envclone.clones.keeper.fleet import Fleet
 from envclone.clones.keeper.operations import Operations
 from envclone.clones.keeper.saved import read_saved
 from envclone.clones.keeper.startup import Startup
+from envclone.clones.logs import cut_if_large
 from envclone.clones.order import Order
 from envclone.clones.quota import require_room
 from envclone.clones.removal import PROCESS, WARDEN
 from envclone.ledger.clones import FOR_TRIAL, CloneLedger, CloneRecord, name_taken
 from envclone.ledger.halts import HaltWatch
 from envclone.ledger.home import Home
+from envclone.ledger.room import blame_full_disk
 from envclone.runtimes.process.identity import identify, identify_self, is_running, this_machine
 from envclone.runtimes.process.limits import raise_open_file_limit
 
@@ -68,7 +70,7 @@ class _Keeper:
         except EOFError:
             pass
         except Exception as error:
-            self._caller.send_failure(error, "made")
+            self._caller.send_failure(blame_full_disk(self._home.path, error), "made")
         self._writer.close()
         with suppress(OSError):
             await asyncio.wait_for(self._writer.wait_closed(), 1)
@@ -99,7 +101,7 @@ class _Keeper:
         self._folder.logs.mkdir()
         with self._folder.keeper_log.open("ab") as log:
             os.dup2(log.fileno(), 2)
-        fleet = self._fleet = Fleet(order, saved, self._home, self._id, self._caller.supplier(order.engine))
+        fleet = self._fleet = Fleet(order, saved, self._home, self._id, self._caller.supply)
         operations = self._operations = Operations(fleet, record)
         if stacks := fleet.processes.stacks:
             self._winding_down = partial(self._wind_down, operations.faults, partial(stacks.destroy, fleet.replicas))
@@ -154,3 +156,5 @@ class _Keeper:
         while (left := operations.record.expires - time.time()) > 0 and self._folder.path.is_dir():
             if (await asyncio.wait([hub_lost], timeout=min(left, LOOK_EVERY)))[0]:
                 return
+            for log in self._folder.logs.glob("*.log"):
+                cut_if_large(log)

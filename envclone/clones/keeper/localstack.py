@@ -3,22 +3,21 @@
 import asyncio
 from pathlib import Path
 
-from envclone.clones import removal
+from envclone.clones.places import LOCALSTACK_RUNTIME, Places, enter_place
 from envclone.cloud.tenancy import TOKEN_VARIABLE
 from envclone.graph.cloud_plan import CloudPlan
 from envclone.graph.plan import AWS, AWS_PORT
-from envclone.ledger.clones import CloneLedger
 from envclone.ledger.home import Home
 from envclone.model.container import Container
 from envclone.model.errors import Location
 from envclone.runtimes.containers.background import in_thread
 from envclone.runtimes.containers.life.handle import Exit
+from envclone.runtimes.containers.owner import Owner
 from envclone.runtimes.containers.site import Supplier
 from envclone.runtimes.docker.endpoint import Endpoint
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
 from envclone.runtimes.docker.handle import EngineHandle
 from envclone.runtimes.docker.images import find_image
-from envclone.runtimes.docker.owner import Owner
 from envclone.runtimes.process.ports import LOOPBACK
 from envclone.runtimes.protocol import StartError
 
@@ -32,11 +31,11 @@ SETTINGS = {
 
 
 class LocalstackContainer:
-    def __init__(self, cloud: CloudPlan, engine: str, home: Home, clone_id: str) -> None:
+    def __init__(self, cloud: CloudPlan, places: Places, home: Home, clone_id: str) -> None:
         self._cloud, self._owner = cloud, Owner.of(home, clone_id)
-        self._engine = Engine(Endpoint.from_text(engine), self._owner)
+        self._engine = Engine(Endpoint.from_text(places[LOCALSTACK_RUNTIME]), self._owner)
         self._name = self._owner.name("cloud@localstack")
-        CloneLedger(home).add_resource(clone_id, removal.ENGINE, engine)
+        enter_place(home, clone_id, LOCALSTACK_RUNTIME, places[LOCALSTACK_RUNTIME])
 
     async def start(self, port: int, log: Path, supply: Supplier) -> asyncio.Task[Exit]:
         """The task ends when the container does. Raises StartError."""
@@ -44,7 +43,8 @@ class LocalstackContainer:
         if not self._engine.endpoint.is_local:
             raise StartError("needs a Docker engine on this machine; with another, use `cloud: URL`")
         wanted = Container(cloud.location or Location(""), image=cloud.which)
-        image = find_image(self._engine, cloud.which) or (await supply({AWS: wanted}))[AWS]
+        if (image := find_image(self._engine, cloud.which)) is None:
+            image = (await supply(LOCALSTACK_RUNTIME, {AWS: wanted}, self._engine.endpoint))[AWS]
         settings = SETTINGS | ({TOKEN_VARIABLE: cloud.token} if cloud.token else {})
         config = {
             "Image": image.id,

@@ -82,7 +82,7 @@ class Renewal:
 
         async def containers() -> None:
             if fleet.containers:
-                supply = caller.supplier(self.order.engine) if self.has_new_plan else None
+                supply = caller.supply if self.has_new_plan else None
                 kept.update(await fleet.containers.renew(fleet.plan, fleet.wiring, keep, supply))
 
         failures = await asyncio.gather(processes(), containers(), return_exceptions=True)
@@ -100,7 +100,6 @@ class Renewal:
             else:
                 log.unlink(missing_ok=True)
         folder.results.unlink(missing_ok=True)
-        folder.faults.unlink(missing_ok=True)
         fleet.externals.clear()
         ended = [service for service in fleet.processes.services if service.name not in kept]
         reused = await fleet.processes.sources.clear(ended)

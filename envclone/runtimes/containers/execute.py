@@ -7,6 +7,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from envclone.runtimes.containers.runtime import container_runtime
+
 ORDER_VARIABLE = "ENVCLONE_EXEC_ORDER"
 
 
@@ -15,7 +17,7 @@ def exec_launch(
 ) -> tuple[list[str], dict[str, str]]:
     """Its arguments and its whole environment. `files` are copied in first, each to the path that is its key.
 
-    `place` is what the clone's site says of the container.
+    `place` is what the clone's site says of the container, with the name of its `runtime`.
     """
     order = [dict(place), dict(variables), {target: str(file.absolute()) for target, file in files.items()}]
     # -P, since a project may well have a folder named docker.
@@ -26,14 +28,7 @@ def exec_launch(
 def main(container: str, *arguments: str) -> int:
     place, variables, files = json.loads(os.environ.pop(ORDER_VARIABLE))
     files = {target: Path(file) for target, file in files.items()}
-    if "cluster" in place:
-        from envclone.runtimes.kubernetes.execution import execute as in_pod
-
-        return in_pod(place, arguments, variables, files)
-    from envclone.runtimes.docker.endpoint import Endpoint
-    from envclone.runtimes.docker.execution import execute
-
-    return execute(Endpoint.from_text(place["engine"]), container, arguments, variables, files)
+    return container_runtime(place["runtime"]).execute(place, arguments, variables, files)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,8 @@ from envclone.runtimes.containers.image import Image
 from envclone.runtimes.containers.instance import ContainerInstance
 from envclone.runtimes.containers.topology import Topology
 
-Supplier = Callable[..., Awaitable[Mapping[str, Image]]]
-"""Pulls and builds for the containers that it is given, and takes the images to a cluster if it is also given one.
+Supplier = Callable[[str, Mapping[str, Container], object], Awaitable[Mapping[str, Image]]]
+"""Has `supply` of the named runtime called with the containers and a destination.
 
 That is the caller's work, since the keeper never holds its logins.
 """

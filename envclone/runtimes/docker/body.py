@@ -14,9 +14,9 @@ from envclone.runtimes.containers.commands import ContainerExecution
 from envclone.runtimes.containers.files.disk_paths import paths_on_disk
 from envclone.runtimes.containers.instance import Killed
 from envclone.runtimes.containers.life.handle import Handle
+from envclone.runtimes.containers.owner import Owner
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
 from envclone.runtimes.docker.limits import cpu_settings, memory_settings
-from envclone.runtimes.docker.owner import Owner
 from envclone.runtimes.docker.storage.own_data import Mounted, mounted_in
 from envclone.runtimes.docker.tool_container import open_tool
 from envclone.runtimes.protocol import FaultError

@@ -12,9 +12,9 @@ from docker.utils import version_lt
 from urllib3.exceptions import HTTPError
 
 from envclone.model.errors import CloneError
+from envclone.runtimes.containers.owner import Owner
 from envclone.runtimes.docker.client import Client
 from envclone.runtimes.docker.endpoint import Endpoint
-from envclone.runtimes.docker.owner import Owner
 from envclone.runtimes.docker.transport import SshDialer, dial_socket
 
 ENGINE_ERRORS: tuple[type[Exception], ...] = (DockerException, OSError, HTTPError, HTTPException)

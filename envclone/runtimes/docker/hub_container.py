@@ -16,9 +16,9 @@ from envclone.hub.tunnel.bundle import bundle, python_arguments
 from envclone.hub.tunnel.remote import RemoteHub, printable
 from envclone.model.errors import CloneError
 from envclone.runtimes.containers.background import in_thread, shared
+from envclone.runtimes.containers.owner import Owner
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
 from envclone.runtimes.docker.hub_stream import AttachedWire, attach
-from envclone.runtimes.docker.owner import Owner
 
 PYTHONS = ("python3", "python")
 CAPABILITIES = ("NET_ADMIN", "NET_RAW", "NET_BIND_SERVICE")

@@ -10,8 +10,8 @@ from docker.errors import APIError
 from docker.types import IPAMConfig, IPAMPool
 
 from envclone.model.errors import CloneError
+from envclone.runtimes.containers.owner import Owner
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
-from envclone.runtimes.docker.owner import Owner
 
 POOL = IPv4Network("10.128.0.0/9")
 ATTEMPTS = 50

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from docker.errors import APIError, NotFound
 
+from envclone.runtimes.containers.owner import Owner
 from envclone.runtimes.docker.engine import Engine
-from envclone.runtimes.docker.owner import Owner
 from envclone.runtimes.docker.pending import Creation, unanswered
 
 CONTAINER_SECONDS = 120.0

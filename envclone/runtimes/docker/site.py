@@ -22,6 +22,7 @@ from envclone.runtimes.containers.background import in_thread, shared
 from envclone.runtimes.containers.image import Image
 from envclone.runtimes.containers.instance import ContainerInstance
 from envclone.runtimes.containers.life.handle import Handle
+from envclone.runtimes.containers.owner import Owner
 from envclone.runtimes.containers.site import Site, Supplier
 from envclone.runtimes.containers.topology import hostnames, shared_with
 from envclone.runtimes.docker import placement, spec
@@ -32,7 +33,6 @@ from envclone.runtimes.docker.handle import EngineHandle
 from envclone.runtimes.docker.hub_container import start_hub
 from envclone.runtimes.docker.images import present_images
 from envclone.runtimes.docker.networks import create_network
-from envclone.runtimes.docker.owner import Owner
 from envclone.runtimes.docker.storage.layers import own_files
 from envclone.runtimes.docker.storage.mounts import Storage
 from envclone.runtimes.docker.storage.volumes import Volumes
@@ -74,7 +74,7 @@ class EngineSite(Site):
         return present_images(self._engine, wanted)
 
     async def supplied(self, missing: Mapping[str, Container], supply: Supplier) -> Mapping[str, Image]:
-        return await supply(missing)
+        return await supply(self._plan.runtime, missing, self._engine.endpoint)
 
     def context_of(self, instance: ContainerInstance) -> dict[str, str]:
         return {"engine": self._engine.endpoint.to_text(), "container": instance.name}

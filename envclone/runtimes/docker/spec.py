@@ -6,7 +6,7 @@ from typing import Any
 
 from envclone.model.container import Container
 from envclone.runtimes.containers.image import Image, whole_command
-from envclone.runtimes.docker.owner import Owner
+from envclone.runtimes.containers.owner import Owner
 from envclone.runtimes.protocol import StartError
 
 COMPOSE_LABELS = "com.docker.compose."

@@ -11,9 +11,9 @@ from envclone.model.container import Container
 from envclone.model.errors import CloneError, EnvcloneError, InputError, Problem
 from envclone.runtimes.containers.image import Image
 from envclone.runtimes.containers.references import familiar
+from envclone.runtimes.containers.runtime import Progress
 from envclone.runtimes.docker.builds.cache import BuildCache
 from envclone.runtimes.docker.builds.job import BuildError
-from envclone.runtimes.docker.builds.pruning import prune_builds
 from envclone.runtimes.docker.builds.recipe import Recipe, circles, read_recipe
 from envclone.runtimes.docker.builds.remote import fetch_contexts, is_remote
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
@@ -22,9 +22,6 @@ from envclone.runtimes.docker.marks import Marks, age, digest
 from envclone.runtimes.docker.pulls import PullError, pull
 from envclone.runtimes.docker.tasks import Tasks
 
-__all__ = ["prune_builds", "supply_images"]
-
-Progress = Callable[[str, str, bool], None]
 GATHERING_SECONDS = 1.0
 """After one failure, how long the others get to add theirs."""
 SECONDS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}

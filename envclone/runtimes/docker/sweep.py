@@ -13,8 +13,8 @@ from docker.errors import APIError, NotFound
 
 from envclone.ledger.home import Home
 from envclone.model.errors import CloneError
+from envclone.runtimes.containers.owner import CLONE_LABEL, HOME_LABEL, Owner, home_id
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
-from envclone.runtimes.docker.owner import CLONE_LABEL, HOME_LABEL, Owner, home_id
 from envclone.runtimes.docker.settling import await_creations
 
 PATIENCE_SECONDS = 30.0

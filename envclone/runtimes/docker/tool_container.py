@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from envclone.runtimes.containers.background import in_thread
+from envclone.runtimes.containers.owner import Owner
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
 from envclone.runtimes.docker.hub_container import NO_SUCH_PROGRAM, PYTHONS
 from envclone.runtimes.docker.hub_stream import PIECE, attach
-from envclone.runtimes.docker.owner import Owner
 from envclone.runtimes.protocol import FaultError
 from envclone.runtimes.tools.tool import LONGEST_REPORT, Tool, arguments_of
 

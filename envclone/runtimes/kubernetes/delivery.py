@@ -12,13 +12,14 @@ from envclone.model.container import Container
 from envclone.model.errors import CloneError
 from envclone.runtimes.containers.image import Image
 from envclone.runtimes.containers.references import familiar
+from envclone.runtimes.containers.runtime import Progress
 from envclone.runtimes.docker.credentials import Login
 from envclone.runtimes.docker.endpoint import find_endpoint
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
 from envclone.runtimes.docker.images import builders, find_image, inspect_image
 from envclone.runtimes.docker.marks import holding
 from envclone.runtimes.docker.pulls import failure_in
-from envclone.runtimes.docker.supply import Progress, supply_images
+from envclone.runtimes.docker.supply import supply_images
 from envclone.runtimes.docker.tasks import Tasks
 from envclone.runtimes.kubernetes.destination import Destination
 from envclone.runtimes.kubernetes.specs import LOADED

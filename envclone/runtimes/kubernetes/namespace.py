@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from envclone.runtimes.docker.owner import CLONE_LABEL, HOME_LABEL
+from envclone.runtimes.containers.owner import CLONE_LABEL, HOME_LABEL
 from envclone.runtimes.kubernetes.cluster import CONFLICT, NOT_FOUND, ApiError, Cluster, Json
 from envclone.runtimes.process.identity import this_machine
 

@@ -101,7 +101,7 @@ class ClusterSite(Site):
             # A test cluster is often made anew under the same name, and then lacks what it was given.
             places = self._plan.project, self._home, self._folder.path
             self._destination = Destination(self._settings, first["metadata"]["uid"], *places)
-        self._images = await supply(missing, self._destination)
+        self._images = await supply(self._plan.runtime, missing, self._destination)
         return self._images
 
     async def open(self, hub_image: Image) -> PodHub:

@@ -12,10 +12,10 @@ from envclone.graph.plan import Plan, PortPlan, ServicePlan
 from envclone.ledger.home import Home
 from envclone.load.compose.project import load_compose
 from envclone.runtimes.containers.image import Image
+from envclone.runtimes.containers.owner import Owner
 from envclone.runtimes.docker.endpoint import Endpoint, find_endpoint
 from envclone.runtimes.docker.engine import Engine
 from envclone.runtimes.docker.images import present_images
-from envclone.runtimes.docker.owner import Owner
 from envclone.runtimes.docker.site import EngineSite
 from envclone.runtimes.docker.sweep import sweep
 from envclone.runtimes.protocol import StartError

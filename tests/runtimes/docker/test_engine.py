@@ -117,7 +117,8 @@ def test_ssh_carries_calls_and_streams(images, docker_api, tmp_path, monkeypatch
     container = docker_api.create_container(images.busybox, ["sleep", "600"], network_disabled=True)["Id"]
     try:
         docker_api.start(container)
-        command, environment = exec_launch({"engine": endpoint.to_text(), "container": container}, ["cat"], {}, {})
+        place = {"runtime": "docker", "engine": endpoint.to_text(), "container": container}
+        command, environment = exec_launch(place, ["cat"], {}, {})
         assert subprocess.check_output(command, env=environment, input=b"there and back") == b"there and back"
     finally:
         docker_api.remove_container(container, force=True)

@@ -33,7 +33,7 @@ def container(docker_api, images):
 
 
 def start(container, *arguments, variables=None, files=None, streams=PIPES):
-    place = {"engine": find_endpoint(os.environ).to_text(), "container": container}
+    place = {"runtime": "docker", "engine": find_endpoint(os.environ).to_text(), "container": container}
     command, environment = exec_launch(place, arguments, variables or {}, files or {})
     return subprocess.Popen(command, env=environment, **streams)
 

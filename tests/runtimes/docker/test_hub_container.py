@@ -18,13 +18,13 @@ from envclone.faults.partition import Partition
 from envclone.hub.network.layout import Layout, Member, Segment
 from envclone.hub.tunnel.wire import HEADER, Kind
 from envclone.model.errors import CloneError
+from envclone.runtimes.containers.owner import Owner
 from envclone.runtimes.docker.client import Client
 from envclone.runtimes.docker.endpoint import Endpoint, find_endpoint
 from envclone.runtimes.docker.engine import Engine
 from envclone.runtimes.docker.hub_container import MORE_SOURCE_PORTS, start_hub
 from envclone.runtimes.docker.hub_stream import KEPT_STDERR, PIECE, AttachedWire, attach
 from envclone.runtimes.docker.networks import create_network
-from envclone.runtimes.docker.owner import Owner
 from envclone.runtimes.docker.sweep import sweep
 from tests.hub.rig import PATIENCE, Rig, eventually, is_reset, passes, read
 from tests.support.docker import do_without

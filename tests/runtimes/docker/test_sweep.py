@@ -12,7 +12,7 @@ from docker.errors import NotFound
 from docker.types import Mount
 
 from envclone.ledger.home import Home
-from envclone.runtimes.docker.owner import Owner
+from envclone.runtimes.containers.owner import Owner
 from envclone.runtimes.docker.pending import unanswered
 from envclone.runtimes.docker.sweep import orphans, sweep
 from tests.runtimes.docker.engine_rig import real_engine
@@ -23,7 +23,7 @@ from docker.types import Mount
 from envclone.ledger.home import Home
 from envclone.runtimes.docker.endpoint import find_endpoint
 from envclone.runtimes.docker.engine import Engine
-from envclone.runtimes.docker.owner import Owner
+from envclone.runtimes.containers.owner import Owner
 
 owner = Owner.of(Home.of_user(), sys.argv[1])
 api = Engine(find_endpoint(os.environ), owner).api

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
+from envclone.runtimes.containers.owner import Owner
 from envclone.runtimes.docker.engine import Engine
-from envclone.runtimes.docker.owner import Owner
 
 
 @dataclass(frozen=True)

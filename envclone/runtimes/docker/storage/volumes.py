@@ -12,8 +12,8 @@ from docker.utils import version_gte
 
 from envclone.runtimes.containers.files.archive import TOP
 from envclone.runtimes.containers.image import Image
+from envclone.runtimes.containers.owner import Owner
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine
-from envclone.runtimes.docker.owner import Owner
 from envclone.runtimes.docker.spec import labels_of
 from envclone.runtimes.protocol import StartError
 

@@ -21,10 +21,11 @@ from envclone.ledger.home import Home
 from envclone.model.container import Build, Payload
 from envclone.model.errors import CloneError, InputError
 from envclone.runtimes.docker.builds import by_command, cache
+from envclone.runtimes.docker.builds.pruning import prune_builds
 from envclone.runtimes.docker.endpoint import config_folder
 from envclone.runtimes.docker.images import find_image
 from envclone.runtimes.docker.marks import Marks
-from envclone.runtimes.docker.supply import prune_builds, supply_images
+from envclone.runtimes.docker.supply import supply_images
 from tests.runtimes.docker.engine_rig import BUILD_LINE, real_engine, service, serving, supply
 from tests.runtimes.docker.registry import AUTH, running_registry
 from tests.support.leaks import eventually
