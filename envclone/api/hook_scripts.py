@@ -29,14 +29,14 @@ done
 )
 
 PROJECT_SCRIPT = r"""
-git log -1 --format=%B --no-show-signature | LC_ALL=C grep -qiE '(envclone|odmd):' || exit 0
+git log -1 --format=%B --encoding=UTF-8 --no-show-signature | LC_ALL=C grep -qiE '(envclone|odmd):' || exit 0
 
 # A commit that is only being replayed has had its say.
 state=$(git rev-parse --git-dir)
 for sign in rebase-merge rebase-apply CHERRY_PICK_HEAD; do
     [ -e "$state/$sign" ] && exit 0
 done
-case $(git log -g -1 --format=%gs --no-show-signature HEAD 2>/dev/null) in
+case $(git log -g -1 --format=%gs --encoding=UTF-8 --no-show-signature HEAD 2>/dev/null) in
     "commit (cherry-pick):"* | cherry-pick:*) exit 0 ;;
 esac
 

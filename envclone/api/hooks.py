@@ -10,7 +10,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from envclone.api.hook_scripts import BLOCK, KEPT, OWN_HOOK, WRAPPER, project_script
-from envclone.load.commits import git
+from envclone.load.commits import top_of_repository
+from envclone.load.git import git
 from envclone.model.errors import InputError
 
 HOOK = "post-commit"
@@ -70,10 +71,9 @@ def uninstall_hook(root: Path) -> tuple[Path, bool]:
 
 
 def _find_places(root: Path) -> _Places:
-    if (top := git(root, "rev-parse", "--show-toplevel")) is None:
-        raise InputError(f"{root} is not in a git repository that git will read; start one with `git init`")
+    top = top_of_repository(root, "there is no hook to change")
     hooks, common = (
-        Path(os.path.normpath(Path(top, git(Path(top), "rev-parse", *question) or "")))
+        Path(os.path.normpath(Path(top, git(top, "rev-parse", *question) or "")))
         for question in (["--git-path", "hooks"], ["--git-common-dir"])
     )
     if hooks.exists() and not hooks.is_dir():
@@ -86,7 +86,7 @@ def _find_places(root: Path) -> _Places:
         script=common / "envclone" / f"{sha256(os.fsencode(project)).hexdigest()[:12]}.sh",
         project=project,
         is_husky=is_husky,
-        is_shared=not any(hooks.resolve().is_relative_to(own.resolve()) for own in (Path(top), common)),
+        is_shared=not any(hooks.resolve().is_relative_to(own.resolve()) for own in (top, common)),
     )
 
 

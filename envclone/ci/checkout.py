@@ -2,17 +2,15 @@
 
 import os
 import re
-import subprocess
 from functools import cached_property
 from pathlib import Path
 
-from envclone.load.commits import git, git_environment, hash_of
+from envclone.load.commits import hash_of
+from envclone.load.git import FULL_HASH, REMOTE_SECONDS, git, run_git
 
-HASH = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 FIRST_DEPTH = 50
 DEEPENINGS = ("--deepen=50", "--deepen=1000", "--unshallow")
-REMOTE_SECONDS = 600
 
 
 class Checkout:
@@ -30,7 +28,7 @@ class Checkout:
         return hash_of(self.top, name)
 
     def branch(self) -> str:
-        return git(self.top, "symbolic-ref", "--quiet", "--short", "HEAD") or ""
+        return (git(self.top, "symbolic-ref", "--quiet", "HEAD") or "").removeprefix("refs/heads/")
 
     def parents(self, commit: str) -> list[str]:
         """From the commit's own text, since git hides the parents at the edge of a shallow checkout."""
@@ -40,7 +38,7 @@ class Checkout:
     def messages(self, base: str | None) -> list[tuple[str, str]]:
         """Each commit since the base with its message, oldest first. With no base, only the last."""
         span = f"{base}..HEAD" if base else "--max-count=1"
-        options = ("-z", "--reverse", "--topo-order", "--no-show-signature", "--encoding=UTF-8", "--format=%H%n%B")
+        options = ("-z", "--reverse", "--topo-order", "--format=%H%n%B")
         entries = (entry.partition("\n") for entry in (git(self.top, "log", *options, span, "--") or "").split("\0"))
         return [(commit, message) for commit, _, message in entries if commit]
 
@@ -59,12 +57,14 @@ class Checkout:
 
     def obtain(self, name: str) -> str | None:
         """The commit of a hash, or of a branch or tag of the remote, fetched if it is not here."""
-        if not HASH.fullmatch(name):
+        if not FULL_HASH.fullmatch(name):
             if tracked := self.commit(f"refs/remotes/{self.remote}/{name}"):
                 return tracked
             refs = (f"refs/heads/{name}", f"refs/tags/{name}")
             listed = (line.partition("\t") for line in (self._ask_remote(("ls-remote",), *refs) or "").splitlines())
-            if not (name := next((found for found, _, ref in listed if ref in refs and HASH.fullmatch(found)), "")):
+            if not (
+                name := next((found for found, _, ref in listed if ref in refs and FULL_HASH.fullmatch(found)), "")
+            ):
                 return None
         if not self.commit(name):
             self._fetch([f"--depth={FIRST_DEPTH}"] if self._edge() else [], name)
@@ -108,24 +108,10 @@ class Checkout:
     def _ask_remote(self, command: tuple[str, ...], *names: str) -> str | None:
         if self.remote is None:
             return None
-        with subprocess.Popen(
-            ["git", "-c", "gc.auto=0", "-c", "maintenance.auto=false", *command, "--", self.remote, *names],
-            cwd=self.top,
-            env=git_environment(),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            errors="replace",
-        ) as asking:
-            try:
-                output, errors = asking.communicate(timeout=REMOTE_SECONDS)
-            except subprocess.TimeoutExpired:
-                output, errors = "", f"no answer within {REMOTE_SECONDS}s"
-            finally:
-                asking.terminate()  # Not killed, so that it removes its locks.
-        if asking.returncode:
-            self.complaint = URL_CREDENTIALS.sub("***@", errors.strip().partition("\n")[0])
-        return None if asking.returncode else output
+        reply = run_git(self.top, *command, "--", self.remote, *names, seconds=REMOTE_SECONDS)
+        if reply.complaint:
+            self.complaint = URL_CREDENTIALS.sub("***@", reply.complaint)
+        return reply.output
 
     def _lines(self, *arguments: str) -> list[str]:
         return (git(self.top, *arguments) or "").splitlines()

@@ -4,7 +4,8 @@ import re
 from hashlib import sha256
 from os import fsencode
 
-from envclone.load.commits import Commit, git
+from envclone.load.commits import Commit
+from envclone.load.git import git
 from envclone.model.errors import InputError, Problem
 
 DETACHED = "HEAD"
@@ -13,8 +14,7 @@ LONGEST_NAME = 100
 
 
 def message_of(commit: Commit) -> str:
-    options = ("--max-count=1", "--format=%B", "--encoding=UTF-8", "--no-show-signature")
-    if (message := git(commit.repository, "log", *options, commit.hash, "--")) is None:
+    if (message := git(commit.repository, "log", "--max-count=1", "--format=%B", commit.hash, "--")) is None:
         raise InputError(Problem("unknown-ref", f"git cannot read the message of {commit.hash}"))
     return message
 

@@ -1,6 +1,7 @@
 """A commit's files in a folder of their own. The working tree, the index and the branches are only read."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -9,13 +10,13 @@ from tempfile import TemporaryFile
 from typing import IO, NamedTuple, cast
 
 from envclone.load.documents import MOST_MEGABYTES
+from envclone.load.git import REMOTE_SECONDS, git, run_git, stream_git, unfit_git
 from envclone.load.text import MEGABYTE
 from envclone.model.errors import InputError, Problem
 from envclone.model.suggest import suggest
 
 SUBMODULE, LINK, EXECUTABLE = "160000", "120000", "100755"
-# Inside a hook, these name the repository that is being committed to, wherever git is then run.
-HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+TRUST = "--add safe.directory"
 
 
 @dataclass(frozen=True)
@@ -35,20 +36,41 @@ class _Entry(NamedTuple):
         return self.mode != SUBMODULE and (whole or self.size <= MOST_MEGABYTES * MEGABYTE)
 
 
+def top_of_repository(folder: Path, purpose: str) -> Path:
+    """`purpose` says what fails if there is none."""
+    reply = run_git(folder, "rev-parse", "--show-toplevel")
+    if reply.output is not None:
+        return Path(reply.output)
+    if reply.errors.startswith("fatal: not a git repository"):
+        raise _refusal(f"{purpose}, since {folder} is not in a git repository; start one with `git init`")
+    # Git prints the command that makes it trust a repository of another user's, as in many CI containers.
+    remedy = "".join(f"; if you trust it, run `{line.strip()}`" for line in reply.errors.splitlines() if TRUST in line)
+    raise _refusal(f"{purpose}: {reply.complaint}{remedy}")
+
+
 def find_commit(folder: Path, ref: str) -> Commit:
-    if (top := git(folder, "rev-parse", "--show-toplevel")) is None:
-        raise _refusal(f"{ref!r} cannot be looked up, since {folder} is not in a git repository that git will read")
+    top = top_of_repository(folder, f"{ref!r} cannot be looked up")
     # A fresh checkout has other branches only as the remote's.
     if (found := hash_of(folder, ref) or hash_of(folder, f"refs/remotes/origin/{ref}")) is None:
-        is_shallow = git(folder, "rev-parse", "--is-shallow-repository") == "true"
-        hint = ". The clone is shallow, so it may have to be fetched first" if is_shallow else ""
-        raise _refusal(f"{ref!r} is not a commit here; {suggest(ref, ref_names(folder))}{hint}")
-    return Commit(Path(top), found)
+        hint = ". The clone is shallow, so it may have to be fetched first" if is_shallow(folder) else ""
+        raise _refusal(unfit_git() or f"{ref!r} is not a commit here; {suggest(ref, ref_names(folder))}{hint}")
+    return Commit(top, found)
 
 
 def hash_of(repository: Path, ref: str) -> str | None:
     found = git(repository, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
     return found if found and found.isalnum() else None
+
+
+def is_shallow(repository: Path) -> bool:
+    return git(repository, "rev-parse", "--is-shallow-repository") == "true"
+
+
+def in_main_worktree(folder: Path) -> Path:
+    """The same place in the checkout from which a linked worktree was added."""
+    first = (git(folder, "worktree", "list", "--porcelain") or "").partition("\n")[0]
+    below = git(folder, "rev-parse", "--show-prefix")
+    return Path(first.removeprefix("worktree "), below) if first and below is not None else folder
 
 
 def ref_names(repository: Path) -> list[str]:
@@ -78,7 +100,7 @@ def absent_submodules(commit: Commit) -> list[Path]:
 
 def is_ahead(commit: Commit) -> bool:
     """Whether it has changes that the working tree's branch lacks. A shallow clone cannot tell."""
-    if git(commit.repository, "rev-parse", "--is-shallow-repository") == "true":
+    if is_shallow(commit.repository):
         return False
     merged = ("--ignore-missing", "--max-count=1", commit.hash, "--not", "HEAD", "MERGE_HEAD", "--")
     return bool(git(commit.repository, "rev-list", *merged))
@@ -97,7 +119,7 @@ def export(commit: Commit, folder: Path, *, whole: bool = False) -> None:
         # All at once, since waiting for git's answer to each takes longer than writing the file.
         wanted.write("".join(f"{entry.object}\n" for entry in entries if entry.is_read(whole=whole)).encode())
         wanted.seek(0)
-        with _started(commit.repository, "cat-file", "--batch", "--buffer", stdin=wanted) as process:
+        with stream_git(commit.repository, "cat-file", "--batch", "--buffer", stdin=wanted) as process:
             for entry in entries:
                 if entry.mode != SUBMODULE:
                     _write(entry, _blob(process, entry) if entry.is_read(whole=whole) else (), folder / entry.path)
@@ -125,14 +147,27 @@ def _is_at_hand(submodule: Commit) -> bool:
 
 
 def _entries(commit: Commit) -> Iterator[_Entry]:
+    _fetch_missing_files(commit)
     listing = git(commit.repository, "ls-tree", "-r", "-l", "-z", "--full-tree", commit.hash)
     if listing is None:
-        raise _refusal(f"git cannot list the files of {commit.hash}")
+        raise _refusal(f"git cannot list the files of {commit.hash}; in a partial clone, that needs its remote")
     for line in filter(None, listing.split("\0")):
         facts, _, name = line.partition("\t")
         mode, _, object_name, size = facts.split()
         if not Path(name).is_absolute() and not {"..", ".git"} & set(name.split("/")):
             yield _Entry(mode, object_name, int(size) if size.isdigit() else 0, Path(name))
+
+
+def _fetch_missing_files(commit: Commit) -> None:
+    """A partial clone would otherwise call its remote once for each of them."""
+    promisors = git(commit.repository, "config", "--type=bool", "--get-regexp", r"^remote\..*\.promisor$") or ""
+    for remote in re.findall(r"^remote\.(.*)\.promisor true$", promisors, re.MULTILINE):
+        objects = git(commit.repository, "rev-list", "--objects", "--missing=print", "--no-walk", commit.hash, "--")
+        if not (missing := re.findall(r"^\?(\w+\n)", f"{objects}\n", re.MULTILINE)):
+            return
+        options = ("--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--filter=blob:none", "--stdin")
+        fetch = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", *options, "--", remote)
+        run_git(commit.repository, *fetch, given="".join(missing).encode(), seconds=REMOTE_SECONDS)
 
 
 def _blob(process: "subprocess.Popen[bytes]", entry: _Entry) -> Iterator[bytes]:
@@ -147,31 +182,6 @@ def _blob(process: "subprocess.Popen[bytes]", entry: _Entry) -> Iterator[bytes]:
         left -= len(piece)
         yield piece
     answers.read(1)
-
-
-def git(folder: Path, *arguments: str) -> str | None:
-    """What it prints, or None if it fails."""
-    with _started(folder, *arguments) as process:
-        output, _ = process.communicate()
-    return None if process.returncode else os.fsdecode(output).removesuffix("\n")
-
-
-def git_environment() -> dict[str, str]:
-    kept = {name: value for name, value in os.environ.items() if name not in HOOK_VARIABLES}
-    return kept | {"GIT_TERMINAL_PROMPT": "0"}
-
-
-def _started(folder: Path, *arguments: str, stdin: IO[bytes] | int = subprocess.DEVNULL) -> "subprocess.Popen[bytes]":
-    environment = git_environment()
-    pipe = subprocess.PIPE
-    try:
-        return subprocess.Popen(
-            ["git", *arguments], cwd=folder, env=environment, stdin=stdin, stdout=pipe, stderr=subprocess.DEVNULL
-        )
-    except FileNotFoundError:
-        raise _refusal("reading a commit needs git, which is not installed") from None
-    except ValueError:
-        raise _refusal("the name of a commit cannot hold a NUL") from None
 
 
 def _refusal(message: str) -> InputError:

@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from envclone.load.commits import LINK, git
+from envclone.load.commits import LINK
+from envclone.load.git import git
 from envclone.model.errors import InputError, Problem
 
 
@@ -11,7 +12,7 @@ def changed_files(top: Path, base: str, head: str | None) -> list[Path]:
     """Both are full hashes. A renamed file is there under both names, and a submodule as one path."""
     # Each of these options overrides a setting that would hide a change.
     options = ("--name-only", "-z", "--no-renames", "--no-relative", "--ignore-submodules=none")
-    names = _listed(top, "--no-optional-locks", "diff", *options, base, *([head] if head else []), "--")
+    names = _listed(top, "diff", *options, base, *([head] if head else []), "--")
     if head is None:
         names += _listed(top, "ls-files", "-z", "--others", "--exclude-standard")
     return sorted({top / name for name in names})

@@ -2,13 +2,22 @@
 
 import os
 import re
-import subprocess
 from pathlib import Path
 
+from envclone.load.git import NOT_INSTALLED, run_git
 from envclone.model.errors import InputError
 
 HAS_PREFIXES = re.compile(rb"^(diff --git \"?[aciow12]/|\+\+\+ \"?b/)", re.MULTILINE)
 SECONDS, SHOWN_LINES = 60, 3
+# In a repository around the state folder git would skip files in silence, and the user's settings could edit lines.
+ALONE = {
+    "GIT_DIR": os.devnull,
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_COUNT": "0",
+    "GIT_CONFIG_PARAMETERS": "",
+    "GIT_ATTR_NOSYSTEM": "1",
+}
 
 
 def patch_failure(patch: bytes, top: Path, project: Path) -> str | None:
@@ -29,21 +38,9 @@ def patch_failure(patch: bytes, top: Path, project: Path) -> str | None:
 
 def _apply(patch: bytes, folder: Path, strip: str) -> str | None:
     """All or nothing. Git refuses paths with `..` and those behind a link."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    # In a repository around the state folder git would skip files in silence, and the user's settings could edit lines.
-    environment |= {"GIT_DIR": os.devnull, "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "LC_ALL": "C"}
-    try:
-        done = subprocess.run(
-            ["git", "-c", "core.quotePath=false", "apply", "--whitespace=nowarn", strip],
-            input=patch,
-            cwd=folder,
-            env=environment,
-            capture_output=True,
-            timeout=SECONDS,
-        )
-    except FileNotFoundError:
-        raise InputError("patches are applied with git, which is not installed here") from None
-    except subprocess.TimeoutExpired:
-        return f"git had not applied it after {SECONDS}s"
-    lines = [line.removeprefix("error: ") for line in done.stderr.decode(errors="replace").splitlines()]
-    return "; ".join(lines[:SHOWN_LINES]) or "git gives no reason" if done.returncode else None
+    command = ("-c", f"core.attributesFile={os.devnull}", "apply", "--whitespace=nowarn", strip)
+    reply = run_git(folder, *command, variables=ALONE, given=patch, seconds=SECONDS)
+    if reply.errors == NOT_INSTALLED:
+        raise InputError("patches are applied with git, which is not installed here")
+    lines = [line.removeprefix("error: ") for line in reply.errors.splitlines()]
+    return "; ".join(lines[:SHOWN_LINES]) or "git gives no reason" if reply.output is None else None

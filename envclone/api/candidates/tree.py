@@ -10,7 +10,8 @@ from functools import cached_property
 from pathlib import Path
 
 from envclone.clones.scratch import link_tree
-from envclone.runtimes.process.source import git, source_files, walk
+from envclone.load.git import git
+from envclone.runtimes.process.source import source_files, walk
 
 MOST_LINKS_IN_A_ROW = 8
 
@@ -18,7 +19,7 @@ MOST_LINKS_IN_A_ROW = 8
 def top_of(project: Path) -> Path:
     """Its repository; or itself, if git knows none of its files."""
     above = git(project, "rev-parse", "--show-cdup") if git(project, "ls-files", "-co", "--exclude-standard") else None
-    return (project / above.strip()).resolve() if above else project
+    return project if above is None else (project / above).resolve()
 
 
 def tracked_files(top: Path) -> set[Path]:

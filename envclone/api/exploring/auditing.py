@@ -15,7 +15,8 @@ from envclone.api.exploring.searching import Explorer, Options
 from envclone.api.exploring.touching import touched_services
 from envclone.api.halts import series_of_trials
 from envclone.graph.system import System
-from envclone.load.commits import find_commit, git, hash_of
+from envclone.load.commits import find_commit, hash_of, is_shallow
+from envclone.load.git import git
 from envclone.load.layout import experiment_files, shown_path, yaml_files
 from envclone.model.enver import plain_name
 from envclone.model.errors import InputError, Problem
@@ -63,8 +64,7 @@ def audit(root: Path, rev: str, options: Options, experiments: Sequence[Path] = 
 def _parent_of(root: Path, rev: str, commit: str) -> str:
     if parent := hash_of(root, f"{commit}^"):
         return parent
-    is_shallow = git(root, "rev-parse", "--is-shallow-repository") == "true"
-    remedy = "the clone is shallow, so `git fetch --deepen 1`" if is_shallow else "use `envclone explore FILE`"
+    remedy = "the clone is shallow, so `git fetch --deepen 1`" if is_shallow(root) else "use `envclone explore FILE`"
     raise InputError(Problem("no-parent", f"{rev} has no parent here to hold it against; {remedy}"))
 
 

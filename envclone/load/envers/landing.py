@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from envclone.load.commits import git
+from envclone.load.git import git
 from envclone.model.enver import Enver
 
 SPELLING = re.compile(r"^(refs/heads/|(refs/)?(remotes/)?origin/)|[~^].*")

@@ -4,12 +4,12 @@ import fcntl
 import hashlib
 import os
 import re
-import signal
-import subprocess
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from envclone.load.commits import Commit, git_environment, hash_of, is_tag, ref_names
+from envclone.load.commits import Commit, hash_of, in_main_worktree, is_tag, ref_names
+from envclone.load.git import FULL_HASH, REMOTE_SECONDS, new_repository_variables, run_git, unfit_git
 from envclone.model.errors import CloneError, InputError, Problem
 from envclone.model.suggest import suggest
 
@@ -17,11 +17,8 @@ TRANSPORTS = ("https", "http", "ssh", "git", "file")
 SCHEME = re.compile(r"([A-Za-z][\w+.-]*)(://|::)")
 LIKE_SCP = re.compile(r"[^/]+:")
 CREDENTIALS = re.compile(r"(?<=://)\S*@|^[^/@\s]*:[^/@\s]*@")
-FULL_HASH = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 DEFAULT_BRANCH = "refs/default-branch"
-FETCH_SECONDS = 600
-SETTINGS = {"gc.auto": "0", "maintenance.auto": "false", "http.lowSpeedLimit": "1", "http.lowSpeedTime": "30"}
-NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
+SETTINGS = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=30", "-c", f"core.hooksPath={os.devnull}")
 
 
 def without_credentials(address: str) -> str:
@@ -29,7 +26,7 @@ def without_credentials(address: str) -> str:
 
 
 def full_address(written: str, folder: Path) -> str:
-    """A URL as it is, and a path from `folder`."""
+    """A URL as it is, and a path from `folder`; or, if nothing is there, from its place in the main worktree."""
     scheme = SCHEME.match(written)
     is_known = not scheme or (scheme[1] in TRANSPORTS and scheme[2] == "://")
     if not is_known or not written.isprintable() or written[:1] in ("", "-"):
@@ -37,7 +34,10 @@ def full_address(written: str, folder: Path) -> str:
         raise InputError(Problem("invalid-value", f"{without_credentials(written)!r} is not a repository; {choices}"))
     if scheme or LIKE_SCP.match(written):
         return written
-    return os.path.realpath(folder / os.path.expanduser(written))  # noqa: PTH111 (never raises)
+    path = os.path.expanduser(written)  # noqa: PTH111 (never raises)
+    if not os.path.lexists(folder / path) and os.path.lexists(beside_main := in_main_worktree(folder) / path):
+        return os.path.realpath(beside_main)
+    return os.path.realpath(folder / path)
 
 
 class Mirror:
@@ -72,7 +72,7 @@ class Mirror:
 
     @property
     def _is_made(self) -> bool:
-        return (self.path / "objects").is_dir()
+        return (self.path / ".git").is_file()
 
     def _hash(self, ref: str) -> str | None:
         return hash_of(self.path, ref) if self._is_made else None
@@ -88,49 +88,39 @@ class Mirror:
                     # Left by a git that was killed, and in the way of every later one.
                     for stale in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
                         stale.unlink()
-                    wanted = ("--prune", "--no-write-fetch-head", "origin", refspec, "+refs/tags/*:refs/tags/*")
-                    failure = self._git("init", "--bare", "--template=")
-                    self._fetched[refspec] = failure or self._git("fetch", "--quiet", *wanted)
+                    self._fetched[refspec] = self._fetch_under_lock(refspec)
             except OSError as error:
                 raise CloneError(f"{self.shown} cannot be kept in {self._entry.parent}: {error.strerror}") from None
         return self._fetched[refspec]
 
-    def _git(self, *arguments: str) -> str | None:
-        try:
-            git = subprocess.Popen(
-                ["git", *arguments],
-                cwd=self.path,
-                env=self._environment(),
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                start_new_session=True,  # With no terminal, ssh cannot ask.
-            )
-        except FileNotFoundError:
-            return "git is not installed"
-        with git:
-            try:
-                _, said = git.communicate(timeout=FETCH_SECONDS)
-            except subprocess.TimeoutExpired:
-                return f"it took more than {FETCH_SECONDS // 60} minutes"
-            finally:
-                if git.poll() is None:
-                    os.killpg(git.pid, signal.SIGTERM)
-        return self._redacted(said.decode(errors="replace")) if git.returncode else None
+    def _fetch_under_lock(self, refspec: str) -> str | None:
+        options = ("--quiet", "--prune", "--update-shallow", "--no-write-fetch-head")
+        fetch = ("fetch", *options, "origin", refspec, "+refs/tags/*:refs/tags/*")
+        failure = (None if self._is_made else self._make(sha256=False)) or self._git(*fetch)
+        if failure and failure.startswith("mismatched algorithms"):
+            return self._make(sha256=failure.endswith("sha256")) or self._git(*fetch)
+        return failure
 
-    def _environment(self) -> dict[str, str]:
-        """The address travels here, since anyone can read a command line."""
-        environment = git_environment() | NO_PROMPTS
-        environment |= {"GIT_DIR": str(self.path), "GIT_ALLOW_PROTOCOL": ":".join(TRANSPORTS)}
-        given = environment.get("GIT_CONFIG_COUNT", "")
-        count = int(given) if given.isdecimal() else 0
-        for key, value in (SETTINGS | {"core.hooksPath": os.devnull, "remote.origin.url": self._address}).items():
-            environment |= {f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value}
-            count += 1
-        return environment | {"GIT_CONFIG_COUNT": str(count)}
+    def _make(self, *, sha256: bool) -> str | None:
+        shutil.rmtree(self.path)
+        self.path.mkdir()
+        if not (failure := self._git("init", "--bare", "--template=", **new_repository_variables(sha256=sha256))):
+            # Under safe.bareRepository=explicit, git reads a bare repository only if it is pointed at it.
+            (self.path / ".git").write_text("gitdir: .\n")
+        return failure
 
-    def _redacted(self, said: str) -> str:
-        line = next(iter(said.strip().splitlines()), "git failed").removeprefix("fatal: ")
+    def _git(self, *arguments: str, **variables: str) -> str | None:
+        """The address travels in a variable, since anyone can read a command line."""
+        variables |= {
+            "GIT_DIR": str(self.path),
+            "GIT_ALLOW_PROTOCOL": ":".join(TRANSPORTS),
+            "ENVCLONE_URL": self._address,
+        }
+        command = (*SETTINGS, "--config-env=remote.origin.url=ENVCLONE_URL", *arguments)
+        complaint = run_git(self.path, *command, variables=variables, seconds=REMOTE_SECONDS).complaint
+        return complaint and (unfit_git() or self._redacted(complaint))
+
+    def _redacted(self, line: str) -> str:
         line = CREDENTIALS.sub("", line.replace(self._address, self.shown))
         hidden = "".join(CREDENTIALS.findall(self._address)) + self._address.partition("?")[2]
         for secret in filter(lambda part: len(part) > len("git"), re.split("[:@&=]", hidden)):

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from envclone.graph.plan import ServicePlan
-from envclone.runtimes.process.source import enver_of, git, head_commit
+from envclone.load.git import git, head_commit
+from envclone.runtimes.process.source import enver_of
 
 
 def provenance(services: Iterable[ServicePlan], project: Path) -> dict[str, dict[str, Any]]:
@@ -27,5 +28,4 @@ def provenance(services: Iterable[ServicePlan], project: Path) -> dict[str, dict
 
 
 def _is_dirty(folder: Path) -> bool:
-    # Without the first option, git would refresh the user's index.
-    return bool(git(folder, "--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--", "."))
+    return bool(git(folder, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none", "--", "."))

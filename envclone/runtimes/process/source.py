@@ -4,29 +4,16 @@ import os
 import re
 import shutil
 import stat
-import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from envclone.graph.plan import ServicePlan, SourcePlan
+from envclone.load.git import git
 from envclone.load.layout import matches
 from envclone.model.enver import Enver
 
 MOST_LINKED_FOLDERS = 8
 LARGEST_SCRIPT = 1 << 20
-
-
-def git(folder: Path, *arguments: str) -> str | None:
-    """Its output; None outside a repository, or without git."""
-    try:
-        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, stdin=subprocess.DEVNULL)
-    except OSError:
-        return None
-    return None if done.returncode else os.fsdecode(done.stdout)
-
-
-def head_commit(folder: Path) -> str | None:
-    return (git(folder, "rev-parse", "--verify", "--quiet", "HEAD") or "").strip() or None
 
 
 def source_files(root: Path, state: Path) -> list[Path]:

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from envclone.load.git import head_commit
 from envclone.model.errors import Problem
-from envclone.runtimes.process.source import head_commit
 from envclone.trials.knowledge.finding import Finding
 from envclone.trials.knowledge.stamp import commit_date
 from envclone.trials.knowledge.terms import fingerprint

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from envclone.load.git import git
 from envclone.model.experiment import Probe
 from envclone.model.workload import CommandStep, Workload
-from envclone.runtimes.process.source import git
 from envclone.trials.planning import TrialPlan
 
 Command = str | tuple[str, ...]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from envclone.runtimes.process.source import git
+from envclone.load.git import git
 from envclone.trials.knowledge.terms import fingerprint_of, terms_of
 from envclone.trials.planning import TrialPlan
 
@@ -24,10 +24,10 @@ def stamp(plan: TrialPlan) -> dict[str, Any]:
 
 def commit_date(folder: Path, commit: str) -> int | None:
     """Dates order commits even on a machine that lacks them, as one that has imported a journal may."""
-    when = (git(folder, "log", "-1", "--no-show-signature", "--format=%ct", commit, "--") or "").strip()
+    when = git(folder, "log", "-1", "--format=%ct", commit, "--") or ""
     return int(when) if when.isdigit() else None
 
 
 def _fork_date(folder: Path, commit: str) -> int | None:
     fork = next(filter(None, (git(folder, "merge-base", commit, branch) for branch in MAIN_BRANCHES)), None)
-    return commit_date(folder, fork.strip()) if fork else None
+    return commit_date(folder, fork) if fork else None

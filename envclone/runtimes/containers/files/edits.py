@@ -9,10 +9,10 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path, PurePath
 
+from envclone.load.git import git
 from envclone.runtimes.containers.files import archive
 from envclone.runtimes.containers.files.saved import SavedVolume
 from envclone.runtimes.containers.files.sources import Copy
-from envclone.runtimes.process.source import git
 from envclone.runtimes.protocol import StartError
 
 NEVER_SOURCE = (".git", "__pycache__")

@@ -1,7 +1,6 @@
 """Contexts at a URL are fetched to this machine, so that they are built and cached like any folder."""
 
 import hashlib
-import os
 import re
 import shutil
 import tarfile
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import requests
 
+from envclone.load.git import FULL_HASH, NOT_INSTALLED, git_command, git_environment, new_repository_variables
 from envclone.model.container import Build
 from envclone.runtimes.docker.builds.job import BuildError
 from envclone.runtimes.docker.builds.programs import run_guarded
@@ -21,6 +21,11 @@ from envclone.runtimes.docker.tasks import Tasks, Tell
 from envclone.runtimes.process.folders import remove_tree
 
 _GIT = re.compile(r"git://|ssh://|[\w.-]+@[\w.-]+:|github\.com/|https?://[^#]+\.git/?(#|$)")
+# As in the engine's own checkout, the user's settings change no file.
+_GIT_SETTINGS = (
+    "--config-env=remote.envclone.url=ENVCLONE_URL",
+    *("-c", "core.autocrlf=false", "-c", "core.eol=lf", "-c", "core.hooksPath=/dev/null"),
+)
 _WEB = re.compile(r"https?://")
 _LOGIN = re.compile(r"(?<=://)[^/\s]*@")
 
@@ -65,34 +70,32 @@ def _checkout(source: str, marks: Marks, tasks: Tasks) -> Path:
     url, _, fragment = source.partition("#")
     ref, _, subfolder = fragment.partition(":")
     if not (program := shutil.which("git")):
-        raise BuildError("git is not installed")
-    # In a git hook, these would aim every command at the user's own repository.
-    local = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX)")
-    environment = {name: value for name, value in os.environ.items() if not local.fullmatch(name)}
+        raise BuildError(NOT_INSTALLED)
     # The URL may hold a token, so it stays off the command line.
-    environment |= {"GIT_TERMINAL_PROMPT": "0", "ENVCLONE_URL": re.sub(r"^github\.com/", r"https://\g<0>", url)}
+    environment = git_environment() | {"ENVCLONE_URL": re.sub(r"^github\.com/", r"https://\g<0>", url)}
 
     def git(folder: Path, *words: str) -> list[str]:
         lines: list[str] = []
-        command = [str(Path(program).absolute()), "--config-env=remote.envclone.url=ENVCLONE_URL", *words]
+        command = git_command(*_GIT_SETTINGS, *words, program=str(Path(program).absolute()))
         if not run_guarded(command, environment, folder, tasks, lines.append):
             raise BuildError(" ".join(" ".join(lines[-5:]).split()))
         return lines
 
     def fill(folder: Path) -> None:
+        environment.update(new_repository_variables(sha256=len(commit) == 64))
         git(folder, "init", "--quiet")
         try:
             git(folder, "fetch", "--quiet", "--depth=1", "envclone", commit)
         except BuildError:
             # Not every server gives out a single commit.
             git(folder, "fetch", "--quiet", "envclone", "+refs/*:refs/fetched/*")
-        git(folder, "-c", "core.hooksPath=/dev/null", "checkout", "--quiet", commit)
+        git(folder, "checkout", "--quiet", commit)
         if (folder / ".gitmodules").exists():
             origin = "--config-env=remote.origin.url=ENVCLONE_URL"
             git(folder, origin, "submodule", "update", "--quiet", "--init", "--recursive")
         remove_tree(folder / ".git")
 
-    if re.fullmatch(r"[0-9a-f]{40}", ref):
+    if FULL_HASH.fullmatch(ref):
         commit = ref
     else:
         commit = _commit_of(ref or "HEAD", git(marks.sources, "ls-remote", "--", "envclone", ref or "HEAD"))
