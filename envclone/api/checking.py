@@ -59,6 +59,7 @@ def check_project(
     strict: bool,
     require_proof: bool,
     against: str | None = None,
+    runtime: str | None = None,
     versions: Versions | None = None,
     bases: Sequence[str] = (),
 ) -> CheckResult:
@@ -66,7 +67,7 @@ def check_project(
 
     `bases` are the branches that the change is meant for, if `against` does not name them.
     """
-    system, plans, problems = read_project(root, () if services else all_experiments(root), None, versions)
+    system, plans, problems = read_project(root, () if services else all_experiments(root), runtime, versions)
     if not problems:
         chosen_profile(system, problems)
     # Against a commit, the question is whom a change breaks.
@@ -101,7 +102,7 @@ def check_project(
 
         landing = landing_branches(root, (against, *bases))
         if system.definition.envers:
-            landed, _, unsound = read_project(root, (), None, replace(versions or Versions(), landing=landing))
+            landed, _, unsound = read_project(root, (), runtime, replace(versions or Versions(), landing=landing))
             prover = Prover(Schemas(landed), strict=strict)
             findings += prover.prove(_edges_on_landing(landed, system, proved))
             problems += [replace(p, message=f"once this change is merged, {p.message}") for p in unsound]

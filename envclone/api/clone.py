@@ -1,4 +1,4 @@
-"""`envclone.Clone`."""
+"""`envclone.Clone` and `envclone.Fault`."""
 
 import warnings
 from collections.abc import Iterator, Mapping
@@ -30,8 +30,8 @@ class Quiet:
 class Fault:
     """What `Clone.fault` gives its `with` block."""
 
-    def __init__(self, live: LiveClone, entry: FaultEntry) -> None:
-        self._live, self._entry, self._is_lifted = live, entry, False
+    def __init__(self, _live: LiveClone, _entry: FaultEntry, /) -> None:
+        self._live, self._entry, self._is_lifted = _live, _entry, False
 
     @property
     def fired(self) -> int:
@@ -50,13 +50,17 @@ class Fault:
 
 
 class Clone:
-    """A running, private copy of some services. Made by `Project.clone`."""
+    """A running, private copy of some services. Made by `Project.clone`.
 
-    def __init__(self, live: LiveClone, constellation: System) -> None:
-        self._live, self._constellation = live, constellation
+    It ends with its `with` block, with `close()`, when nothing refers to it any more, or with your process.
+    """
+
+    def __init__(self, _live: LiveClone, _constellation: System, /) -> None:
+        self._live, self._constellation = _live, _constellation
 
     @property
     def name(self) -> str:
+        """By which commands know it."""
         return self._live.record.name
 
     @property
@@ -115,9 +119,9 @@ class Clone:
         """Save its data folders, volumes and AWS state under a new name, which outlives it. Memory is not copied."""
         take_snapshot(self._live, name, Quiet())
 
-    def fork(self, name: str | None = None) -> "Clone":
+    def fork(self, name: str | None = None, *, ttl: str | None = None) -> "Clone":
         """Another clone of the same services, which starts from a copy of this one's state. Memory is not copied."""
-        return Clone(*fork_clone(self._live, CloneOptions(name), Quiet()))
+        return Clone(*fork_clone(self._live, CloneOptions(name, ttl=ttl), Quiet()))
 
     def reset(self, to: str | None = None) -> None:
         """Restart its services at the same addresses, from the snapshot `to`, or else from the state it began with."""

@@ -18,6 +18,7 @@ from envclone.model.errors import CloneError, EnvcloneError, InputError, PolicyE
 
 if TYPE_CHECKING:
     from envclone.clones.in_cluster import InCluster
+    from envclone.clones.live import LiveClone
 
 Removal = tuple[list[str], list[Problem]]
 """The names of those that went, and why others did not."""
@@ -32,6 +33,17 @@ class Manager:
         return Registry(Home.of_user()).all(None if everything else self.project) + self._elsewhere(
             everything=everything
         )
+
+    def running(self, name: str, *, or_starting: bool = False) -> "LiveClone":
+        from envclone.clones.finding import find_running
+
+        try:
+            return find_running(self.project, name, or_starting=or_starting)
+        except InputError:
+            if not any(name in (record.name, record.id) for record in self._elsewhere(everything=False)):
+                raise
+        message = f"another machine keeps the clone {name}; from here only `ls`, `down` and `gc` reach it"
+        raise InputError(Problem("clone-elsewhere", message))
 
     def remove(self, names: Sequence[str]) -> Removal:
         """One that another machine made must be of this project and this login."""
@@ -53,14 +65,24 @@ class Manager:
                 problems.append(Problem(error.code, f"{record.name}: {error}"))
         return [record.name for record in removed], problems
 
+    def remove_all(self) -> Removal:
+        """The project's clones that were made here."""
+        registry = Registry(Home.of_user())
+        removed, problems = registry.remove_each(registry.all(self.project))
+        return [record.name for record in removed], problems
+
     def collect(self) -> Removal:
+        """What is here is removed, and reported, even if the cluster fails."""
         removed, problems = Registry(Home.of_user()).collect()
         try:
             if self._context:
                 with self._cluster() as cluster:
                     removed += cluster.collect()
         except EnvcloneError as error:
-            self._do_without_cluster(error)
+            if chosen_context() and (removed or problems):
+                problems += error.problems
+            else:
+                self._do_without_cluster(error)
         return removed, problems
 
     def _named_elsewhere(self, name: str) -> CloneRecord | None:

@@ -28,18 +28,18 @@ if TYPE_CHECKING:
 class Project:
     """A folder with contracts, a Compose file, or both. Each method reads the files as they are when it is called."""
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, _path: str | os.PathLike[str], /) -> None:
+        self._root = find_root(Path(_path))
+        sound_project(self._root)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] = ".") -> "Project":
         """Find the project at or above `path`. Raises InputError with everything that is wrong in its contracts."""
-        root = find_root(Path(path))
-        sound_project(root)
-        return cls(root)
+        return cls(path)
 
     @property
     def root(self) -> Path:
+        """Its folder."""
         return self._root
 
     def check(
@@ -48,6 +48,7 @@ class Project:
         strict: bool = False,
         require_proof: bool = False,
         against: str | None = None,
+        runtime: str | None = None,
         with_: Replacements = (),
     ) -> CheckResult:
         """Decide every edge, or those of these services' constellation, without running anything.
@@ -55,7 +56,13 @@ class Project:
         `against` names a commit, and adds the edges of a rolling deployment from it.
         """
         return check_project(
-            self._root, services, strict=strict, require_proof=require_proof, against=against, versions=replacing(with_)
+            self._root,
+            services,
+            strict=strict,
+            require_proof=require_proof,
+            against=against,
+            runtime=runtime,
+            versions=replacing(with_),
         )
 
     def clone(
@@ -69,14 +76,17 @@ class Project:
         with_: Replacements = (),
         like: str | None = None,
         from_: str | None = None,
+        edge_profile: str | os.PathLike[str] | None = None,
     ) -> Clone:
         """Start these services with all that they need, or everything, and return when they are ready.
 
         The clone ends with its `with` block, with `close()`, or at the latest with this process.
         `with_` takes services from other commits, as in {"stock": "main"}. `like` is the id of a trial to rebuild.
         `from_` names a snapshot to start from, which also gives the default services and runtime.
+        The path `edge_profile` starts at the project's root.
         """
-        options, quiet = CloneOptions(name, dependents, ttl, live), Quiet()
+        profile = None if edge_profile is None else self._root / edge_profile
+        options, quiet = CloneOptions(name, dependents, ttl, live, profile), Quiet()
         if from_ is not None:
             return Clone(
                 *clone_from(self._root, from_, services, options, quiet, runtime=runtime, with_=with_, like=like)
@@ -88,7 +98,7 @@ class Project:
         """Keep `size` clones ready. Its `clone()` hands one over at once, and closing that has it renewed."""
         from envclone.api.pool.lending import ClonePool
 
-        return ClonePool(system_for(self._root, runtime, with_), services, size, Quiet())
+        return ClonePool(system_for(self._root, runtime, with_), services, size)
 
     def trial(
         self,
@@ -149,14 +159,21 @@ class Project:
         budget: str | None = None,
         seed: int | None = None,
         runtime: str | None = None,
+        with_: Replacements = (),
+        output: str | os.PathLike[str] | None = None,
         answers: Mapping[str, str | bool] | None = None,
     ) -> "Exploration":
-        """Find the faults that break an experiment, and write each failure as a new experiment."""
+        """Find the faults that break an experiment, and write each failure as a new one.
+
+        They go in the folder `output`, by default experiments/found. Paths start at the project's root.
+        """
         from envclone.api.exploring import Options, explore
 
         path, consent = self._find(experiment), Consent.of(None, answers)
         seconds = None if budget is None else parsed_option("budget", parse_positive_duration, budget)
-        return explore(self._root, path, Options(budget=seconds, seed=seed, runtime=runtime, consent=consent))
+        folder = None if output is None else Path(output)
+        options = Options(budget=seconds, seed=seed, runtime=runtime, with_=with_, consent=consent, output=folder)
+        return explore(self._root, path, options)
 
     def journal(self) -> list[TrialResult]:
         """The project's past trials, newest first."""

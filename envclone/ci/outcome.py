@@ -6,7 +6,8 @@ from pathlib import Path
 from envclone.api.changes import Changes
 from envclone.ci.base import Base
 from envclone.ci.hosts import Job
-from envclone.model.errors import EXIT_CODES, WORST_FIRST, EnvcloneError, Problem
+from envclone.model.errors import EnvcloneError, Problem
+from envclone.model.exit_codes import EXIT_CODES, worst_exit_code
 from envclone.report.checks import CheckReport
 from envclone.trials.knowledge.finding import Finding
 from envclone.trials.result import TrialResult
@@ -79,10 +80,10 @@ class Outcome:
 
     @property
     def exit_code(self) -> int:
-        codes = [0, *(each.exit_code for each in self.errors), *(case.exit_code for case in self.cases)]
+        codes = [*(each.exit_code for each in self.errors), *(case.exit_code for case in self.cases)]
         if self.check and self.check.problems:
             codes.append(1 if any(problem.code == "incompatible" for problem in self.check.problems) else 3)
-        return min(codes, key=(InterruptedRunError.exit_code, *WORST_FIRST).index)
+        return worst_exit_code(codes)
 
     @property
     def problems(self) -> list[Problem]:

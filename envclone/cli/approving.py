@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from envclone.cli.common import example, json_option, print_json, print_lines, project_root, running_clone
+from envclone.cli import completers
+from envclone.cli.common import example, print_json, print_lines, project_root, running_clone
 from envclone.cli.consent import ask, at_terminal
+from envclone.cli.options import json_option
 
 if TYPE_CHECKING:
     from envclone.api.safeguards.subjects import Subject
@@ -19,12 +21,12 @@ LONGEST_TTL = 86400.0
 
 
 @click.command(epilog=example("approve experiments/kill-db.yaml", "approve --fault mine kill db duration=30s"))
-@click.argument("words", metavar="FILE", nargs=-1, required=True)
+@click.argument("words", metavar="FILE", nargs=-1, required=True, shell_complete=completers.experiments)
 @click.option("--fault", is_flag=True, help="In place of FILE, take the arguments of `fault add`.")
-@click.option("--ttl", metavar="T", default="15m", help="How long the code is valid, up to 24h. Default: 15m.")
+@click.option("--ttl", metavar="DURATION", default="15m", help="How long the code is valid, up to 24h. Default: 15m.")
 @json_option
 def approve(words: tuple[str, ...], fault: bool, ttl: str, as_json: bool) -> None:
-    """Give a one-time code for an experiment whose colour needs approval.
+    """Give a one-time code for an experiment that needs approval.
 
     It shows what will be broken and asks you to confirm, so it works only at a terminal.
     """

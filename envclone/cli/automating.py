@@ -2,19 +2,27 @@
 
 import click
 
-from envclone.cli.common import example, json_option, print_json, print_lines, runtime_option
+from envclone.cli.common import example, print_json, print_lines
 from envclone.cli.consent import answer_option, consent_of
+from envclone.cli.options import (
+    file_option,
+    json_option,
+    require_proof_option,
+    runtime_option,
+    seed_option,
+    strict_option,
+)
 
 
 @click.command(epilog=example("ci", "ci --base origin/release --junit envclone.xml --summary envclone.md"))
 @click.option("--base", metavar="REF", help="Compare with this. Default: what the job says, or the default branch.")
 @click.option("--all", "everything", is_flag=True, help="Run every experiment, whatever has changed.")
-@click.option("--junit", metavar="FILE", help="Write a JUnit report, with a case for each edge and experiment.")
-@click.option("--summary", metavar="FILE", help="Write a Markdown summary. In GitHub Actions the job gets it too.")
-@click.option("--strict", is_flag=True, help="Take a sender to send whatever its schema allows, declared or not.")
-@click.option("--require-proof", is_flag=True, help="Exit 3 if an edge is unknown or has no schema.")
+@file_option("--junit", "Write a JUnit report, with a case for each edge and experiment.")
+@file_option("--summary", "Write a Markdown summary. In GitHub Actions the job gets it too.")
+@strict_option
+@require_proof_option
 @click.option("--fail-on-findings", is_flag=True, help="Exit 1 if an open finding has no owner, or is overdue.")
-@click.option("--seed", metavar="N", type=click.IntRange(0, 2**63), help="Make the faults' random choices as before.")
+@seed_option
 @answer_option
 @runtime_option
 @json_option

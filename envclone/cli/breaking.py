@@ -8,30 +8,30 @@ from typing import TYPE_CHECKING
 
 import click
 
+from envclone.cli import completers
 from envclone.cli.common import (
-    error_json,
     example,
-    json_option,
+    interruption,
     print_error,
     print_json,
     print_lines,
     project_root,
     running_clone,
-    runtime_option,
+    worst_error_json,
 )
 from envclone.cli.consent import consent_of, consent_options
 from envclone.cli.due import NOTHING_DUE
-from envclone.cli.envers import with_option
+from envclone.cli.options import fork_option, json_option, runtime_option, seed_option, with_option
 
 if TYPE_CHECKING:
     from envclone.trials.result import TrialResult
 
 
 @click.command(epilog=example("trial", "trial experiments/slow-stock.yaml --seed 7", "trial --fork mine"))
-@click.argument("files", metavar="[FILE]...", nargs=-1)
-@click.option("--seed", metavar="N", type=click.IntRange(0, 2**63), help="Make the faults' random choices as before.")
+@click.argument("files", metavar="[FILE]...", nargs=-1, shell_complete=completers.experiments)
+@seed_option
 @click.option("--due", is_flag=True, help="Only those that `journal --due` lists, lowest colour first.")
-@click.option("--fork", metavar="CLONE", help="Start each from a copy of this clone's state, not its memory.")
+@fork_option
 @consent_options
 @runtime_option
 @with_option
@@ -58,7 +58,8 @@ def trial(
     from envclone.api.inheritance import captured
     from envclone.api.reading import find_experiment, sound_project
     from envclone.load.layout import experiment_files
-    from envclone.model.errors import EXIT_CODES, WORST_FIRST, EnvcloneError, InputError
+    from envclone.model.errors import EnvcloneError, InputError
+    from envclone.model.exit_codes import EXIT_CODES, worst_exit_code
     from envclone.policy.ladder import climbing
     from envclone.report.progress import showing_progress
     from envclone.report.trials import trial_lines
@@ -88,14 +89,16 @@ def trial(
         except EnvcloneError as error:
             errors.append(error)
             print_error(error)
+        except KeyboardInterrupt:
+            errors.append(interruption())
+            print_error(errors[-1])
+            break
         else:
             if not as_json:
                 print_lines([*([""] if len(results) > 1 else []), *trial_lines(_from_here(results[-1], root))])
-    errors.sort(key=lambda error: WORST_FIRST.index(error.exit_code))
     if as_json:
-        print_json({"trials": [to_record(result) for result in results], **(error_json(errors[0]) if errors else {})})
-    exits = [*(EXIT_CODES[result.verdict] for result in results), *(error.exit_code for error in errors)]
-    return min(exits, key=WORST_FIRST.index, default=0)
+        print_json({"trials": [to_record(result) for result in results], **worst_error_json(errors)})
+    return worst_exit_code([*(EXIT_CODES[each.verdict] for each in results), *(each.exit_code for each in errors)])
 
 
 def _from_here(result: "TrialResult", root: Path) -> "TrialResult":

@@ -7,35 +7,38 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from envclone.cli import completers
 from envclone.cli.common import (
-    context_option,
-    dependents_option,
+    clone_manager,
     error_json,
     example,
-    json_option,
     print_error,
     print_json,
     print_lines,
     print_warnings,
-    project_if_any,
     project_root,
     running_clone,
-    runtime_option,
 )
-from envclone.cli.envers import like_option, with_option
+from envclone.cli.options import (
+    clone_argument,
+    context_option,
+    dependents_option,
+    file_option,
+    from_option,
+    json_option,
+    live_option,
+    name_option,
+    runtime_option,
+    services_argument,
+    ttl_option,
+    with_option,
+)
 
 if TYPE_CHECKING:
-    from envclone.api.managing import Manager
+    from contextlib import AbstractContextManager
+
     from envclone.clones.live import LiveClone
     from envclone.model.errors import Problem
-
-live_option = click.option(
-    "--live", is_flag=True, help="Use your source folders and bind mounts themselves, not copies."
-)
-name_option = click.option(
-    "--name", metavar="N", help="The clone's name. Default: the project's, with a random ending."
-)
-ttl_option = click.option("--ttl", metavar="T", help="Remove the clone after this long. Default: 4h.")
 
 
 def new_clone(
@@ -64,16 +67,16 @@ def new_clone(
 
 
 @click.command(epilog=example("up gateway --name mine --ttl 30m", "up --from seeded"))
-@click.argument("services", metavar="[SERVICE]...", nargs=-1)
+@services_argument
 @name_option
 @runtime_option
 @with_option
-@like_option
+@click.option("--like", metavar="TRIAL", help="Rebuild the clone of this trial from the journal.")
 @dependents_option
 @ttl_option
-@click.option("--from", "snapshot", metavar="SNAPSHOT", help="Start with the data of this snapshot.")
+@from_option
 @live_option
-@click.option("--edge-profile", metavar="FILE", help="Make its edges as slow and as flaky as FILE says.")
+@file_option("--edge-profile", "Make its edges as slow and as flaky as FILE says.")
 @json_option
 def up(
     services: tuple[str, ...],
@@ -113,22 +116,20 @@ def hand_over(clone: "LiveClone", as_json: bool, source: str | None) -> None:
 
 
 @click.command(epilog=example("down mine"))
-@click.argument("names", metavar="CLONE...", nargs=-1)
+@click.argument("names", metavar="CLONE...", nargs=-1, shell_complete=completers.clones)
 @click.option("--all", "everything", is_flag=True, help="Remove every clone of this project that was made here.")
 @context_option
 @json_option
 def down(names: tuple[str, ...], everything: bool, as_json: bool) -> int:
     """Remove clones, with all their processes, containers and files."""
-    from envclone.clones.registry import Registry
-    from envclone.ledger.home import Home
-
     if bool(names) == everything:
         raise click.UsageError("Name the clones to remove, or give --all.")
-    if not everything:
-        return _report_removal(*_manager().remove(names), as_json)
-    registry = Registry(Home.of_user())
-    removed, problems = registry.remove_each(registry.all(str(project_root())))
-    return _report_removal([record.name for record in removed], problems, as_json)
+    if everything:
+        project_root()  # Outside a project, there is no saying which are meant.
+    manager = clone_manager()
+    with _telling_of_wait():
+        removal = manager.remove_all() if everything else manager.remove(names)
+    return _report_removal(*removal, as_json)
 
 
 @click.command(epilog=example("gc"))
@@ -136,13 +137,15 @@ def down(names: tuple[str, ...], everything: bool, as_json: bool) -> int:
 @json_option
 def gc(as_json: bool) -> int:
     """Remove what killed or expired clones have left, in every project."""
-    return _report_removal(*_manager().collect(), as_json)
+    with _telling_of_wait():
+        removal = clone_manager().collect()
+    return _report_removal(*removal, as_json)
 
 
-def _manager() -> "Manager":
-    from envclone.api.managing import Manager
+def _telling_of_wait() -> "AbstractContextManager[None]":
+    from envclone.report.waiting import telling_of_wait
 
-    return Manager(project_if_any(), lambda warning: print_warnings([warning]))
+    return telling_of_wait("still removing; a stack's destroy, the engine or the cluster can take minutes")
 
 
 def _report_removal(names: list[str], problems: "list[Problem]", as_json: bool) -> int:
@@ -163,22 +166,24 @@ def _report_removal(names: list[str], problems: "list[Problem]", as_json: bool) 
 @json_option
 def ls(everything: bool, as_json: bool) -> None:
     """List this project's clones."""
+    from envclone.clones.crashes import crashed_services
     from envclone.report.clones import clone_json, list_lines
 
-    manager = _manager()
+    manager = clone_manager()
     records = manager.listed(everything=everything)
+    crashed = crashed_services(records)
     if as_json:
-        print_json({"clones": [clone_json(record) for record in records]})
+        print_json({"clones": [clone_json(record, crashed[record.id]) for record in records]})
     else:
-        print_lines(list_lines(records, with_project=everything or manager.project is None))
+        print_lines(list_lines(records, crashed, with_project=everything or manager.project is None))
 
 
 @click.command(epilog=example("env mine") + '\n  eval "$(envclone env mine)"')
-@click.argument("name", metavar="CLONE")
+@clone_argument
 @json_option
-def env(name: str, as_json: bool) -> None:
+def env(clone: str, as_json: bool) -> None:
     """Print a clone's addresses and AWS settings, for a shell."""
-    variables = running_clone(name).variables
+    variables = running_clone(clone).variables
     if as_json:
         print_json({"env": variables})
         return
@@ -190,17 +195,17 @@ def env(name: str, as_json: bool) -> None:
 
 
 @click.command(epilog=example("logs mine orders --tail 20 --follow"))
-@click.argument("name", metavar="CLONE")
-@click.argument("services", metavar="[SERVICE]...", nargs=-1)
+@clone_argument
+@click.argument("services", metavar="[SERVICE]...", nargs=-1, shell_complete=completers.services_of_clone)
 @click.option("--tail", metavar="N", type=click.IntRange(0), help="Only the last N lines of each log.")
 @click.option("-f", "--follow", is_flag=True, help="Go on printing lines as they come.")
 @json_option
-def logs(name: str, services: tuple[str, ...], tail: int | None, follow: bool, as_json: bool) -> None:
+def logs(clone: str, services: tuple[str, ...], tail: int | None, follow: bool, as_json: bool) -> None:
     """Print what a clone's services have printed, with secrets masked."""
     if follow and as_json:
         raise click.UsageError("--follow never ends, so it cannot go with --json.")
-    clone = running_clone(name)
-    lines = clone.logs(services, tail, follow=follow)
+    live = clone_manager().running(clone, or_starting=True)
+    lines = live.logs(services, tail, follow=follow)
     if as_json:
         by_service: dict[str, list[str]] = {}
         for label, line in lines:
@@ -208,12 +213,5 @@ def logs(name: str, services: tuple[str, ...], tail: int | None, follow: bool, a
         print_json({"logs": by_service})
     else:
         print_lines(line if (label,) == services else f"{label} | {line}" for label, line in lines)
-    if not follow:
-        print_warnings([*clone.notices(), *(_first_line(crash) for _, crash in clone.crashes())])
-
-
-def _first_line(crash: "Problem") -> "Problem":
-    """Without the excerpt of a log that has just been printed."""
-    from dataclasses import replace
-
-    return replace(crash, message=crash.message.partition(". Its last log lines")[0])
+    if not follow and not live.is_starting:
+        print_warnings([*live.notices(), *(crash for _, crash in live.crashes(with_logs=False))])

@@ -5,16 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from envclone.cli.common import (
-    error_json,
-    example,
-    json_option,
-    print_error,
-    print_json,
-    print_lines,
-    project_root,
-    runtime_option,
-)
+from envclone.cli.common import example, print_error, print_json, print_lines, project_root, worst_error_json
+from envclone.cli.options import json_option, runtime_option
 
 if TYPE_CHECKING:
     from envclone.api.requests import Request
@@ -50,7 +42,7 @@ def commit(rev: str, runtime: str | None, as_json: bool) -> int:
 
 def _obey(request: "Request", turn: "Turn", runtime: str | None, *, as_json: bool) -> int:
     from envclone.api.directives import obey
-    from envclone.model.errors import EXIT_CODES, WORST_FIRST
+    from envclone.model.exit_codes import EXIT_CODES, worst_exit_code
     from envclone.report.clones import clone_json, clone_lines
     from envclone.report.progress import showing_progress
     from envclone.report.trials import trial_lines
@@ -58,10 +50,10 @@ def _obey(request: "Request", turn: "Turn", runtime: str | None, *, as_json: boo
 
     with showing_progress() as observer:
         done = obey(request, turn, runtime, observer)
-    errors = sorted(done.errors, key=lambda error: WORST_FIRST.index(error.exit_code))
+    errors = done.errors
     if as_json:
         report = {"commit": request.commit, "clones": list(map(clone_json, done.clones)), "removed": done.removed}
-        print_json(report | {"trials": list(map(to_record, done.trials))} | (error_json(errors[0]) if errors else {}))
+        print_json(report | {"trials": list(map(to_record, done.trials))} | worst_error_json(errors))
     else:
         lines = [f"removed {name}" for name in done.removed]
         lines += [line for record in done.clones for line in clone_lines(record)]
@@ -69,8 +61,7 @@ def _obey(request: "Request", turn: "Turn", runtime: str | None, *, as_json: boo
         print_lines(lines or ([] if errors else ["Nothing to remove."]))
     for error in errors:
         print_error(error)
-    codes = [0, *(EXIT_CODES[result.verdict] for result in done.trials), *(error.exit_code for error in errors)]
-    return min(codes, key=WORST_FIRST.index)
+    return worst_exit_code([*(EXIT_CODES[each.verdict] for each in done.trials), *(each.exit_code for each in errors)])
 
 
 @click.group(epilog=example("hook install"))
@@ -86,7 +77,7 @@ def install(as_json: bool) -> None:
 
     path, changed = install_hook(project_root())
     if as_json:
-        print_json({"hook": str(path), "changed": changed})
+        print_json({"file": str(path), "changed": changed})
     else:
         news = f"{'Installed' if changed else 'Already installed'} in {path}."
         print_lines([news, "A commit whose message has the line `envclone: create` now gets a clone."])
@@ -100,7 +91,7 @@ def uninstall(as_json: bool) -> None:
 
     path, changed = uninstall_hook(project_root())
     if as_json:
-        print_json({"hook": str(path), "changed": changed})
+        print_json({"file": str(path), "changed": changed})
     else:
         print_lines(["Uninstalled." if changed else "The hook was not installed."])
 

@@ -2,43 +2,18 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
 if TYPE_CHECKING:
+    from envclone.api.managing import Manager
     from envclone.clones.live import LiveClone
     from envclone.model.errors import EnvcloneError, Problem
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-dependents_option = click.option("--dependents", is_flag=True, help="Add the services that depend on those named.")
-
-
-def _choose_context(_: click.Context, __: click.Parameter, name: str | None) -> None:
-    if name is not None:
-        from envclone.load.chosen_cluster import choose_context
-
-        if not name.strip():
-            raise click.BadParameter("it is empty; name a context of your kubeconfig.")
-        choose_context(name)
-
-
-context_option = click.option(
-    "--context",
-    metavar="NAME",
-    expose_value=False,
-    callback=_choose_context,
-    help="The Kubernetes context. Default: the project's, and never the current one.",
-)
-
-
-def runtime_option(command: Command) -> Command:
-    choices = "What runs the services: process, docker or kubernetes."
-    return click.option("--runtime", metavar="R", help=choices)(context_option(command))
+INTERRUPTED = 130
 
 
 def example(*commands: str) -> str:
@@ -61,10 +36,14 @@ def project_if_any() -> str | None:
         return None
 
 
-def running_clone(name: str) -> "LiveClone":
-    from envclone.clones.finding import find_running
+def clone_manager() -> "Manager":
+    from envclone.api.managing import Manager
 
-    return find_running(project_if_any(), name)
+    return Manager(project_if_any(), lambda warning: print_warnings([warning]))
+
+
+def running_clone(name: str) -> "LiveClone":
+    return clone_manager().running(name)
 
 
 def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
@@ -88,3 +67,19 @@ def print_warnings(warnings: "Iterable[Problem]") -> None:
 
 def print_error(error: "EnvcloneError") -> None:
     print_lines((f"{click.style('error:', fg='red')} {problem}" for problem in error.problems), err=True)
+
+
+def interruption() -> "EnvcloneError":
+    from envclone.model.errors import EnvcloneError, Problem
+
+    error = EnvcloneError(Problem("interrupted", "interrupted"))
+    error.code, error.exit_code = "interrupted", INTERRUPTED
+    return error
+
+
+def worst_error_json(errors: "Sequence[EnvcloneError]") -> dict[str, Any]:
+    """Nothing, if there is no error."""
+    from envclone.model.exit_codes import worst_exit_code
+
+    worst = worst_exit_code(error.exit_code for error in errors)
+    return next((error_json(error) for error in errors if error.exit_code == worst), {})

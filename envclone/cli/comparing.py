@@ -5,8 +5,10 @@ from pathlib import Path
 
 import click
 
-from envclone.cli.common import example, json_option, print_json, print_lines, project_root, runtime_option
+from envclone.cli import completers
+from envclone.cli.common import example, print_json, print_lines, project_root
 from envclone.cli.consent import consent_of, consent_options
+from envclone.cli.options import experiment_argument, json_option, runtime_option, seed_option
 
 LONGEST_COMMAND = 400
 
@@ -17,20 +19,23 @@ LONGEST_COMMAND = 400
         "compare experiments/slow-stock.yaml --candidate orders@retry --candidate orders:POOL=8",
     )
 )
-@click.argument("file")
-@click.argument("more", metavar="", nargs=-1)
+@experiment_argument
+@click.argument("more", metavar="", nargs=-1, shell_complete=completers.files)
 @click.option(
     "--candidate",
     "candidates",
-    metavar="C",
+    metavar="CANDIDATE",
+    shell_complete=completers.files,
     multiple=True,
     required=True,
     help="SERVICE@REF, a patch file, a folder of patches, or SERVICE:KEY=VALUE. Several may follow.",
 )
-@click.option("--fitness", metavar="F", help="What ranks those with one verdict: min or max, and a measure or probe.")
-@click.option("--budget", metavar="T", help="Start no trial after this long. Default: 1h.")
+@click.option(
+    "--fitness", metavar="GOAL", help="What ranks those with one verdict: min or max, and a measure or probe."
+)
+@click.option("--budget", metavar="DURATION", help="Start no trial after this long. Default: 1h.")
 @click.option("--rounds", metavar="N", type=int, help="How many trials confirm each finalist. Default: 10.")
-@click.option("--seed", metavar="N", type=click.IntRange(0, 2**63), help="Give the trials the same seeds as before.")
+@seed_option
 @consent_options
 @runtime_option
 @json_option
@@ -54,7 +59,8 @@ def compare(
     """
     from envclone.api import comparing
     from envclone.api.reading import find_experiment
-    from envclone.model.errors import EXIT_CODES, Problem
+    from envclone.model.errors import Problem
+    from envclone.model.exit_codes import EXIT_CODES
     from envclone.report.comparison import comparison_lines
     from envclone.report.progress import showing_progress
     from envclone.trials.comparing.result import CANNOT_WIN

@@ -1,19 +1,23 @@
 """Codes and answers from the command line, and questions at a terminal."""
 
 import sys
-from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 import click
+
+from envclone.cli.options import Command
 
 if TYPE_CHECKING:
     from envclone.api.consent import Consent
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 answer_option = click.option(
-    "--answer", "answers", metavar="Q=A", multiple=True, help="Answer a question of policy.preflight with yes or no."
+    "--answer",
+    "answers",
+    metavar="QUESTION=ANSWER",
+    multiple=True,
+    help="Answer a question of policy.preflight with yes or no.",
 )
 
 

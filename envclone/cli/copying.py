@@ -2,21 +2,15 @@
 
 import click
 
-from envclone.cli.cloning import hand_over, name_option, ttl_option
-from envclone.cli.common import (
-    example,
-    json_option,
-    print_json,
-    print_lines,
-    print_warnings,
-    project_if_any,
-    running_clone,
-)
+from envclone.cli import completers
+from envclone.cli.cloning import hand_over
+from envclone.cli.common import example, print_json, print_lines, print_warnings, project_if_any, running_clone
+from envclone.cli.options import clone_argument, context_option, json_option, name_option, ttl_option
 from envclone.cli.remembering import refuse_listing_options
 
 
 @click.command(epilog=example("snapshot mine seeded", "up --from seeded"))
-@click.argument("clone", metavar="CLONE")
+@clone_argument
 @click.argument("name")
 @json_option
 def snapshot(clone: str, name: str, as_json: bool) -> None:
@@ -63,7 +57,7 @@ def snapshots(context: click.Context, everything: bool, as_json: bool) -> None:
 
 
 @snapshots.command(epilog=example("snapshots rm seeded"))
-@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@click.argument("names", metavar="SNAPSHOT...", nargs=-1, required=True, shell_complete=completers.snapshots)
 @json_option
 def rm(names: tuple[str, ...], as_json: bool) -> None:
     """Remove snapshots. The clones that were started from them are not affected."""
@@ -81,9 +75,10 @@ def rm(names: tuple[str, ...], as_json: bool) -> None:
 
 
 @click.command(epilog=example("fork mine --name copy"))
-@click.argument("clone", metavar="CLONE")
+@clone_argument
 @name_option
 @ttl_option
+@context_option
 @json_option
 def fork(clone: str, name: str | None, ttl: str | None, as_json: bool) -> None:
     """Start another clone from a copy of this one's state.
@@ -102,8 +97,13 @@ def fork(clone: str, name: str | None, ttl: str | None, as_json: bool) -> None:
 
 
 @click.command(epilog=example("reset mine", "reset mine --to seeded"))
-@click.argument("clone", metavar="CLONE")
-@click.option("--to", metavar="SNAPSHOT", help="Default: the state that the clone started from.")
+@clone_argument
+@click.option(
+    "--to",
+    metavar="SNAPSHOT",
+    shell_complete=completers.snapshots,
+    help="The snapshot to go back to. Default: the state that the clone started from.",
+)
 @json_option
 def reset(clone: str, to: str | None, as_json: bool) -> None:
     """Put a clone's state back, and restart its services.

@@ -4,22 +4,27 @@ from pathlib import Path
 
 import click
 
-from envclone.cli.common import (
+from envclone.cli import completers
+from envclone.cli.common import example, print_json, print_lines, print_warnings, project_root, running_clone
+from envclone.cli.options import (
+    context_option,
     dependents_option,
-    example,
     json_option,
-    print_json,
-    print_lines,
-    print_warnings,
-    project_root,
-    running_clone,
+    runtime_option,
+    services_argument,
+    with_option,
 )
-from envclone.cli.envers import with_option
 
 
 @click.command(epilog=example("init --example", "init --from mine"))
 @click.option("--example", "is_example", is_flag=True, help="Write the shop: five services and two experiments.")
-@click.option("--from", "clone", metavar="CLONE", help="Also write the edges and calls that this running clone saw.")
+@click.option(
+    "--from",
+    "clone",
+    metavar="CLONE",
+    shell_complete=completers.clones,
+    help="Also write the edges and calls that this running clone saw.",
+)
 @json_option
 def init(is_example: bool, clone: str | None, as_json: bool) -> None:
     """Write the first files of a project in this folder: for a Compose file, a contract for each service."""
@@ -49,11 +54,13 @@ def init(is_example: bool, clone: str | None, as_json: bool) -> None:
 @click.command(epilog=example("config", "config --schema contract > contract.schema.json"))
 @click.option(
     "--schema",
-    type=click.Choice(["contract", "experiment", "envclone"]),
+    type=click.Choice(["contract", "experiment", "envclone", "edge-profile"]),
     help="Print the JSON Schema of that kind of file, for an editor.",
 )
+@runtime_option
+@with_option
 @json_option
-def config(schema: str | None, as_json: bool) -> None:
+def config(schema: str | None, runtime: str | None, with_: tuple[str, ...], as_json: bool) -> None:
     """Show the services as envclone reads them."""
     if schema:
         from envclone.load.json_schemas import json_schema
@@ -62,10 +69,10 @@ def config(schema: str | None, as_json: bool) -> None:
         return
     import yaml
 
-    from envclone.api.reading import sound_project
+    from envclone.api.envers import system_for
     from envclone.report.projects import config_json
 
-    system, _ = sound_project(project_root())
+    system = system_for(project_root(), runtime, with_)
     report = config_json(system.constellation())
     print_warnings(system.definition.compose.warnings if system.definition.compose else ())
     if as_json:
@@ -75,11 +82,22 @@ def config(schema: str | None, as_json: bool) -> None:
 
 
 @click.command(epilog=example("graph gateway", "graph --observed mine", "graph stock --dependents --format mermaid"))
-@click.argument("services", metavar="[SERVICE]...", nargs=-1)
+@services_argument
 @dependents_option
 @with_option
-@click.option("--format", "drawing", type=click.Choice(["tree", "mermaid", "dot"]), default="tree", show_default=True)
-@click.option("--observed", metavar="CLONE", help="Show the edges that have really occurred in this running clone.")
+@click.option(
+    "--format",
+    "drawing",
+    type=click.Choice(["tree", "mermaid", "dot"]),
+    default="tree",
+    help="How it is drawn. Default: tree.",
+)
+@click.option(
+    "--observed",
+    metavar="CLONE",
+    shell_complete=completers.clones,
+    help="Show the edges that have really occurred in this running clone.",
+)
 @json_option
 def graph(
     services: tuple[str, ...],
@@ -124,6 +142,7 @@ def _observed_graph(name: str, drawing: str, as_json: bool) -> None:
 
 
 @click.command(epilog=example("doctor"))
+@context_option
 @json_option
 def doctor(as_json: bool) -> int:
     """Check that this machine can make clones."""

@@ -2,7 +2,8 @@
 
 import click
 
-from envclone.cli.common import example, json_option, print_json, print_lines, project_root
+from envclone.cli.common import example, print_json, print_lines, project_root
+from envclone.cli.options import file_option, json_option
 
 
 @click.command(
@@ -10,9 +11,9 @@ from envclone.cli.common import example, json_option, print_json, print_lines, p
         "drift --against prod.yaml --map shop-orders=orders", "drift --against traces.json --write-profile edges.yaml"
     )
 )
-@click.option("--against", metavar="FILE", required=True, help="Production, as exported to a file.")
+@file_option("--against", "Production, as exported to a file.", required=True)
 @click.option("--map", "pairs", metavar="THEIRS=OURS", multiple=True, help="Production's name for a service.")
-@click.option("--write-profile", metavar="FILE", help="From traces, write how slow and how flaky each edge is.")
+@file_option("--write-profile", "From traces, write how slow and how flaky each edge is.")
 @json_option
 def drift(against: str, pairs: tuple[str, ...], write_profile: str | None, as_json: bool) -> int:
     """Compare the project with an export of production.

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from envclone.cli.common import example, json_option, print_json, print_lines, project_root, runtime_option
-from envclone.cli.consent import Command, answer_option, consent_of
+from envclone.cli import completers
+from envclone.cli.common import example, print_json, print_lines, project_root
+from envclone.cli.consent import answer_option, consent_of
+from envclone.cli.options import Command, experiment_argument, json_option, runtime_option, seed_option, with_option
 
 if TYPE_CHECKING:
     from envclone.trials.exploring.result import Exploration
@@ -17,9 +19,14 @@ if TYPE_CHECKING:
 
 def _search_options(command: Command) -> Command:
     options = (
-        click.option("--budget", metavar="T", default="5m", show_default=True, help="Stop after this long."),
-        click.option("--out", metavar="DIR", help="Where failures are written. Default: experiments/found."),
-        click.option("--seed", metavar="N", type=click.IntRange(0, 2**63), help="Draw the trials' seeds from this."),
+        click.option("--budget", metavar="DURATION", default="5m", help="Stop after this long. Default: 5m."),
+        click.option(
+            "--output",
+            metavar="DIR",
+            shell_complete=completers.folders,
+            help="Where failures are written. Default: experiments/found.",
+        ),
+        seed_option,
         answer_option,
         runtime_option,
         json_option,
@@ -30,7 +37,8 @@ def _search_options(command: Command) -> Command:
 
 
 @click.command(epilog=example("explore experiments/explore/orders.yaml --budget 2m"))
-@click.argument("file")
+@experiment_argument
+@with_option
 @_search_options
 def explore(file: str, **options: Any) -> int:
     """Find the faults that break an experiment.
@@ -47,9 +55,14 @@ def explore(file: str, **options: Any) -> int:
 
 
 @click.command(epilog=example("audit", "audit feature --budget 10m"))
-@click.argument("rev", default="HEAD")
+@click.argument("rev", metavar="[REV]", default="HEAD")
 @click.option(
-    "--experiment", "files", metavar="FILE", multiple=True, help="Use this one. Default: all under experiments/."
+    "--experiment",
+    "files",
+    metavar="FILE",
+    shell_complete=completers.experiments,
+    multiple=True,
+    help="Use this one. Default: all under experiments/.",
 )
 @_search_options
 def audit(rev: str, files: tuple[str, ...], **options: Any) -> int:
@@ -72,7 +85,7 @@ def _search(
     subject: str | Path,
     *,
     budget: str,
-    out: str | None,
+    output: str | None,
     answers: tuple[str, ...],
     as_json: bool,
     **options: Any,
@@ -87,10 +100,10 @@ def _search(
         seconds = parse_positive_duration(budget)
     except ValueError as error:
         raise InputError(f"--budget: {error}") from None
-    consent, folder = consent_of((), answers), Path(out).absolute() if out else None
+    consent, folder = consent_of((), answers), Path(output).absolute() if output else None
     with showing_progress() as shown:
         result = search(
-            root, subject, Options(budget=seconds, out=folder, consent=consent, progress=shown.progress, **options)
+            root, subject, Options(budget=seconds, output=folder, consent=consent, progress=shown.progress, **options)
         )
     if as_json:
         print_json(result.to_json())

@@ -2,17 +2,10 @@
 
 import click
 
-from envclone.cli.common import (
-    error_json,
-    example,
-    json_option,
-    print_error,
-    print_json,
-    print_lines,
-    print_warnings,
-    running_clone,
-)
+from envclone.cli import completers
+from envclone.cli.common import error_json, example, print_error, print_json, print_lines, print_warnings, running_clone
 from envclone.cli.consent import consent_of, consent_options
+from envclone.cli.options import clone_argument, json_option, seed_option
 
 LIFT_SECONDS = 5.0
 
@@ -29,15 +22,15 @@ def fault() -> None:
         "fault add mine kill stock duration=30s",
     )
 )
-@click.argument("name", metavar="CLONE")
-@click.argument("kind")
-@click.argument("target")
-@click.argument("words", metavar="[KEY=VALUE]...", nargs=-1)
-@click.option("--seed", metavar="N", type=click.IntRange(0, 2**63), help="Make its random choices as before.")
+@clone_argument
+@click.argument("kind", shell_complete=completers.fault_kinds)
+@click.argument("target", shell_complete=completers.services_of_clone)
+@click.argument("words", metavar="[KEY=VALUE]...", nargs=-1, shell_complete=completers.fault_settings)
+@seed_option
 @consent_options
 @json_option
 def add(
-    name: str,
+    clone: str,
     kind: str,
     target: str,
     words: tuple[str, ...],
@@ -53,7 +46,7 @@ def add(
     from envclone.api.live_faults import add_fault, plan_from_words
     from envclone.report.faults import fault_json, fault_lines
 
-    live = running_clone(name)
+    live = running_clone(clone)
     entry = add_fault(live, *plan_from_words(live, kind, target, words), seed, consent_of(codes, answers))
     if as_json:
         print_json(fault_json(entry, live.redact))
@@ -62,14 +55,14 @@ def add(
 
 
 @fault.command(epilog=example("fault ls mine"))
-@click.argument("name", metavar="CLONE")
+@clone_argument
 @click.option("--all", "everything", is_flag=True, help="Also those that have lately ended.")
 @json_option
-def ls(name: str, everything: bool, as_json: bool) -> None:
+def ls(clone: str, everything: bool, as_json: bool) -> None:
     """List a clone's faults."""
     from envclone.report.faults import fault_json, fault_lines
 
-    live = running_clone(name)
+    live = running_clone(clone)
     entries = [entry for entry in live.faults() if everything or entry.state.phase != "ended"]
     if as_json:
         print_json({"faults": [fault_json(entry, live.redact) for entry in entries]})
@@ -78,20 +71,20 @@ def ls(name: str, everything: bool, as_json: bool) -> None:
 
 
 @fault.command(epilog=example("fault rm mine 2", "fault rm mine"))
-@click.argument("name", metavar="CLONE")
+@clone_argument
 @click.argument("fault_id", metavar="[ID]", required=False)
 @json_option
-def rm(name: str, fault_id: str | None, as_json: bool) -> int:
+def rm(clone: str, fault_id: str | None, as_json: bool) -> int:
     """Lift one fault, or all."""
     from envclone.clones.outside_faults import refuse_trials_clone
     from envclone.model.errors import CloneError
     from envclone.report.faults import fault_json, fault_lines
 
-    refuse_trials_clone(live := running_clone(name))
+    refuse_trials_clone(live := running_clone(clone))
     entries = live.lift_faults(None if fault_id is None else [fault_id], hurry=True, patience=LIFT_SECONDS)
     error = CloneError(
         *(
-            f"{entry.failure}; undo it by hand, and then run `envclone fault rm {name} {entry.id}`"
+            f"{entry.failure}; undo it by hand, and then run `envclone fault rm {clone} {entry.id}`"
             for entry in entries
             if entry.state.phase == "stuck"
         )

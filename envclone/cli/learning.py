@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from envclone.cli.common import example, json_option, print_json, print_lines, project_root
+from envclone.cli import completers
+from envclone.cli.common import example, print_json, print_lines, project_root
+from envclone.cli.options import experiment_argument, json_option
 from envclone.cli.remembering import refuse_listing_options
 
 if TYPE_CHECKING:
     from envclone.trials.knowledge.finding import Finding
 
-finding_argument = click.argument("given", metavar="ID")
+finding_argument = click.argument("given", metavar="ID", shell_complete=completers.experiments)
 
 
 @click.group(invoke_without_command=True, subcommand_metavar="[COMMAND]", epilog=example("findings"))
@@ -55,7 +57,7 @@ def show(given: str, as_json: bool) -> None:
 @finding_argument
 @click.option("--owner", required=True, metavar="NAME", help="The person or team that will fix it.")
 @click.option("--change", required=True, metavar="TEXT", help="What they will change.")
-@click.option("--due", metavar="T", help="By when: a date such as 2031-03-31, or a duration such as 14d.")
+@click.option("--due", metavar="WHEN", help="By when: a date such as 2031-03-31, or a duration such as 14d.")
 @json_option
 def assign(given: str, owner: str, change: str, due: str | None, as_json: bool) -> None:
     """Give a finding an owner and a named change."""
@@ -67,7 +69,9 @@ def assign(given: str, owner: str, change: str, due: str | None, as_json: bool) 
 @findings.command(epilog=example('findings accept F-3fa9c1d2 --reason "Refunded by hand for now" --until 30d'))
 @finding_argument
 @click.option("--reason", required=True, metavar="TEXT", help="Why it can wait.")
-@click.option("--until", required=True, metavar="T", help="When it is open again: a date, or a duration such as 30d.")
+@click.option(
+    "--until", required=True, metavar="WHEN", help="When it is open again: a date, or a duration such as 30d."
+)
 @json_option
 def accept(given: str, reason: str, until: str, as_json: bool) -> None:
     """Live with a finding for a time."""
@@ -86,8 +90,10 @@ def _print(finding: "Finding", as_json: bool) -> None:
 
 
 @click.command(epilog=example("graduate experiments/slow-stock.yaml"))
-@click.argument("file")
-@click.option("--runtime", metavar="R", help="Count only trials on this runtime: process, docker or kubernetes.")
+@experiment_argument
+@click.option(
+    "--runtime", metavar="RUNTIME", shell_complete=completers.runtimes, help="Count only trials on this runtime."
+)
 @json_option
 def graduate(file: str, runtime: str | None, as_json: bool) -> int:
     """Exit 0 only if an experiment has held three times in a row.

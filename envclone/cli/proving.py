@@ -6,31 +6,42 @@ from typing import TYPE_CHECKING
 
 import click
 
-from envclone.cli.common import error_json, example, json_option, print_json, print_lines, project_root
-from envclone.cli.envers import with_option
+from envclone.cli import completers
+from envclone.cli.common import error_json, example, print_json, print_lines, project_root
+from envclone.cli.options import (
+    file_option,
+    json_option,
+    require_proof_option,
+    runtime_option,
+    services_argument,
+    strict_option,
+    with_option,
+)
+from envclone.compat.registry import FORMATS
+from envclone.model.exit_codes import EXIT_CODES
 
 if TYPE_CHECKING:
     from envclone.compat.python_model import ModelReader, ModelSource
     from envclone.compat.side import Side
 
-EXIT_CODES = {"compatible": 0, "incompatible": 1, "unknown": 3}
-
 
 @click.command(epilog=example("check --require-proof", "check --against origin/main --junit check.xml"))
-@click.argument("services", metavar="[SERVICE]...", nargs=-1)
-@click.option("--strict", is_flag=True, help="Take a sender to send whatever its schema allows, declared or not.")
-@click.option("--require-proof", is_flag=True, help="Exit 3 if an edge is unknown or has no schema.")
+@services_argument
+@strict_option
+@require_proof_option
 @click.option("--against", metavar="REF", help="Also check a rolling deployment from this commit; list who is reached.")
+@runtime_option
 @with_option
 @click.option("--github/--no-github", default=None, help="Print GitHub annotations. Default: on in GitHub Actions.")
-@click.option("--sarif", metavar="FILE", help="Write a SARIF report, for code scanning.")
-@click.option("--junit", metavar="FILE", help="Write a JUnit report, with a case for each edge.")
+@file_option("--sarif", "Write a SARIF report, for code scanning.")
+@file_option("--junit", "Write a JUnit report, with a case for each edge.")
 @json_option
 def check(
     services: tuple[str, ...],
     strict: bool,
     require_proof: bool,
     against: str | None,
+    runtime: str | None,
     with_: tuple[str, ...],
     github: bool | None,
     sarif: str | None,
@@ -56,7 +67,13 @@ def check(
         if unwritable:
             raise InputError(*unwritable)
         result = check_project(
-            root, services, strict=strict, require_proof=require_proof, against=against, versions=replacing(with_)
+            root,
+            services,
+            strict=strict,
+            require_proof=require_proof,
+            against=against,
+            runtime=runtime,
+            versions=replacing(with_),
         )
         report = CheckReport(
             root, result.edges, result.problems, result.warnings, require_proof, result.against, result.blast_radius
@@ -86,10 +103,16 @@ def _print_at_once(lines: list[str], *, err: bool = False) -> None:
 
 
 @click.command(epilog=example("compat sent.json read.json", "compat shop.events:Placed mailer.models:Order --json"))
-@click.argument("left")
-@click.argument("right")
-@click.option("--format", "named", metavar="F", help="One of the formats above. Default: detected.")
-@click.option("--strict", is_flag=True, help="Take a sender to send whatever its schema allows, declared or not.")
+@click.argument("left", shell_complete=completers.files)
+@click.argument("right", shell_complete=completers.files)
+@click.option(
+    "--format",
+    "named",
+    metavar="FORMAT",
+    shell_complete=completers.formats,
+    help=f"One of {', '.join(FORMATS)}. Default: detected.",
+)
+@strict_option
 @json_option
 def compat(left: str, right: str, named: str | None, strict: bool, as_json: bool) -> int:
     """Decide whether two schemas fit. It needs no project.
@@ -135,13 +158,12 @@ def compat(left: str, right: str, named: str | None, strict: bool, as_json: bool
 
 
 def _model(written: str) -> "ModelSource | None":
-    from envclone.compat.python_model import MODEL_REFERENCE, ModelSource
+    from envclone.compat.python_model import ModelSource
+    from envclone.model.references import PYTHON_MODEL
 
     here = (Path.cwd(),)
     return (
-        ModelSource(written, here, here)
-        if MODEL_REFERENCE.fullmatch(written) and not os.path.lexists(written)
-        else None
+        ModelSource(written, here, here) if PYTHON_MODEL.fullmatch(written) and not os.path.lexists(written) else None
     )
 
 

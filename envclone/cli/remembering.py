@@ -5,7 +5,9 @@ from pathlib import Path
 
 import click
 
-from envclone.cli.common import example, json_option, print_json, print_lines, print_warnings, project_root
+from envclone.cli import completers
+from envclone.cli.common import example, print_json, print_lines, print_warnings, project_root
+from envclone.cli.options import json_option
 
 
 def refuse_listing_options(context: click.Context) -> None:
@@ -21,7 +23,13 @@ def refuse_listing_options(context: click.Context) -> None:
     subcommand_metavar="[COMMAND]",
     epilog=example("journal --last 5", "journal --experiment experiments/slow-stock.yaml --json"),
 )
-@click.option("--experiment", "file", metavar="FILE", help="Only the trials of this experiment.")
+@click.option(
+    "--experiment",
+    "file",
+    metavar="FILE",
+    shell_complete=completers.experiments,
+    help="Only the trials of this experiment.",
+)
 @click.option("--last", metavar="N", type=click.IntRange(1, 10**9), help="Only the newest N.")
 @click.option("--due", is_flag=True, help="List the experiments that are overdue for a trial instead.")
 @json_option
@@ -77,7 +85,7 @@ def note(words: tuple[str, ...], as_json: bool) -> None:
 
 
 @journal.command(epilog=example("journal export journal.jsonl"))
-@click.argument("file", metavar="[FILE]", required=False)
+@click.argument("file", metavar="[FILE]", required=False, shell_complete=completers.files)
 @json_option
 def export(file: str | None, as_json: bool) -> None:
     """Write the journal to FILE, or to standard output."""
@@ -97,7 +105,7 @@ def export(file: str | None, as_json: bool) -> None:
 
 
 @journal.command("import", epilog=example("journal import from-ci.jsonl"))
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, shell_complete=completers.files)
 @json_option
 def import_(files: tuple[str, ...], as_json: bool) -> None:
     """Merge exported journals into this one, by id."""

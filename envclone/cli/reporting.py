@@ -5,12 +5,14 @@ from pathlib import Path
 
 import click
 
-from envclone.cli.common import example, json_option, print_json, print_lines, project_root
+from envclone.cli import completers
+from envclone.cli.common import example, print_json, print_lines, project_root
+from envclone.cli.options import file_option, json_option
 
 
 @click.command(epilog=example("report", "report 3f9a experiments/slow-stock.yaml --output trials.html"))
-@click.argument("trials", metavar="[TRIAL]...", nargs=-1)
-@click.option("--output", metavar="FILE", default="envclone-report.html", help="Default: envclone-report.html.")
+@click.argument("trials", metavar="[TRIAL]...", nargs=-1, shell_complete=completers.experiments)
+@file_option("--output", "Where the page is written. Default: envclone-report.html.", default="envclone-report.html")
 @json_option
 def report(trials: tuple[str, ...], output: str, as_json: bool) -> None:
     """Write one HTML page that shows what happened in past trials.
@@ -25,7 +27,7 @@ def report(trials: tuple[str, ...], output: str, as_json: bool) -> None:
     results = write_report(project_root(), trials, path)
     if as_json:
         about = [{"id": each.id, "experiment": each.experiment, "verdict": each.verdict} for each in results]
-        print_json({"path": str(path), "trials": about})
+        print_json({"file": str(path), "trials": about})
     else:
         rows = [(coloured(each.verdict), inert(each.id), inert(each.experiment)) for each in results]
         print_lines([f"Wrote {inert(str(path))}", *table(rows, "  ")])

@@ -4,23 +4,26 @@ import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from envclone.cli.cloning import live_option, new_clone
-from envclone.cli.common import (
+from envclone.cli import completers
+from envclone.cli.cloning import new_clone
+from envclone.cli.common import example, print_json, print_lines, print_warnings, project_root, running_clone
+from envclone.cli.options import (
+    clone_argument,
     dependents_option,
-    example,
+    fork_option,
+    from_option,
     json_option,
-    print_json,
-    print_lines,
-    print_warnings,
-    project_root,
-    running_clone,
+    live_option,
     runtime_option,
+    services_argument,
+    ttl_option,
+    with_option,
 )
-from envclone.cli.envers import with_option
 
 if TYPE_CHECKING:
     from envclone.api.cloning import Observer
@@ -36,7 +39,8 @@ class _WithCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         cut = args.index("--") if "--" in args else len(args)
         has_each = any(word.partition("=")[0] == "--each" for word in args[:cut])
-        if not args[cut + 1 :] and not has_each and not set(args) & set(ctx.help_option_names):
+        needs_none = has_each or ctx.resilient_parsing or set(args) & set(ctx.help_option_names)
+        if not args[cut + 1 :] and not needs_none:
             raise click.UsageError("Put the command to run after `--`.", ctx)
         rest = super().parse_args(ctx, args[:cut])
         ctx.params["command"] = args[cut + 1 :]
@@ -54,12 +58,14 @@ class _WithCommand(click.Command):
         "run --fork mine --each ./model-a --each ./model-b --question 'Who paid twice?'",
     ),
 )
-@click.argument("services", metavar="[SERVICE]...", nargs=-1)
+@services_argument
 @runtime_option
 @with_option
 @dependents_option
+@ttl_option
+@from_option
 @live_option
-@click.option("--fork", metavar="CLONE", help="Start from a copy of this clone's state, not its memory.")
+@fork_option
 @click.option(
     "--each", metavar="CMD", multiple=True, help="In place of `-- CMD`: shell commands, each in its own clone."
 )
@@ -70,6 +76,8 @@ def run(
     runtime: str | None,
     with_: tuple[str, ...],
     dependents: bool,
+    ttl: str | None,
+    snapshot: str | None,
     live: bool,
     fork: str | None,
     each: tuple[str, ...],
@@ -91,17 +99,19 @@ def run(
         raise click.UsageError("With --live the commands of --each would share your folders, and not be independent.")
     if not all(map(str.strip, each)):
         raise click.UsageError("--each needs a command.")
-    options: dict[str, Any] = {"dependents": dependents, "live": live, "holds_recordings": True}
+    if fork is not None and snapshot is not None:
+        raise click.UsageError("--fork cannot go with --from.")
+    options: dict[str, Any] = {"dependents": dependents, "ttl": ttl, "live": live, "holds_recordings": True}
     if each:
-        with _clone_maker(fork, services, runtime, with_, options) as (make, observer):
+        with _clone_maker(fork, snapshot, services, runtime, with_, options) as (make, observer):
             from envclone.api.asking import Question, ask_each
 
             answers = ask_each(each, make, Question(question), observer)
         return _report(answers, as_json)
     if fork is None:
-        clone = new_clone(services, runtime, with_, **options)
+        clone = new_clone(services, runtime, with_, snapshot=snapshot, **options)
     else:
-        with _clone_maker(fork, services, runtime, with_, options) as (make, _):
+        with _clone_maker(fork, snapshot, services, runtime, with_, options) as (make, _):
             clone = make()
     try:
         from envclone.clones.external.publishing import publish_all
@@ -118,16 +128,25 @@ def run(
 
 @contextmanager
 def _clone_maker(
-    fork: str | None, services: Sequence[str], runtime: str | None, with_: Sequence[str], options: dict[str, Any]
+    fork: str | None,
+    snapshot: str | None,
+    services: Sequence[str],
+    runtime: str | None,
+    with_: Sequence[str],
+    options: dict[str, Any],
 ) -> "Iterator[tuple[Callable[[], LiveClone], Observer]]":
     """All the clones that it makes are alike, and start from the same state."""
     from envclone.api.cloning import CloneOptions, start_clone
-    from envclone.api.copying import project_of, start_from
+    from envclone.api.copying import clone_from, project_of, start_from
     from envclone.api.envers import system_for
     from envclone.api.inheritance import captured
     from envclone.report.progress import showing_progress
 
     with showing_progress() as observer:
+        if snapshot is not None:
+            start = partial(clone_from, project_root(), snapshot, runtime=runtime, with_=with_)
+            yield lambda: start(services, CloneOptions(**options), observer)[0], observer
+            return
         if fork is None:
             system = system_for(project_root(), runtime, with_)
             yield lambda: start_clone(system, services, CloneOptions(**options), observer)[0], observer
@@ -149,11 +168,11 @@ def _report(answers: "Sequence[Answer]", as_json: bool) -> int:
 
 
 @click.command("exec", cls=_WithCommand, epilog=example("exec mine orders -- ls"))
-@click.argument("name", metavar="CLONE")
-@click.argument("service")
-def exec_(name: str, service: str, command: list[str]) -> int:
+@clone_argument
+@click.argument("service", shell_complete=completers.services_of_clone)
+def exec_(clone: str, service: str, command: list[str]) -> int:
     """Run a command in a service's container or folder, with its environment."""
-    return _attend(running_clone(name), command, service)
+    return _attend(running_clone(clone), command, service)
 
 
 def _attend(clone: "LiveClone", arguments: Sequence[str], service: str | None) -> int:

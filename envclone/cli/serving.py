@@ -21,14 +21,14 @@ def mcp(max_clones: int | None, answers: tuple[str, ...]) -> None:
     """
     from envclone.mcp.terms import Terms
     from envclone.model.errors import InputError, Problem
+    from envclone.model.extras import missing_extra
 
     try:
         from envclone.mcp.server import serve
     except ImportError as error:
         if (error.name or "").partition(".")[0] != "mcp":
             raise
-        message = "the MCP server needs the `mcp` package, which is missing or too old: pip install 'envclone[mcp]'"
-        raise InputError(Problem("missing-extra", message)) from None
+        raise InputError(Problem("missing-extra", missing_extra("mcp"))) from None
     terms = Terms.settle(project_root(), max_clones, consent_of((), answers).answers)
     if at_terminal():
         print_lines(["Waiting for an MCP client, which should start this command itself. Ctrl-C ends it."], err=True)

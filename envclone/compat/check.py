@@ -11,6 +11,7 @@ from envclone.compat.limits import Undecided
 from envclone.compat.result import Compatibility
 from envclone.compat.side import Side, split_fragment
 from envclone.model.errors import InputError, Problem
+from envclone.model.extras import missing_extra
 from envclone.model.suggest import suggest
 
 # Each format's checker, imported on use.
@@ -132,7 +133,7 @@ def checker_for(format: str) -> Checker:
         return cast(Checker, import_module(CHECKERS[format]))
     except ModuleNotFoundError as error:
         if extra := EXTRA_BY_LIBRARY.get(str(error.name).partition(".")[0]):
-            raise Undecided(f"reading {format} needs an extra: pip install 'envclone[{extra}]'") from None
+            raise Undecided(missing_extra(extra)) from None
         raise
 
 

@@ -15,8 +15,7 @@ from weakref import WeakKeyDictionary
 import pytest
 
 if TYPE_CHECKING:
-    from envclone import Clone, Project
-    from envclone.api.clone import Fault
+    from envclone import Clone, Fault, Project
     from envclone.pytest_plugin.faults import Faults
     from envclone.pytest_plugin.run import Run
 
@@ -131,7 +130,7 @@ def envclone_fault(
     from envclone.pytest_plugin.faults import Faults
 
     _FAULTS[request.node] = Faults(envclone_clone)
-    yield _FAULTS[request.node]
+    yield _FAULTS[request.node].hold
     del _FAULTS[request.node]
 
 

@@ -15,7 +15,7 @@ class Faults:
         self._clone = clone
         self._doubts: list[str] = []
 
-    def __call__(self, kind: str, target: str, **settings: Any) -> AbstractContextManager[Fault]:
+    def hold(self, kind: str, target: str, **settings: Any) -> AbstractContextManager[Fault]:
         self._doubts.append(unused := f"the fault {kind} on {target} was never applied: it needs a `with` block")
         return self._hold(kind, target, settings, unused)
 

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from envclone.clones.crashes import Crashed
 from envclone.clones.outside_faults import open_faults
 from envclone.clones.registry import is_forsaken
 from envclone.ledger.clones import ELSEWHERE, CloneRecord
 from envclone.ledger.home import Home
+from envclone.model.errors import EnvcloneError
 from envclone.model.units import show_duration
 from envclone.report.tables import coloured, counted, table
 
@@ -23,15 +25,16 @@ def _faults(record: CloneRecord) -> int | None:
     return None if record.machine == ELSEWHERE else open_faults(Home.of_user(), record.id)
 
 
-def _state_cell(record: CloneRecord) -> str:
-    return coloured(_state(record)) + (f", {counted(faults, 'fault')}" if (faults := _faults(record)) else "")
+def _state_cell(record: CloneRecord, crashed: Crashed) -> str:
+    faults = f", {counted(count, 'fault')}" if (count := _faults(record)) else ""
+    return coloured(_state(record)) + faults + (f", crashed: {' '.join(crashed)}" if crashed else "")
 
 
 def _time_left(record: CloneRecord) -> str:
     return show_duration(max(0, round(record.expires - time.time())))
 
 
-def clone_json(record: CloneRecord) -> dict[str, Any]:
+def clone_json(record: CloneRecord, crashed: Crashed = ()) -> dict[str, Any]:
     created, expires = (datetime.fromtimestamp(moment, UTC) for moment in (record.created, record.expires))
     return {
         "name": record.name,
@@ -42,6 +45,7 @@ def clone_json(record: CloneRecord) -> dict[str, Any]:
         "owner": record.owner,
         "state": _state(record),
         "faults": _faults(record),
+        "crashed": None if crashed is None else list(crashed),
         "created": created.isoformat(timespec="seconds"),
         "expires": expires.isoformat(timespec="seconds"),
     }
@@ -49,7 +53,7 @@ def clone_json(record: CloneRecord) -> dict[str, Any]:
 
 def clone_lines(record: CloneRecord, source: str | None = None) -> Iterator[str]:
     """`source` is what its state was copied from."""
-    sealing = "sealed" if record.sealed else "not sealed"
+    sealing = "sealed" if record.sealed else f"not sealed: {_why_unsealed(record)}"
     yield f"{record.name} is up for {_time_left(record)} ({record.runtime} runtime, {sealing})"
     endpoints = [
         (f"{service}.{product}", url)
@@ -61,6 +65,20 @@ def clone_lines(record: CloneRecord, source: str | None = None) -> Iterator[str]
     if source:
         yield f"It has the data of {source}. Memory is not copied: each service started afresh."
     yield f"Remove it with: envclone down {record.name}"
+
+
+def _why_unsealed(record: CloneRecord) -> str:
+    if record.runtime == "process":
+        return "only containers can be"
+    from envclone.clones.constellations import unpack
+    from envclone.clones.live import LiveClone
+    from envclone.policy.sealing import openings
+
+    try:
+        part = unpack(LiveClone(record, Home.of_user()).packed_constellation(), record.name)
+    except EnvcloneError:
+        return "it ended before it could say why"
+    return "; ".join(openings(part)) or "the cluster does not enforce network policies"
 
 
 def version_lines(services: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
@@ -76,13 +94,19 @@ def version_lines(services: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
     yield from (f"{', '.join(those)} at {version}" for version, those in names.items())
 
 
-def list_lines(records: Sequence[CloneRecord], *, with_project: bool) -> Iterator[str]:
+def list_lines(records: Sequence[CloneRecord], crashed: Mapping[str, Crashed], *, with_project: bool) -> Iterator[str]:
     if not records:
         yield "No clones."
         return
     heading = ("NAME", "STATE", "OWNER", "TIME LEFT", "PROJECT" if with_project else "SERVICES")
     rows = [
-        (r.name, _state_cell(r), r.owner, _time_left(r), r.project if with_project else ", ".join(r.services))
+        (
+            r.name,
+            _state_cell(r, crashed[r.id]),
+            r.owner,
+            _time_left(r),
+            r.project if with_project else ", ".join(r.services),
+        )
         for r in records
     ]
     yield from table([heading, *rows])

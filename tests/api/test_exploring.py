@@ -116,7 +116,7 @@ def test_a_policy_that_allows_no_fault_refuses(pair):
 MISTAKES = {
     "a budget with no unit": (("explore", FILE, "--budget", "5"), "--budget: '5' is not a duration"),
     "a missing file": (("explore", "experiments/its.yaml"), "did you mean 'experiments/it.yaml'"),
-    "a file in place of a folder": (("explore", FILE, "--out", "envclone.yaml/found"), "is not a folder"),
+    "a file in place of a folder": (("explore", FILE, "--output", "envclone.yaml/found"), "is not a folder"),
     "no repository": (("audit",), "not in a git repository"),
 }
 

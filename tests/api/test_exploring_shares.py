@@ -7,7 +7,7 @@ import pytest
 
 from envclone.api.exploring import running
 from envclone.api.exploring.running import Clock, Runner
-from envclone.trials.exploring.result import Exploration
+from envclone.trials.exploring.result import Exploration, add_search
 from envclone.trials.exploring.search import Search
 from tests.trials.exploring.test_search import DOSES, PAY, STOCK, TWICE, double_charge, needs, outcome
 
@@ -29,7 +29,7 @@ def audited(monkeypatch, commit, budget):
     search = Search((PAY, STOCK), outcome(), DOSES, {TWICE}, lambda faults: None, has_parent=True)
     assert not runner.search(search, Clock(budget, 2 / budget, 0, lambda: False), lambda subject, text, done: None)
     result = Exploration(seed=0)
-    result.add("it.yaml", search)
+    add_search(result, "it.yaml", search)
     return result, len(trials)
 
 

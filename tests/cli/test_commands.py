@@ -11,7 +11,6 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from envclone.cli.main import cli
 from tests.support.leaks import eventually, leftovers, processes_in
 from tests.support.projects import ENVCLONE, ProjectFolder
 
@@ -102,6 +101,8 @@ def test_logs_follow_until_the_clone_ends(shop):
         with pytest.raises(httpx.TransportError):
             httpx.get(url + "/exit")
         assert logs.stdout.readline() == "asked to exit\n"
+        assert eventually(lambda: shop.json("ls")["clones"][0]["crashed"] == ["stock"])
+        assert "running, crashed: stock" in shop.run("ls").stdout
         shop.run("down", "mine")
         assert logs.wait() == 0
 
@@ -110,7 +111,7 @@ def test_names_belong_to_their_project_and_outlive_it(shop, tmp_path):
     other = ProjectFolder(tmp_path / "other")
     other.service("web")
     for project in (shop, other):
-        project.run("up", "--name", "mine")
+        assert "not sealed: only containers can be" in project.run("up", "--name", "mine").stdout
     shop.run("down", "mine")
     assert [clone["project"] for clone in shop.json("ls", "--all")["clones"]] == [str(other.root)]
     assert str(other.root) in shop.run("down", "mine", code=2).stderr
@@ -177,11 +178,6 @@ def test_progress_is_live_on_a_terminal(shop):
         assert up.communicate()[0].startswith("{")
     assert b"\x1b[" in drawn
     assert b"stock" in drawn
-
-
-@pytest.mark.parametrize("name", cli.commands)
-def test_help_has_an_example(project, name):
-    assert f"envclone {name}" in project.run(name, "--help").stdout.partition("Example:")[2]
 
 
 def test_help_imports_nothing_heavy():

@@ -91,6 +91,13 @@ def test_the_points_of_a_curve_are_where_their_values_are():
     assert trust.path(trust.lines[0]) == "M16.67 50.0L50.0 55.0L83.33 50.0"
 
 
+def test_steps_are_labelled_with_the_faults_setting():
+    points = [replace(point, label=f"{point.label} ({point.x / 4:.4g})") for point in curve(1, 0.75, 0.25)]
+    result = replace(STORIES["plain"].result, observed={"output_stability_curve": Observed(curve=tuple(points))})
+    (plot,) = plots_of(result, ())
+    assert [plot.frame.show_x(tick) for tick in plot.frame.x.ticks] == ["0.25", "0.5", "0.75"]
+
+
 def test_curves_that_no_trial_could_have_made_still_give_a_page():
     odd = curve(float("nan"), 9, 0.5, -1, 1, xs=(1, 2, float("inf"), -9e8, 9e8))
     about = dict.fromkeys(STORIES["observed"].result.observed, Observed(curve=odd))

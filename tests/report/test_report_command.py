@@ -41,7 +41,7 @@ def test_from_a_refuted_trial_to_its_page(project, home, monkeypatch):
     project.run("journal", "note", "Seen <before>.")
     answer = project.json("report")
     assert answer["trials"] == [{"id": result.id, "experiment": file, "verdict": "refuted"}]
-    page = Path(answer["path"]).read_text()
+    page = Path(answer["file"]).read_text()
     assert SECRET not in page
     assert "<b>token" not in page
     phrases = (

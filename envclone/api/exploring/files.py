@@ -23,7 +23,7 @@ def require_writable(folder: Path) -> None:
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         flaw = "cannot be written to" if nearest.is_dir() else "is not a folder"
         raise InputError(
-            Problem("unwritable", f"failures go to {folder}, but {nearest} {flaw}; name another with --out")
+            Problem("unwritable", f"failures go to {folder}, but {nearest} {flaw}; name another with --output")
         )
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from envclone.api.cloning import SEEDS
 from envclone.api.consent import NO_CONSENT, Consent
+from envclone.api.envers import Replacements, replacing, unused_replacements
 from envclone.api.exploring.files import FOUND, require_writable, write_failure
 from envclone.api.exploring.permits import BY_POLICY, Permit
 from envclone.api.exploring.running import Clock, Runner, Version
@@ -23,7 +24,7 @@ from envclone.load.text import read_text
 from envclone.load.validation import MOST_MEGABYTES
 from envclone.model.errors import EnvcloneError, PolicyError
 from envclone.trials.exploring.observing import doses_for, idle_edges, probed_expectations, sites_of
-from envclone.trials.exploring.result import Cell, Exploration, Failure
+from envclone.trials.exploring.result import Cell, Exploration, Failure, add_search
 from envclone.trials.exploring.search import Search
 from envclone.trials.exploring.space import Outcome, Site
 
@@ -35,18 +36,20 @@ class Options:
     budget: float | None = None
     seed: int | None = None
     runtime: str | None = None
+    with_: Replacements = ()
     consent: Consent = NO_CONSENT
     progress: Progress = lambda subject, text, done: None
     cancelled: Callable[[], bool] = lambda: False
     red: bool = True
     """Without it, red faults are left untried whatever the policy says."""
-    out: Path | None = None
+    output: Path | None = None
 
 
 def explore(root: Path, experiment: Path, options: Options) -> Exploration:
-    """Search for `budget` seconds, or until `cancelled`, and write each failure to a new file in `out`."""
+    """Search for `budget` seconds, or until `cancelled`, and write each failure to a new file in `output`."""
     explorer = Explorer(root, options)
-    system, (plan,) = sound_project(root, [root / experiment], options.runtime)
+    system, (plan,) = sound_project(root, [root / experiment], options.runtime, replacing(options.with_))
+    explorer.result.warnings += map(str, unused_replacements(system, plan.constellation))
     explorer.search((system, plan))
     return explorer.result
 
@@ -57,7 +60,7 @@ class Explorer:
     def __init__(self, root: Path, options: Options) -> None:
         self.result = Exploration(random.SystemRandom().randrange(SEEDS) if options.seed is None else options.seed)
         self._root, self._options, self._began = root, options, time.monotonic()
-        self._out = Path(os.path.normpath(root / (options.out or FOUND)))
+        self._out = Path(os.path.normpath(root / (options.output or FOUND)))
         require_writable(self._out)
 
     def search(
@@ -131,7 +134,7 @@ class Explorer:
     def _keep(self, name: str, source: str, search: Search | None, runner: Runner) -> None:
         result, before = self.result, len(self.result.failures)
         if search:
-            result.add(name, search)
+            add_search(result, name, search)
         result.failures[before:] = [self._written(failure, source) for failure in result.failures[before:]]
         result.tried += runner.tried
         result.seconds = round(time.monotonic() - self._began, 3)
@@ -144,5 +147,6 @@ class Explorer:
             return failure
         runtime = ["--runtime", self._options.runtime] if self._options.runtime else []
         runtime += ["--context", context] if (context := chosen_context()) else []
-        rerun = shlex.join(["envclone", "trial", name, "--seed", str(failure.seed), *runtime])
+        versions = [f"--with={service}@{ref}" for service, ref in replacing(self._options.with_).replaced.items()]
+        rerun = shlex.join(["envclone", "trial", name, "--seed", str(failure.seed), *runtime, *versions])
         return replace(failure, experiment=name, rerun=rerun)

@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Self
 
 from envclone.api.checking import cautions
-from envclone.api.clone import Clone
-from envclone.api.cloning import CloneOptions, Observer, plan_admitted
+from envclone.api.clone import Clone, Quiet
+from envclone.api.cloning import CloneOptions, plan_admitted
 from envclone.api.gates import admit_clone
 from envclone.api.pool.slot import Slot
 from envclone.clones.constellations import pack
@@ -47,18 +47,18 @@ class _Lent(Clone):
 class ClonePool:
     """Clones that are started before they are needed, and renewed after each use. Made by `Project.pool`."""
 
-    def __init__(self, system: System, services: Sequence[str], size: int, observer: Observer) -> None:
-        if type(size) is not int or not 1 <= size <= MOST_CLONES:
-            raise InputError(f"size: {size!r} is not a whole number from 1 to {MOST_CLONES}")
-        part = self._part = system.constellation(services)
-        plan = plan_admitted(system, Schemas(part), CloneOptions())
+    def __init__(self, _system: System, _services: Sequence[str], _size: int, /) -> None:
+        if type(_size) is not int or not 1 <= _size <= MOST_CLONES:
+            raise InputError(f"size: {_size!r} is not a whole number from 1 to {MOST_CLONES}")
+        part = self._part = _system.constellation(_services)
+        plan = plan_admitted(_system, Schemas(part), CloneOptions())
         self._plan = replace(
-            plan, background=background_rules(required_profile(system), part), constellation=pack(part)
+            plan, background=background_rules(required_profile(_system), part), constellation=pack(part)
         )
         for warning in cautions(part):
-            observer.warn(warning)
+            Quiet().warn(warning)
         admit_clone(plan)
-        self._slots = [Slot(Home.of_user(), current_owner()) for _ in range(size)]
+        self._slots = [Slot(Home.of_user(), current_owner()) for _ in range(_size)]
         self._ready: queue.SimpleQueue[tuple[Slot, Exception | None] | None] = queue.SimpleQueue()
         self._warming: dict[Slot, threading.Thread] = {}
         self._lock, self._is_closed = threading.Lock(), False
@@ -66,14 +66,14 @@ class ClonePool:
             self._warm(slot)
 
     def wait(self) -> None:
-        """Until each clone that is not in use is ready, or has failed to start."""
+        """Wait until each clone that is not in use is ready, or has failed to start."""
         with self._lock:
             threads = list(self._warming.values())
         for thread in threads:
             thread.join()
 
-    def clone(self, timeout: float | None = None) -> Clone:
-        """A clone that nobody has used, as soon as there is one. Closing it gives it back."""
+    def clone(self, *, timeout: float | None = None) -> Clone:
+        """A clone that nobody has used, as soon as there is one. Closing it gives it back. `timeout` is in seconds."""
         try:
             ready = None if self._is_closed else self._ready.get(timeout=timeout)
         except queue.Empty:

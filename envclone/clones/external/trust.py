@@ -11,9 +11,9 @@ from envclone.graph.external_plan import AUTHORITY_REFERENCE, PROXY_REFERENCE, R
 from envclone.graph.plan import Plan, ServicePlan
 from envclone.model.container import Payload
 from envclone.model.errors import InputError, Problem
+from envclone.model.extras import missing_extra
 from envclone.runtimes.process.ports import LOOPBACK
 
-NO_EXTRA = "`intercept` needs an extra: pip install 'envclone[intercept]'"
 CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\w+/=\s]+-----END CERTIFICATE-----")
 # Each takes the place of a client's own roots, so its file must hold the public ones too.
 ROOTS_VARIABLES = (
@@ -37,7 +37,8 @@ def with_trust(plan: Plan, clone_id: str, environment: Mapping[str, str]) -> Pla
     if not hosts:
         return replace(plan, services=tuple(services))
     if find_spec("cryptography") is None:
-        raise InputError(Problem("missing-extra", NO_EXTRA, next(s.location for s in services if s.name in hosts)))
+        location = next(s.location for s in services if s.name in hosts)
+        raise InputError(Problem("missing-extra", missing_extra("intercept"), location))
     from envclone.clones.external.certificates import make_certificates
 
     authority, identity = make_certificates(clone_id, list(hosts.values()), plan.ttl)

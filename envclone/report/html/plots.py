@@ -1,8 +1,9 @@
 """The curves of the measures of AI systems, with the control's beside them."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from envclone.ledger.details import Limit
 from envclone.model.units import show_share
@@ -13,6 +14,7 @@ from envclone.trials.result import CurvePoint, TrialResult
 MOST_TICKS, MOST_POINTS, MOST_MARKED = 8, 400, 30
 SHARES = Scale(0, 1, (0, 0.25, 0.5, 0.75, 1))
 CALIBRATION, TRUST = "end_to_end_calibration_error", "trust_calibration_drift"
+STEP_WITH_SETTING = re.compile(r"step \d+ \(([-+.e\d]{1,12})\)")
 
 
 @dataclass(frozen=True)
@@ -89,12 +91,19 @@ def plots_of(result: TrialResult, limits: Sequence[Limit]) -> Iterator[Plot]:
         x, y = SHARES if name == CALIBRATION else _steps(points), _gaps(points) if name == TRUST else SHARES
         show_x: Callable[[float], str] = show_share if name == CALIBRATION else "{:.0f}".format
         drawn = [(each.expectation, each.value) for each in limits if each.measure == name and kind.is_limited]
+        if kind.is_limited and (settings := _settings(own)).keys() >= set(x.ticks):
+            kind, show_x = replace(kind, x_name=f"the fault's setting at each {kind.x_name}"), settings.__getitem__
         yield Plot(kind, Chart(kind.title, x, y, show_x, show_share, (), (), drawn), lines, name == CALIBRATION)
 
 
 def _drawable(curve: Sequence[CurvePoint]) -> list[CurvePoint]:
     """An imported journal may hold any numbers."""
     return [point for point in curve[:MOST_POINTS] if abs(point.x) < 1e9 and abs(point.value) <= 1]
+
+
+def _settings(points: Sequence[CurvePoint]) -> dict[float, str]:
+    """Of the steps that have one. With several faults, the steps share no unit, and keep their numbers."""
+    return {point.x: found[1] for point in points if (found := STEP_WITH_SETTING.fullmatch(point.label))}
 
 
 def _steps(points: Sequence[CurvePoint]) -> Scale:

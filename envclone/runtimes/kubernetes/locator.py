@@ -7,7 +7,8 @@ from dataclasses import asdict, dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from envclone.model.errors import CloneError
+from envclone.model.errors import CloneError, Problem
+from envclone.model.extras import missing_extra
 
 LOGIN_VARIABLE = "ENVCLONE_LOGIN_ENVIRONMENT"
 """A keeper has none of its caller's variables. This one holds them all, for the login program of a kubeconfig."""
@@ -30,7 +31,7 @@ class Locator:
     @classmethod
     def of(cls, context: str, environment: Mapping[str, str]) -> "Locator":
         if not has_client():
-            raise CloneError("the kubernetes runtime needs the official client; pip install 'envclone[kubernetes]'")
+            raise CloneError(Problem("missing-extra", missing_extra("kubernetes")))
         files = filter(None, (environment.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep))
         return cls(context, os.pathsep.join(str(Path(file).expanduser().absolute()) for file in files))
 

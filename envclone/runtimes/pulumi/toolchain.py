@@ -7,9 +7,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from envclone.model.errors import CloneError, Problem
+from envclone.model.extras import missing_extra
 
 NO_DOWNLOADS = "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION"
-NO_SDK = "stacks need the Python package `pulumi`; install it with: pip install 'envclone[pulumi]'"
 NO_CLI = (
     "stacks need the Pulumi CLI, and there is no `pulumi` on PATH. It needs no account. Install it with "
     "`brew install pulumi`, or `curl -fsSL https://get.pulumi.com | sh`, or see https://www.pulumi.com/docs/install/"
@@ -20,7 +20,7 @@ def find_cli() -> Path:
     """Raises CloneError, which says how to install whatever is missing."""
     folders = (*os.get_exec_path(), Path(sys.executable).parent, Path.home() / ".pulumi" / "bin")
     found = shutil.which("pulumi", path=os.pathsep.join(map(str, folders)))
-    missing = [*([] if found else [NO_CLI]), *([] if find_spec("pulumi") else [NO_SDK])]
+    missing = [*([] if found else [NO_CLI]), *([] if find_spec("pulumi") else [missing_extra("pulumi")])]
     if missing or not found:
         raise CloneError(*(Problem("no-pulumi", message) for message in missing))
     # Its language hosts lie beside the real file, unless the link leads to a version manager.

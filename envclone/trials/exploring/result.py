@@ -66,25 +66,11 @@ class Exploration:
 
     @property
     def exit_code(self) -> int:
+        """What the command would exit with."""
         return 1 if self.failures else 3 if self.unconfirmed or self.unexplored else 0
 
-    def add(self, explored: str, search: Search) -> None:
-        leads = search.leads.all
-        _add_new(self.failures, _merged(explored, (lead for lead in leads if lead.state == "confirmed")))
-        _add_new(self.inherited, _merged(explored, (lead for lead in leads if lead.state == "inherited")))
-        doubts = (
-            Failure(explored, each.faults, (each.expectation,), each.doubt) for each in search.leads.unconfirmed()
-        )
-        _add_new(self.unconfirmed, doubts)
-        self.unconfirmed = [doubt for doubt in self.unconfirmed if not any(_is_same(doubt, f) for f in self.failures)]
-        cells = list(_cells(explored, search))
-        # A fallback was first listed as an edge that no call crossed.
-        self.map = [cell for cell in self.map if cell.explored != explored or cell.target not in search.sites] + cells
-        self.combinations += sum(len(faults) > 1 for faults in search.outcomes)
-        if why := _shortfall(cells, search):
-            self.unexplored.setdefault(explored, why)
-
     def to_json(self) -> dict[str, Any]:
+        """What the command prints with `--json`."""
         audited = {
             "commit": self.commit,
             "parent": self.parent,
@@ -100,6 +86,21 @@ class Exploration:
             "warnings": self.warnings,
             **(audited if self.commit else {}),
         }
+
+
+def add_search(result: Exploration, explored: str, search: Search) -> None:
+    leads = search.leads.all
+    _add_new(result.failures, _merged(explored, (lead for lead in leads if lead.state == "confirmed")))
+    _add_new(result.inherited, _merged(explored, (lead for lead in leads if lead.state == "inherited")))
+    doubts = (Failure(explored, each.faults, (each.expectation,), each.doubt) for each in search.leads.unconfirmed())
+    _add_new(result.unconfirmed, doubts)
+    result.unconfirmed = [doubt for doubt in result.unconfirmed if not any(_is_same(doubt, f) for f in result.failures)]
+    cells = list(_cells(explored, search))
+    # A fallback was first listed as an edge that no call crossed.
+    result.map = [cell for cell in result.map if cell.explored != explored or cell.target not in search.sites] + cells
+    result.combinations += sum(len(faults) > 1 for faults in search.outcomes)
+    if why := _shortfall(cells, search):
+        result.unexplored.setdefault(explored, why)
 
 
 def _add_new(known: list[Failure], found: Iterable[Failure]) -> None:

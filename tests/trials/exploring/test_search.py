@@ -5,7 +5,7 @@ from collections import deque
 
 import pytest
 
-from envclone.trials.exploring.result import Exploration
+from envclone.trials.exploring.result import Exploration, add_search
 from envclone.trials.exploring.search import Search
 from envclone.trials.exploring.space import SERVICE, Doses, Outcome, Site
 
@@ -47,7 +47,7 @@ def explored(system, sites=(PAY, STOCK), *, parent=None, refusal=lambda faults: 
         except StopIteration:
             continue
     result = into or Exploration(seed=0)
-    result.add("other.yaml" if into else "it.yaml", search)
+    add_search(result, "other.yaml" if into else "it.yaml", search)
     return result, [run.faults for run in runs]
 
 
