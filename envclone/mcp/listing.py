@@ -11,8 +11,9 @@ from envclone.mcp.tools import breaking, cloning, describing, observing, searchi
 
 INSTRUCTIONS = """\
 envclone starts private copies (clones) of this project's services, breaks them in a stated way, and gives a verdict. \
-Begin with `status`. After an edit, call `check` and then `trial`. `trial`, `compare` and `explore` make and \
-remove their own clones. To look at a system by hand, use `up`, `request`, `fault`, `lift`, `logs` and `down`.
+Begin with `status`. After an edit, call `check` and then `trial`. `trial`, `compare`, `explore` and `audit` make \
+and remove their own clones. To look at a system by hand, use `up`, `request`, `fault_add`, `fault_rm`, `logs` and \
+`down`.
 
 You own the clones that you make, and they end with this connection. You can change or destroy only your own. No tool \
 unlocks, approves or takes over, and you need none: when a name is taken you are told a free one. Red faults need a \
@@ -30,11 +31,12 @@ TOOLS = {
         Tool(cloning.down, "destroys"),
         Tool(observing.request, "destroys"),
         Tool(observing.logs, "reads"),
-        Tool(breaking.fault, "destroys", breaking.kinds),
-        Tool(breaking.lift, "adds"),
+        Tool(breaking.fault_add, "destroys", breaking.kinds),
+        Tool(breaking.fault_rm, "adds"),
         Tool(trying.trial, "adds"),
         Tool(searching.compare, "adds"),
         Tool(searching.explore, "adds"),
+        Tool(searching.audit, "adds"),
     )
 }
 

@@ -16,6 +16,7 @@ from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
+from mcp.shared.exceptions import MCPError
 from pydantic import ValidationError
 
 import envclone
@@ -25,6 +26,7 @@ from envclone.mcp.connection import Connection
 from envclone.mcp.listing import INSTRUCTIONS, TOOLS, listed
 from envclone.mcp.refusals import explain
 from envclone.mcp.terms import Terms
+from envclone.mcp.tool import Tool, clipped
 from envclone.mcp.worker import as_bug
 from envclone.model.errors import EnvcloneError, InputError, PolicyError, Problem
 from envclone.model.suggest import suggest
@@ -35,6 +37,7 @@ QUIET_SECONDS = 1.0
 """Between two reports of progress. A search has news several times a second."""
 CLOSING_SECONDS = 30.0
 MOST_CALLS = 32
+LONGEST_NAME = 128
 
 
 def serve(terms: Terms) -> NoReturn:
@@ -76,12 +79,17 @@ class _Service:
         finally:
             os._exit(code)
 
-    async def _list_tools(self, context: object, params: object) -> types.ListToolsResult:
+    async def _list_tools(self, context: object, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+        if params and params.cursor:
+            raise MCPError(types.INVALID_PARAMS, "the tools fit on one page, so there is no cursor")
         return types.ListToolsResult(tools=list(map(listed, TOOLS.values())))
 
     async def _call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        if params.name not in TOOLS:
+            name = clipped(params.name, LONGEST_NAME)
+            raise MCPError(types.INVALID_PARAMS, f"there is no tool {name!r}; {suggest(name, TOOLS)}")
         if len(self._calls) >= MOST_CALLS:
             return self._failure(PolicyError(Problem("busy", f"{MOST_CALLS} calls are under way; wait for one to end")))
         call, outcome = Call(), Future[types.CallToolResult]()
@@ -95,7 +103,7 @@ class _Service:
 
     def _work(self, params: types.CallToolRequestParams, call: Call, outcome: Future[types.CallToolResult]) -> None:
         try:
-            reply = _reply(self._run_tool(params.name, params.arguments or {}, call))
+            reply = _reply(self._run_tool(TOOLS[params.name], params.arguments or {}, call))
         except EnvcloneError as error:
             reply = self._failure(error)
         except CancelledError:
@@ -109,9 +117,7 @@ class _Service:
     def _failure(self, error: EnvcloneError) -> types.CallToolResult:
         return _reply({"error": explain(error, self._connection.terms)}, is_error=True)
 
-    def _run_tool(self, name: str, arguments: Mapping[str, Any], call: Call) -> dict[str, Any]:
-        if (tool := TOOLS.get(name)) is None:
-            raise InputError(Problem("unknown-tool", f"there is no tool {name!r}; {suggest(name, TOOLS)}"))
+    def _run_tool(self, tool: Tool, arguments: Mapping[str, Any], call: Call) -> dict[str, Any]:
         try:
             given = tool.arguments.model_validate(arguments)
         except ValidationError as error:
@@ -137,8 +143,10 @@ async def _attend(
 
 def _reply(content: Mapping[str, Any], *, is_error: bool = False) -> types.CallToolResult:
     text = _as_unicode(json.dumps(content, ensure_ascii=False, separators=(",", ":")))
+    # TypeScript clients hold an error's structured content to the output schema too, and would hide the error.
+    structured = None if is_error else json.loads(text)
     return types.CallToolResult(
-        content=[types.TextContent(type="text", text=text)], structured_content=json.loads(text), is_error=is_error
+        content=[types.TextContent(type="text", text=text)], structured_content=structured, is_error=is_error
     )
 
 

@@ -36,7 +36,9 @@ if TYPE_CHECKING:
 else:
     RuntimeName = Literal[RUNTIMES]
 Runtime = Annotated[RuntimeName | None, Field(description="Default: the project's.")]
-Versions = Annotated[list[Word], Field(description="Services to take from other commits, each as SERVICE@REF.")]
+Versions = Annotated[
+    list[Word], Field(alias="with", description="Services to take from other commits, each as SERVICE@REF.")
+]
 
 
 class Result(BaseModel):

@@ -34,13 +34,14 @@ class Agent:
     def refusal(self, tool, **arguments):
         result = self.start(tool, **arguments).result()
         assert result.is_error, result.content[0].text
-        return result.structured_content["error"]
+        assert result.structured_content is None, "it would not fit the output schema"
+        return json.loads(result.content[0].text)["error"]
 
     def get(self, clone, endpoint, path="/"):
         return self.call("request", clone=clone, endpoint=endpoint, path=path)
 
-    def tools(self):
-        return {tool.name: tool for tool in self._portal.call(self.client.list_tools).tools}
+    def tools(self, cursor=None):
+        return {tool.name: tool for tool in self._portal.call(partial(self.client.list_tools, cursor=cursor)).tools}
 
     def server(self):
         for child in psutil.Process().children():

@@ -5,8 +5,10 @@ import os
 import sys
 
 import pytest
+from mcp.shared.exceptions import MCPError
 
 from envclone.mcp.call import Call
+from envclone.mcp.listing import TOOLS, listed
 from tests.mcp.rig import names_in_ls
 from tests.support.leaks import leftovers
 
@@ -38,17 +40,18 @@ def test_an_agent_checks_starts_breaks_tries_and_leaves_nothing(project, connect
     broken = project.experiment(workload=WORKLOAD, faults=[{"kind": "error", "target": "web -> stock"}])
     agent = connect()
     status = agent.call("status")
-    assert (status["experiments"], status["clones"], status["most_clones"]) == ([broken], [], 8)
+    assert (status["experiments"], status["clones"], status["max_clones"]) == ([broken], [], 8)
     assert "web; provides api; uses stock.api" in status["services"]
-    assert agent.call("check")["edges"] == {"unchecked": 1}
+    checked = agent.call("check", require_proof=True)
+    assert (checked["ok"], checked["edges"]) == (False, {"unchecked": 1})
 
     assert set(agent.call("up", name="mine")["endpoints"]) == {"web.api", "stock.api"}
     assert agent.get("mine", "web", "/call")["status"] == 200
-    agent.call("fault", clone="mine", kind="error", target="web -> stock", settings={"status": 418, "first": 5})
+    agent.call("fault_add", clone="mine", kind="error", target="web -> stock", settings={"status": 418, "first": 5})
     assert "418" in agent.get("mine", "web", "/call")["body"]
     assert [fault["fired"] for fault in agent.call("status")["clones"][0]["faults"]] == [1]
-    assert agent.call("lift", clone="mine")["faults"][0]["state"] == "ended"
-    agent.call("fault", clone="mine", kind="reset", target="workload -> web", settings={"first": 1})
+    assert agent.call("fault_rm", clone="mine")["faults"][0]["state"] == "ended"
+    agent.call("fault_add", clone="mine", kind="reset", target="workload -> web", settings={"first": 1})
     assert agent.get("mine", "web")["status"] is None
     assert agent.get("mine", "web", "/call")["status"] == 200
 
@@ -91,7 +94,7 @@ def test_forks_have_the_state_and_spare_the_original(project, connect):
 
     project.run("snapshot", "seeded", "sown")
     assert agent.call("status")["snapshots"] == ["sown"]
-    assert agent.get(agent.call("up", snapshot="sown")["name"], "notes")["body"] == "seed"
+    assert agent.get(agent.call("up", **{"from": "sown"})["name"], "notes")["body"] == "seed"
 
 
 @pytest.mark.soak
@@ -102,31 +105,41 @@ def test_an_older_client_is_told_the_rules_and_each_mistake(project, connect):
     (project.root / "experiments/link.yaml").symlink_to(project.root.parent / "outside.yaml")
     agent = connect(mode="legacy")
     tools = agent.tools()
-    assert " ".join(tools) == "status check up down request logs fault lift trial compare explore"
+    assert " ".join(tools) == "status check up down request logs fault_add fault_rm trial compare explore audit"
     assert all(tool.output_schema and not tool.input_schema["additionalProperties"] for tool in tools.values())
     assert all("your own" in tool.description for tool in tools.values() if tool.annotations.destructive_hint)
+
+    with pytest.raises(MCPError, match="there is no tool 'approve'") as unknown:
+        agent.call("approve")
+    with pytest.raises(MCPError, match="no cursor") as paged:
+        agent.tools(cursor="2")
+    assert unknown.value.code == paged.value.code == -32602
 
     agent.call("up", name="mine")
     fault, request = {"clone": "mine", "target": "web"}, {"clone": "mine", "endpoint": "web"}
     mistakes = [
-        ("approve", {}, "there is no tool 'approve'"),
         ("down", {"clone": "mine", "force": True}, "unknown key 'force'"),
         ("down", {}, "'clone' is missing"),
         ("down", {"clone": "mien"}, "did you mean 'mine'"),
         ("up", {"services": ["wbe"]}, "did you mean 'web'"),
-        ("up", {"fork": "mine", "snapshot": "a"}, "not both"),
+        ("up", {"fork": "mine", "from": "a"}, "not both"),
         ("up", {"name": "../up"}, "cannot name a clone"),
         ("up", {"name": "x" * 5000}, "longer than the limit"),
         ("logs", {"clone": "mine", "services": ["a\0"]}, "NUL"),
-        ("fault", fault | {"kind": "puase"}, "did you mean 'pause'"),
-        ("fault", fault | {"kind": "command"}, "no tool takes a command"),
-        ("fault", fault | {"kind": "rotate", "settings": {"run": "true"}}, "no tool takes a command"),
-        ("lift", {"clone": "mine", "id": 7}, "7"),
+        ("fault_add", fault | {"kind": "puase"}, "did you mean 'pause'"),
+        ("fault_add", fault | {"kind": "command"}, "no tool takes a command"),
+        ("fault_add", fault | {"kind": "rotate", "settings": {"run": "true"}}, "no tool takes a command"),
+        ("fault_rm", {"clone": "mine", "id": 7}, "7"),
         ("request", request | {"path": "@other.invalid/"}, "must start with /"),
         ("request", request | {"headers": {"A": "b\r\nC: d"}}, "cannot be sent"),
         ("trial", {"experiment": "../outside.yaml"}, "is not in the project"),
         ("trial", {"experiment": "experiments/link.yaml"}, "is not in the project"),
-        ("explore", {}, "give an `experiment`"),
+        ("explore", {}, "'experiment' is missing"),
+        ("audit", {}, "not in a git repository"),
+        ("check", {"versions": []}, "unknown key 'versions'"),
+        ("up", {"with": ["web@v1"]}, "not in a git repository"),
+        ("up", {"runtime": "dokcer"}, "docker"),
+        ("request", request | {"timeout": "1h"}, "limit of 5m"),
         ("compare", {"experiment": "a", "candidates": ["b"], "budget": "soon"}, "budget: 'soon'"),
     ]
     for tool, arguments, expected in mistakes:
@@ -138,6 +151,31 @@ def test_an_older_client_is_told_the_rules_and_each_mistake(project, connect):
     status = agent.call("status")
     assert status["problems"][0].startswith("contracts/web.yaml:")
     assert [clone["name"] for clone in status["clones"]] == names_in_ls(project) == ["mine"]
+
+
+RELEASED_ARGUMENTS = {
+    "status": "",
+    "check": "against require_proof services strict with",
+    "up": "fork from name runtime services with",
+    "down": "clone",
+    "request": "body clone endpoint headers method path timeout",
+    "logs": "clone services tail",
+    "fault_add": "clone code kind seed settings target",
+    "fault_rm": "clone id",
+    "trial": "code experiment fork runtime seed with",
+    "compare": "budget candidates code experiment fitness runtime seed",
+    "explore": "budget experiment runtime seed",
+    "audit": "budget experiments rev runtime seed",
+}
+
+
+def test_the_tools_keep_their_names_and_suit_strict_clients():
+    tools = list(map(listed, TOOLS.values()))
+    assert {tool.name: " ".join(sorted(tool.input_schema["properties"])) for tool in tools} == RELEASED_ARGUMENTS
+    for tool in tools:
+        assert tool.input_schema["type"] == tool.output_schema["type"] == "object"
+        assert "$ref" not in json.dumps(tool.input_schema)
+        assert len(tool.description) <= 1024
 
 
 def test_a_policy_that_cannot_be_read_keeps_the_server_from_starting(project):

@@ -19,12 +19,12 @@ def test_nobody_can_change_anothers_clone(project, connect):
     first, second = connect(), connect()
     first.call("up", name="taken")
     pid = first.get("taken", "web")["body"]
-    first.call("fault", clone="taken", kind="latency", target="workload -> web", settings={"delay": "1ms"})
+    first.call("fault_add", clone="taken", kind="latency", target="workload -> web", settings={"delay": "1ms"})
 
     attempts = {
         "down": {},
-        "lift": {},
-        "fault": {"kind": "kill", "target": "web"},
+        "fault_rm": {},
+        "fault_add": {"kind": "kill", "target": "web"},
         "request": {"endpoint": "web", "path": "/exit"},
     }
     for tool, arguments in attempts.items():
@@ -39,7 +39,8 @@ def test_nobody_can_change_anothers_clone(project, connect):
     assert (conflict["causes"], conflict["free_name"]) == (["name-taken"], "taken-2")
     assert first.refusal("up", name="taken") == conflict
     calls = [second.start("up", fork="users", name="copy") for _ in range(2)]
-    assert {call.result().structured_content.get("error", {}).get("free_name") for call in calls} == {None, "copy-2"}
+    replies = [json.loads(call.result().content[0].text) for call in calls]
+    assert {reply.get("error", {}).get("free_name") for reply in replies} == {None, "copy-2"}
     owners = {clone["name"]: clone["owner"] for clone in project.json("ls")["clones"]}
     assert owners["copy"] == second.call("status")["you"] != owners["taken"]
     second.leave()
@@ -49,7 +50,7 @@ def test_nobody_can_change_anothers_clone(project, connect):
 
     # The user can, and the name is then no key to the next clone that has it.
     project.run("down", "taken")
-    assert "no longer running" in first.refusal("lift", clone="taken")["message"]
+    assert "no longer running" in first.refusal("fault_rm", clone="taken")["message"]
     project.run("up", "--name", "taken")
     assert first.refusal("down", clone="taken")["causes"] == ["not-owner"]
     assert names_in_ls(project) == ["users", "taken"]

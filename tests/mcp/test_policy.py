@@ -73,12 +73,12 @@ def test_red_needs_a_persons_code_though_the_policy_asks_for_none(project, conne
     agent.call("up", name="mine")
     settings = {"duration": "9m", "match": {"path": "/private/*"}, "probability": 1}
     red = {"clone": "mine", "kind": "revoke", "target": "workload -> web", "settings": settings}
-    code = approve_as_told(project, agent.refusal("fault", **red))
+    code = approve_as_told(project, agent.refusal("fault_add", **red))
     assert agent.get("mine", "web", "/private/a")["status"] == 200
-    assert "something else" in agent.refusal("fault", **red | {"settings": {}}, code=code)["message"]
-    agent.call("fault", **red, code=code)
+    assert "something else" in agent.refusal("fault_add", **red | {"settings": {}}, code=code)["message"]
+    agent.call("fault_add", **red, code=code)
     assert agent.get("mine", "web", "/private/a")["status"] == 403
-    assert "has been used" in agent.refusal("fault", **red, code=code)["message"]
+    assert "has been used" in agent.refusal("fault_add", **red, code=code)["message"]
 
     file = experiment(project, YELLOW, severity="red")
     code = approve_as_told(project, agent.refusal("trial", experiment=file))
@@ -106,8 +106,8 @@ def test_an_edit_can_tighten_the_policy_but_not_loosen_it(project, connect):
     for tool, arguments in ("up", {}), ("up", {"fork": "mine"}), ("trial", {"experiment": experiment(project)}):
         assert agent.refusal(tool, **arguments)["causes"] == ["over-quota"]
     pause = {"clone": "mine", "kind": "latency", "target": "workload -> web"}
-    refusal = agent.refusal("fault", **pause, settings={"delay": "1ms", "duration": "2m"})
+    refusal = agent.refusal("fault_add", **pause, settings={"delay": "1ms", "duration": "2m"})
     assert (refusal["causes"], "editing envclone.yaml" in refusal["note"]) == (["over-limit"], True)
-    agent.call("fault", **pause, settings={"delay": "1ms"})
+    agent.call("fault_add", **pause, settings={"delay": "1ms"})
     set_policy(project, preflight={"ask": "Really?"})
-    assert "no tool answers" in agent.refusal("fault", **pause, settings={"delay": "1ms"})["message"]
+    assert "no tool answers" in agent.refusal("fault_add", **pause, settings={"delay": "1ms"})["message"]

@@ -1,4 +1,4 @@
-"""The tools that break a clone that is up, and heal it: fault, lift."""
+"""The tools that break a clone that is up, and heal it: fault_add, fault_rm."""
 
 import json
 import shlex
@@ -53,7 +53,7 @@ class FaultArguments(Section):
     code: Code = None
 
 
-def fault(connection: Connection, given: FaultArguments, call: Call) -> FaultSummary:
+def fault_add(connection: Connection, given: FaultArguments, call: Call) -> FaultSummary:
     """Break an edge or a service of one of your own clones, for 5 minutes or `duration`. Another owner's is refused.
 
     Red faults (corrupt, disk-full, revoke, a label as target, kill of a service that stores data) need a one-time
@@ -111,7 +111,7 @@ class Lifted(Result):
     faults: list[FaultSummary]
 
 
-def lift(connection: Connection, given: LiftArguments, call: Call) -> Lifted:
+def fault_rm(connection: Connection, given: LiftArguments, call: Call) -> Lifted:
     """End faults on one of your own clones, and say how often each fired. Another owner's clone is refused."""
     live = connection.own(given.clone)
     entries = live.lift_faults(None if given.id is None else [str(given.id)], patience=LIFT_SECONDS)

@@ -52,7 +52,7 @@ class UpArguments(Section):
     versions: Versions = Field([])
     runtime: Runtime = None
     fork: Fork = None
-    snapshot: Word | None = Field(None, description="Start from this saved state, which `status` lists.")
+    snapshot: Word | None = Field(None, alias="from", description="Start from this snapshot, which `status` lists.")
 
 
 def up(connection: Connection, given: UpArguments, call: Call) -> CloneSummary:
@@ -65,7 +65,7 @@ def up(connection: Connection, given: UpArguments, call: Call) -> CloneSummary:
     memory or faults, and writes never reach it.
     """
     if given.fork is not None and given.snapshot is not None:
-        raise InputError("a clone starts from one state, so give `fork` or `snapshot`, and not both")
+        raise InputError("a clone starts from one state, so give `fork` or `from`, and not both")
     root, runtime, versions = connection.terms.root, given.runtime, given.versions
     original = None if given.fork is None else connection.forkable(given.fork)
 

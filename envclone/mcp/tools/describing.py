@@ -30,7 +30,7 @@ MOST_NAMES = 100
 class Status(Result):
     project: str
     you: Annotated[str, Field(description="The owner of the clones that you make.")]
-    most_clones: Annotated[int | None, Field(description="How many you may have at once, those of trials included.")]
+    max_clones: Annotated[int | None, Field(description="How many you may have at once, those of trials included.")]
     clones: Annotated[list[CloneSummary], Field(description="Yours.")]
     others_clones: Sequence[str] = []
     snapshots: Sequence[str] = []
@@ -53,7 +53,7 @@ def status(connection: Connection, given: Section, call: Call) -> Status:
     return Status(
         project=str(terms.root),
         you=terms.owner,
-        most_clones=policy.limits.clones,
+        max_clones=policy.limits.clones,
         clones=[summarise_clone(live) for live in connection.running()],
         others_clones=briefly(f"{each.name} (of {each.owner})" for each in records if each.owner != terms.owner),
         snapshots=briefly(each.name for each in Snapshots(Home.of_user()).all(str(terms.root))[0]),
@@ -75,6 +75,7 @@ class CheckArguments(Section):
     services: list[Word] = Field([], description="Only their edges. Default: all, and the experiments.")
     against: Word | None = Field(None, description="A commit. Adds the edges of a rolling deployment from it.")
     strict: bool = Field(False, description="Assume that producers may send properties that they do not declare.")
+    require_proof: bool = Field(False, description="An unknown or unchecked edge is a problem too.")
     versions: Versions = Field([])
 
 
@@ -104,7 +105,12 @@ def check(connection: Connection, given: CheckArguments, call: Call) -> Checked:
 def _check(terms: Terms, given: CheckArguments, call: Call) -> Checked:
     versions = replacing(given.versions)
     found = check_project(
-        terms.root, given.services, strict=given.strict, require_proof=False, against=given.against, versions=versions
+        terms.root,
+        given.services,
+        strict=given.strict,
+        require_proof=given.require_proof,
+        against=given.against,
+        versions=versions,
     )
     unproved = [edge for verdict in ("incompatible", "unknown") for edge in found.edges if edge.verdict == verdict]
     return Checked(

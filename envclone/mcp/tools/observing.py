@@ -15,12 +15,15 @@ from envclone.mcp.call import LOOK_EVERY, Call
 from envclone.mcp.connection import Connection
 from envclone.mcp.tool import OwnClone, Result, Word, briefly, clipped
 from envclone.model.errors import InputError
+from envclone.model.fields import PositiveDuration
 from envclone.model.section import Section
+from envclone.model.units import show_duration
 from envclone.runtimes.process.ports import LOOPBACK
 from envclone.trials.client import open_session
 
 LONGEST_BODY, LONGEST_READ = 4000, 1 << 20
 DULL_HEADERS = {"connection", "content-length", "date", "keep-alive", "server", "transfer-encoding"}
+DEFAULT_TIMEOUT, LONGEST_TIMEOUT = 30.0, 300.0
 LONGEST_LINE, LOG_CHARACTERS = 500, 16_000
 Answer = tuple[int | None, list[str], str]
 """The status, headers and body; or None, no headers, and why there was no reply."""
@@ -33,7 +36,7 @@ class RequestArguments(Section):
     path: Word = Field("/", description="With its query.")
     headers: Mapping[Word, Word] = {}
     body: Any = Field(None, description="A string is sent as it is, and anything else as JSON.")
-    timeout_seconds: float = Field(30, gt=0, le=300)
+    timeout: PositiveDuration | None = Field(None, description="As in 5s. Default: 30s. At most 5m.")
 
 
 class Reply(Result):
@@ -56,6 +59,8 @@ def request(connection: Connection, given: RequestArguments, call: Call) -> Repl
         raise InputError(f"{given.endpoint} is not an HTTP port of the clone")
     if not given.path.startswith("/"):
         raise InputError(f"path: {given.path!r} must start with /")
+    if (given.timeout or 0) > LONGEST_TIMEOUT:
+        raise InputError(f"timeout: it is longer than the limit of {show_duration(LONGEST_TIMEOUT)}")
     started = time.monotonic()
     status, headers, text = asyncio.run(_unless_cancelled(url + given.path, given, call))
     seconds, text = round(time.monotonic() - started, 3), clipped(live.redact(text), LONGEST_BODY)
@@ -75,9 +80,10 @@ async def _unless_cancelled(url: str, given: RequestArguments, call: Call) -> An
 
 async def _send(url: str, given: RequestArguments) -> Answer:
     body: dict[str, Any] = {"data" if isinstance(given.body, str) else "json": given.body}
+    limit = given.timeout or DEFAULT_TIMEOUT
     try:
         async with (
-            asyncio.timeout(given.timeout_seconds),
+            asyncio.timeout(limit),
             open_session(reuse=False) as session,
             session.request(given.method, url, headers=given.headers, allow_redirects=False, **body) as reply,
         ):
@@ -87,7 +93,7 @@ async def _send(url: str, given: RequestArguments) -> Answer:
             headers = [f"{key}: {value}" for key, value in reply.headers.items() if key.lower() not in DULL_HEADERS]
             return reply.status, headers, read.decode(errors="replace")
     except TimeoutError:
-        return None, [], f"no whole reply within {given.timeout_seconds:g}s"
+        return None, [], f"no whole reply within {show_duration(limit)}"
     except (StepError, aiohttp.ClientError) as error:
         return None, [], str(error)
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""The tools that run many trials: compare, explore."""
+"""The tools that run many trials: compare, explore, audit."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,13 +12,13 @@ from envclone.mcp.terms import Terms
 from envclone.mcp.tool import MOST_ROWS, Code, Result, Runtime, Seed, Word, briefly, clipped
 from envclone.mcp.tools.trying import Experiment, Measures, experiment_in
 from envclone.mcp.worker import in_worker
-from envclone.model.errors import InputError
 from envclone.model.fields import PositiveDuration
 from envclone.model.section import Section
 from envclone.model.units import show_duration
 
 if TYPE_CHECKING:
-    from envclone.trials.exploring.result import Failure
+    from envclone.api.exploring import Options
+    from envclone.trials.exploring.result import Exploration, Failure
 
 SHOWN_CANDIDATES = 10
 LONGEST_REASON = 300
@@ -104,12 +104,19 @@ def _compare(terms: Terms, given: CompareArguments, call: Call) -> Compared:
     )
 
 
-class ExploreArguments(Section):
-    experiment: Word | None = Field(None, description="Its path. Its own faults are set aside.")
-    commit: Word | None = Field(None, description="Audit what this commit touched, for failures that its parent lacks.")
+class SearchArguments(Section):
     budget: Budget = None
     seed: Seed = None
     runtime: Runtime = None
+
+
+class ExploreArguments(SearchArguments):
+    experiment: Word = Field(description="The path of its file. Its own faults are set aside.")
+
+
+class AuditArguments(SearchArguments):
+    rev: Word = Field("HEAD", description="The commit.")
+    experiments: list[Word] = Field([], description="Their paths. Default: each that has a touched service.")
 
 
 class Found(Result):
@@ -135,26 +142,44 @@ class Explored(Result):
 def explore(connection: Connection, given: ExploreArguments, call: Call) -> Explored:
     """Search for faults that break an experiment, and shrink each failure to the fewest and mildest faults.
 
-    Each is written as a new experiment under experiments/found/. Red faults are left untried. Give `experiment`,
-    `commit`, or both. No `failures` is good news only if the verdict is `none-found`, and not `inconclusive`.
+    Each is written as a new experiment under experiments/found/. Red faults are left untried. No `failures` is good
+    news only if the verdict is `none-found`, and not `inconclusive`.
     """
     with connection.turn_to_measure(call):
         return in_worker(_explore, connection.terms, given, call)
 
 
+def audit(connection: Connection, given: AuditArguments, call: Call) -> Explored:
+    """As `explore`, on the services that a commit touched, for failures that its parent lacks.
+
+    It uses only that commit's files, so commit your changes first.
+    """
+    with connection.turn_to_measure(call):
+        return in_worker(_audit, connection.terms, given, call)
+
+
 def _explore(terms: Terms, given: ExploreArguments, call: Call) -> Explored:
     from envclone.api import exploring
 
-    paths = [] if given.experiment is None else [experiment_in(terms.root, given.experiment)]
-    options = exploring.Options(
-        given.budget or DEFAULT_BUDGET, given.seed, given.runtime, terms.consent(None), call.progress, red=False
-    )
-    if given.commit is not None:
-        found = exploring.audit(terms.root, given.commit, options, paths)
-    elif paths:
-        found = exploring.explore(terms.root, paths[0], options)
-    else:
-        raise InputError("give an `experiment` to explore, or a `commit` to audit")
+    path = experiment_in(terms.root, given.experiment)
+    return _summarise(exploring.explore(terms.root, path, _options(terms, given, call)))
+
+
+def _audit(terms: Terms, given: AuditArguments, call: Call) -> Explored:
+    from envclone.api import exploring
+
+    paths = [experiment_in(terms.root, each) for each in given.experiments]
+    return _summarise(exploring.audit(terms.root, given.rev, _options(terms, given, call), paths))
+
+
+def _options(terms: Terms, given: SearchArguments, call: Call) -> "Options":
+    from envclone.api.exploring import Options
+
+    budget = given.budget or DEFAULT_BUDGET
+    return Options(budget, given.seed, given.runtime, terms.consent(None), call.progress, red=False)
+
+
+def _summarise(found: "Exploration") -> Explored:
     unshown = len(found.failures) - MOST_ROWS
     return Explored(
         verdict=BY_EXIT_CODE[found.exit_code],
