@@ -14,8 +14,14 @@ inputs:
   require-proof:
     description: Fail if an edge is unknown or has no schema. true or false.
     default: "false"
+  strict:
+    description: Take a sender to send whatever its schema allows. true or false.
+    default: "false"
   runtime:
     description: What runs the services. By default the project says.
+    default: ""
+  context:
+    description: The Kubernetes context. By default the project says.
     default: ""
   fail-on-findings:
     description: Fail if an open finding has no owner, or is overdue. true or false.
@@ -77,6 +83,8 @@ runs:
         INPUT_REQUIRE_PROOF: ${{ inputs.require-proof }}
         INPUT_FAIL_ON_FINDINGS: ${{ inputs.fail-on-findings }}
         INPUT_RUNTIME: ${{ inputs.runtime }}
+        INPUT_CONTEXT: ${{ inputs.context }}
+        INPUT_STRICT: ${{ inputs.strict }}
       run: |
         reports=$(mktemp -d "$RUNNER_TEMP/envclone-XXXXXX")
         printf 'junit=%s\nsummary=%s\n' "$reports/junit.xml" "$reports/summary.md" >> "$GITHUB_OUTPUT"
@@ -91,8 +99,10 @@ runs:
         flag all "$INPUT_ALL"
         flag fail-on-findings "$INPUT_FAIL_ON_FINDINGS"
         flag require-proof "$INPUT_REQUIRE_PROOF"
+        flag strict "$INPUT_STRICT"
         if [ -n "$INPUT_BASE" ]; then options+=("--base=$INPUT_BASE"); fi
         if [ -n "$INPUT_RUNTIME" ]; then options+=("--runtime=$INPUT_RUNTIME"); fi
+        if [ -n "$INPUT_CONTEXT" ]; then options+=("--context=$INPUT_CONTEXT"); fi
         # With exec, the signal of a cancelled job reaches envclone, not the shell.
         exec "$PROGRAM" -C "$INPUT_DIRECTORY" ci "${options[@]}"
     - id: gc

@@ -49,6 +49,10 @@ class Options:
     consent: Consent = NO_CONSENT
 
 
+def _base_is_unreadable(found: CheckResult) -> bool:
+    return any(each.code == "unreadable-earlier" for each in (*found.problems, *found.warnings))
+
+
 class Run:
     def __init__(self, options: Options, observer: Observer) -> None:
         self._options, self._observer = options, observer
@@ -85,10 +89,13 @@ class Run:
         self._find_base()
         self._fetch_pins({})
         found = self._check()
-        if self._checkout and any(each.code == "unreadable-earlier" for each in (*found.problems, *found.warnings)):
+        if self._checkout and _base_is_unreadable(found):
             # The base may be pinned to a ref that the branch no longer names.
             self._checkout.fetch_everything()
             found = self._check()
+        if found.ok and _base_is_unreadable(found) and not options.everything:
+            message = "the base's contracts cannot all be read, so a change that breaks its services would pass"
+            outcome.errors.append(NoVerdictError(Problem("unreadable-base", f"{message}. Accept this with --all")))
         outcome.check = CheckReport(
             outcome.root,
             found.edges,

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from envclone.api.changes import Changes
+from envclone.ci.scripts import words_of_scripts
 from envclone.graph.system import System
 from envclone.load import layout
 from envclone.model.errors import Problem
@@ -32,7 +33,7 @@ def reasons_to_run(plans: list[TrialPlan], changes: Changes, root: Path) -> dict
         # A hook of the cloud may read any file, and a command may also import the code of another experiment.
         doubtful = strays if any(_code_of(plan, root)) else [file for file in strays if file not in code]
         doubt = f"{layout.shown_path(doubtful[0], root)} changed, and what uses it is not known" if doubtful else None
-        if reason := _reason(plan, changes, root) or doubt:
+        if reason := _reason(plan, changes, root) or doubt or _mention(plan, changes, root):
             reasons[plan.experiment.origin.file] = reason
     return reasons
 
@@ -59,12 +60,30 @@ def _reason(plan: TrialPlan, changes: Changes, root: Path) -> str | None:
     return f"{os.path.relpath(used[0], root)} changed" if used else None
 
 
+def _mention(plan: TrialPlan, changes: Changes, root: Path) -> str | None:
+    """A script can import the code of a service that is not in its clone, but hardly without naming its folder."""
+    words = words_of_scripts(path for named in _named_by_commands(plan, root) for path in named)
+    for file in (file for file in changes.files if not _is_prose(file) and not _is_experiment(file, root)):
+        *folders, _ = Path(shown := os.path.relpath(file, root)).parts
+        names = [name for name in folders if name != ".."] or [file.stem]
+        if name := next((name for name in names if words.issuperset(re.findall(r"\w+", name) or [name])), None):
+            return f"{shown} changed, and one of its scripts mentions {name!r}"
+    return None
+
+
 def _data_of(plan: TrialPlan, root: Path) -> list[Path]:
     names = (plan.experiment.origin.file, plan.experiment.workload.items, plan.profile and plan.profile.file)
     return [Path(os.path.normpath(root / name)) for name in names if name]
 
 
 def _code_of(plan: TrialPlan, root: Path) -> Iterator[Path]:
+    for named in _named_by_commands(plan, root):
+        # A script imports what is beside it, and a command such as `make test` may read anything.
+        yield from [place for path in named for place in (path, path if path.is_dir() else path.parent)] or [root]
+
+
+def _named_by_commands(plan: TrialPlan, root: Path) -> Iterator[list[Path]]:
+    """For each command on the host, the files and folders in its words."""
     experiment, workload = plan.experiment, plan.experiment.workload
     steps = [step for step in experiment.before if isinstance(step, CommandStep)]
     commanding: list[CommandStep | Probe | Workload] = [*steps, *experiment.probes.values(), workload]
@@ -73,9 +92,7 @@ def _code_of(plan: TrialPlan, root: Path) -> Iterator[Path]:
         if (command := each.command) and not each.service:
             words = WORD.findall(command) if isinstance(command, str) else [*command, *WORD.findall(" ".join(command))]
             paths = (Path(os.path.normpath(root / word)) for word in words if word and not os.path.isabs(word))  # noqa: PTH117
-            named = [path for path in paths if os.path.lexists(path)]
-            # A script imports what is beside it, and a command such as `make test` may read anything.
-            yield from [place for path in named for place in (path, path if path.is_dir() else path.parent)] or [root]
+            yield [path for path in paths if os.path.lexists(path)]
 
 
 def _is_prose(file: Path) -> bool:

@@ -80,6 +80,34 @@ def test_with_no_base_everything_runs_and_there_is_no_pass(project):
     assert statuses(report) == {"experiments/it.yaml": "held"}
 
 
+@pytest.mark.soak
+def test_a_base_that_cannot_be_read_is_no_pass(project):
+    project.contract("one", provieds={})
+    begin(project, "main")
+    project.git("switch", "--quiet", "--create", "topic")
+    project.contract("one")
+    commit(project)
+    assert project.json("ci", code=3, env=outside_ci())["problems"][0]["code"] == "unreadable-base"
+    assert project.json("ci", "--all", env=outside_ci())["ok"]
+
+
+@pytest.mark.soak
+def test_a_change_is_proved_against_those_that_pin_its_base(project):
+    project.write("sent.json", {"type": "integer"})
+    project.write("read.json", {"type": "integer"})
+    project.contract("stock", provides={"events": {"aws": "sns:topic", "schema": "sent.json"}})
+    project.contract("orders", consumes={"stock.events": {"expects": "read.json", "ref": "trunk"}})
+    base = begin(project)
+    project.git("switch", "--quiet", "--create", "topic")
+    project.write("sent.json", {"type": "string"})
+    head = commit(project)
+    # Its HEAD is detached, and the event gives a hash, so only the job can say that the pin is on the base.
+    checkout = checkout_of(project, head)
+    report = checkout.json("ci", code=1, env=outside_ci() | github(checkout, pull_request(base, head)))
+    broken = [edge for edge in report["check"]["edges"] if edge["verdict"] == "incompatible"]
+    assert ("orders", "stock") in [(edge["consumer"], edge["producer"]) for edge in broken]
+
+
 def test_a_pull_request_that_is_refuted_shows_no_secret(branch, tmp_path):
     secret, base = "s3cr3t-of-the-job", branch.git("rev-parse", "HEAD")
     workload = {"target": "one.api", "count": 2, "request": {"path": "/?status=500"}}

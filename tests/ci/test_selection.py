@@ -66,6 +66,25 @@ def test_a_probe_may_import_what_is_beside_that_of_another_experiment(project):
     assert set(reasons) == {"experiments/first.yaml", "experiments/second.yaml"}
 
 
+@pytest.mark.parametrize("command", ["python checks/lost.py", "pytest checks"])
+def test_a_probe_may_import_a_service_outside_its_constellation(project, command):
+    for name in ("one", "price-list", "apart"):
+        project.service(name)
+    project.write("checks/lost.py", "import helper")
+    project.write("checks/helper.py", "sys.path.append('price-list'); import rules")
+    workload = {"target": "one.api", "request": {"path": "/"}}
+    file = project.experiment(workload=workload, probes={"n": {"command": command}})
+    begin(project)
+    system, plans = sound_project(project.root, experiment_files(project.root))
+
+    def reasons_after_changing(name):
+        project.write(f"{name}/rules.py", "x")
+        return reasons_to_run(plans, find_changes(system, project.root, "HEAD", None), project.root)
+
+    assert reasons_after_changing("apart") == {}
+    assert "mentions 'price-list'" in reasons_after_changing("price-list")[file]
+
+
 def test_what_no_experiment_tries_any_more_is_named(project):
     for name in ("kept", "dropped"):
         project.service(name)

@@ -44,6 +44,16 @@ def test_no_script_of_the_action_has_an_expression():
     assert [name for name, step in STEPS.items() if "${{" in step["run"]] == []
 
 
+def test_each_input_of_the_action_becomes_its_option(tmp_path):
+    flags = dict.fromkeys(("ALL", "FAIL_ON_FINDINGS", "REQUIRE_PROOF", "STRICT"), "true")
+    inputs = flags | {"DIRECTORY": ".", "BASE": "main", "RUNTIME": "kubernetes", "CONTEXT": "dev"}
+    runner = {"PROGRAM": "echo", "RUNNER_TEMP": str(tmp_path), "GITHUB_OUTPUT": str(tmp_path / "out")}
+    variables = {f"INPUT_{name}": value for name, value in inputs.items()}
+    assert STEPS["ci"]["env"].keys() == {"PROGRAM", *variables}
+    options = "--all --fail-on-findings --require-proof --strict --base=main --runtime=kubernetes --context=dev\n"
+    assert shell(STEPS["ci"]["run"], tmp_path, runner | variables).stdout.endswith(options)
+
+
 @pytest.mark.soak
 def test_an_input_of_the_action_is_only_data(repository, tmp_path):
     base = '"; touch ran; $(touch ran)'
