@@ -24,7 +24,7 @@ from envclone.ledger.turns import Turn
 from envclone.load.branches import clone_name, fork_point
 from envclone.load.commits import find_commit
 from envclone.load.directives import Create, Delete, Directive, Trial
-from envclone.model.errors import CloneError, EnvcloneError, InputError, Problem
+from envclone.model.errors import CloneError, EnvcloneError, InputError, PolicyError, Problem
 from envclone.policy.ladder import climbing
 
 if TYPE_CHECKING:
@@ -96,6 +96,19 @@ def _blamed_on(directive: Directive) -> Iterator[None]:
         raise InputError(*(replace(p, location=p.location or directive.location) for p in error.problems)) from None
 
 
+@dataclass(frozen=True)
+class _Unwarned:
+    """For a start whose warnings the next one repeats."""
+
+    observer: Observer
+
+    def progress(self, subject: str, text: str, done: bool) -> None:
+        self.observer.progress(subject, text, done)
+
+    def warn(self, warning: Problem) -> None:
+        pass
+
+
 class _BranchClones:
     def __init__(self, request: Request, runtime: str | None, observer: Observer, outcome: Outcome) -> None:
         self._request, self._runtime, self._observer, self._outcome = request, runtime, observer, outcome
@@ -117,6 +130,8 @@ class _BranchClones:
             raise InputError(f"{name!r} cannot name a clone; use up to 100 letters, digits and _ . / @ + -")
         system = system_for(create, request.project, request.commit, self._runtime)
         ports = self._ports_of(name)
+        if (previous := self._find(name)) and previous.state == "running":
+            self._rehearse(system, create, name)
 
         def make_room(plan: Plan) -> Plan:
             if self._remove(name):
@@ -135,6 +150,18 @@ class _BranchClones:
         for callee, port in clone.ports.items():
             if ports.get(callee, port) != port:
                 self._observer.warn(Problem("port-taken", f"{callee} has moved: its port {ports[callee]} is in use"))
+
+    def _rehearse(self, system: System, create: Create, name: str) -> None:
+        """The old clone must give up its name and ports first, so it goes only once the commit is known to start."""
+        self._observer.progress(name, "trying the commit before the previous clone is removed", True)
+        options = CloneOptions(ttl=create.ttl, holds_recordings=True)
+        try:
+            # The policy may have no room for one more. Any other refusal comes again before anything is removed.
+            with suppress(PolicyError):
+                start_clone(system, create.services, options, _Unwarned(self._observer))[0].remove()
+        except CloneError as error:
+            message = f"the previous clone {name} is kept; `envclone down {name}` removes it"
+            raise CloneError(*error.problems, Problem(error.code, message)) from None
 
     def _delete(self, delete: Delete) -> None:
         """With no name, the branch's own clone, and those that its commits made under other names."""

@@ -140,12 +140,14 @@ def test_a_project_in_a_subfolder_of_a_worktree(project, tmp_path, monkeypatch):
 
 
 @pytest.mark.soak
-def test_ports_outlast_a_commit_that_does_not_start_unless_they_are_taken(repository):
+def test_a_commit_that_does_not_start_keeps_the_clone_and_ports_last_unless_taken(repository):
     first = create(repository)
     serving(repository, "web", "two", run={"command": "exit 1"})
     commit(repository.root, "envclone: create")
-    repository.run("commit", code=5)
+    assert "the previous clone main is kept" in repository.run("commit", code=5).stderr
+    assert (version(first), len(repository.json("ls")["clones"])) == ("one", 1)
     serving(repository, "web", "three")
+    repository.write("envclone.yaml", {"policy": {"limits": {"clones": 1}}})
     assert url_of(create(repository)) == url_of(first)
     repository.run("down", "main")
     with socket.create_server(("127.0.0.1", urlsplit(url_of(first)).port)):
