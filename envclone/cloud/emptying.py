@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
+from botocore.parsers import ResponseParserError
 
 from envclone.cloud.addresses import REGION
 from envclone.cloud.clients import MOST_CONNECTIONS, isolated_client
@@ -82,7 +83,7 @@ def _clear(client: Any, kind: Kind, connect: Callable[[str], Any]) -> list[str]:
 def main(url: str, account: str, *uses: str) -> int:
     try:
         empty_account(url, account, ((use.partition("/")[0], use.partition("/")[2]) for use in uses))
-    except (EnvcloneError, BotoCoreError) as error:
+    except (EnvcloneError, BotoCoreError, ResponseParserError) as error:
         print(str(error) or "it still lists what it has removed")
         return 1
     return 0

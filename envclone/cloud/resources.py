@@ -1,8 +1,10 @@
 """Making a clone's AWS resources, and adopting those that its services make."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +34,7 @@ LOOKUPS = {
     "ssm:parameter": ("get_parameter", "Name"),
 }
 REFUSED_INPUT = (400, 404, 409)
+THROTTLED_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
 
 
 class Provisioner:
@@ -119,12 +122,22 @@ class Provisioner:
         table = self._look_up(resource)["Table"] if resource.kind == "dynamodb:table" else {}
         try:
             for call in seed_calls(resource, seed, self._endpoint, table):
-                reply = self._call(resource, "seed", call)
+                reply = self._call_until_processed(resource, call)
                 if left_out := reply.get("Failed") or reply.get("UnprocessedItems"):
                     reason = left_out[0].get("Message") if isinstance(left_out, list) else "it was throttled"
                     raise _failure(resource, f"the emulator took only part of the seed of {resource.product}: {reason}")
         except OSError as error:
             raise seed.refusal(f"cannot be read: {error.strerror}") from None
+
+    def _call_until_processed(self, resource: ResourcePlan, call: Call) -> Any:
+        """DynamoDB may hand back part of a batch, which its caller is to send again."""
+        reply = self._call(resource, "seed", call)
+        for pause in THROTTLED_PAUSES:
+            if not (left_out := reply.get("UnprocessedItems")):
+                break
+            time.sleep(pause)
+            reply = self._call(resource, "seed", replace(call, arguments={"RequestItems": left_out}))
+        return reply
 
     def _look_up(self, resource: ResourcePlan) -> Any:
         operation, key = LOOKUPS[resource.kind]

@@ -11,12 +11,24 @@ OBJECTS_PER_CALL = 1000
 
 
 def listed(client: Any, operation: str, search: str, **arguments: object) -> list[Any]:
-    pages: Iterator[Any] | list[Any]
+    pages: Iterator[Any]
     if client.can_paginate(operation):
         pages = client.get_paginator(operation).paginate(**arguments)
     else:
-        pages = [getattr(client, operation)(**arguments)]
+        pages = _pages(getattr(client, operation), arguments)
     return [item for page in pages for item in jmespath.search(search, page) or ()]
+
+
+def _pages(call: Callable[..., Any], arguments: Mapping[str, object]) -> Iterator[Any]:
+    """boto3 has no paginator for Firehose's listing, nor for most of EventBridge's."""
+    onward: dict[str, str] = {}
+    while True:
+        yield (page := call(**arguments, **onward))
+        last, onward = onward, {"NextToken": page["NextToken"]} if page.get("NextToken") else {}
+        if page.get("HasMoreDeliveryStreams") and page.get("DeliveryStreamNames"):
+            onward = {"ExclusiveStartDeliveryStreamName": page["DeliveryStreamNames"][-1]}
+        if onward in ({}, last):
+            return
 
 
 def remove_stack(client: Any, name: Mapping[str, str], connect: Callable[[str], Any]) -> bool:
@@ -67,7 +79,7 @@ def _bucket(client: Any, name: Mapping[str, str]) -> bool:
         client.abort_multipart_upload(**name, **upload)
     locks = {}
     with suppress(ClientError):
-        if client.get_object_lock_configuration(**name)["ObjectLockConfiguration"].get("ObjectLockEnabled"):
+        if client.get_object_lock_configuration(**name).get("ObjectLockConfiguration", {}).get("ObjectLockEnabled"):
             locks = {"BypassGovernanceRetention": True}
     for listing, search in (
         ("list_object_versions", "[Versions, DeleteMarkers][].{Key: Key, VersionId: VersionId}"),

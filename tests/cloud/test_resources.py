@@ -203,6 +203,26 @@ def test_a_dead_emulator_is_a_failed_clone(dead_endpoint):
         provisioner.create()
 
 
+def test_items_that_a_table_hands_back_are_sent_again(endpoint, aws, tmp_path):
+    rows = [{"id": name} for name in "abc"]
+    table = resource(TABLE, "throttled", seed=write(tmp_path / "rows.json", json.dumps(rows)))
+    provisioner, held_back = Provisioner([table], endpoint), []
+
+    # ministack never throttles, so the client is made to look as if it took one item of each batch.
+    def send_one(params, **_):
+        (batch,) = params["RequestItems"].values()
+        held_back[:], params["RequestItems"] = batch[1:], {table.name: batch[:1]}
+
+    def hand_back(parsed, **_):
+        parsed["UnprocessedItems"] = {table.name: list(held_back)} if held_back else {}
+
+    events = provisioner._clients["dynamodb"].meta.events
+    events.register("provide-client-params.dynamodb.BatchWriteItem", send_one)
+    events.register("after-call.dynamodb.BatchWriteItem", hand_back)
+    provisioner.create()
+    assert scanned(aws, table) == rows
+
+
 def test_provisioners_work_side_by_side(endpoint, aws):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda n: Provisioner([resource(QUEUE, f"side-{n}")], endpoint).create(), range(8)))

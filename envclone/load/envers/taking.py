@@ -16,7 +16,7 @@ from envclone.model.definition import Definition
 from envclone.model.enver import Enver
 from envclone.model.errors import InputError, Problem
 from envclone.model.origin import Origin
-from envclone.model.references import expand
+from envclone.model.references import expand, unset_variable
 from envclone.model.source import Source
 from envclone.model.suggest import suggest
 
@@ -166,7 +166,7 @@ def _variable(name: str) -> str:
     if not name.startswith("env."):
         raise InputError(Problem("unknown-reference", f"${{{name}}}: source.git may refer only to ${{env.NAME}}"))
     if (value := os.environ.get(name.removeprefix("env."))) is None:
-        raise InputError(Problem("unset-variable", f"${{{name}}}: {name.removeprefix('env.')} is not set here"))
+        raise InputError(unset_variable(name.removeprefix("env.")))
     return value
 
 
