@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from envclone.model.errors import CloneError
+
 LENGTH = struct.Struct("!I")
 LONGEST_SOCKET_PATH = 100
 
@@ -20,7 +22,10 @@ def encode(message: object) -> bytes:
 
 
 def decode(body: bytes) -> Any:
-    return pickle.loads(body)
+    try:
+        return pickle.loads(body)
+    except (ImportError, AttributeError, TypeError):
+        raise CloneError("the clone was made by another version of envclone; `envclone down` removes it") from None
 
 
 def receive(connection: socket.socket) -> Any:

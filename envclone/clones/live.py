@@ -4,6 +4,7 @@ import os
 import socket
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -51,6 +52,11 @@ class LiveClone:
     @property
     def is_alive(self) -> bool:
         return is_running(self.record.keeper)
+
+    @property
+    def is_starting(self) -> bool:
+        """When it was found. Then it has logs, and nothing else."""
+        return self.record.state == "starting"
 
     def detach(self) -> None:
         """Let it outlive this process."""
@@ -109,7 +115,8 @@ class LiveClone:
 
     @cached_property
     def redact(self) -> Redactor:
-        return Redactor([*self._details["secrets"], *named_secrets(os.environ)])
+        secrets = self._ask("secrets") if self.is_starting else self._details["secrets"]
+        return Redactor([*secrets, *named_secrets(os.environ)])
 
     @property
     def variables(self) -> dict[str, str]:
@@ -141,14 +148,15 @@ class LiveClone:
     def logs(self, services: Sequence[str], tail: int | None, *, follow: bool) -> Iterator[tuple[str, str]]:
         if not self.folder.logs.is_dir():
             raise self._gone()
+        replicas = self._ask("replicas") if self.is_starting else self._details["replicas"]
         every = {
             f"{service}/{number}" if count > 1 else service: self.folder.log(service, number)
-            for service, count in sorted(self._details["replicas"].items())
+            for service, count in sorted(replicas.items())
             for number in range(1, count + 1)
         }
         services = [enver_meant(service, self.record.services) for service in services]
         for service in services:
-            _of_service(self._details["replicas"] | every, service)
+            _of_service(replicas | every, service)
         logs = {
             label: path
             for label, path in every.items()
@@ -162,6 +170,8 @@ class LiveClone:
         seen = renewals_of(self.folder)
 
         def goes_on() -> bool:
+            with suppress(CloneError):  # A stack's secrets come late.
+                self.redact.add(self._ask("secrets") if self.is_starting else ())
             return self.is_alive and renewals_of(self.folder) == seen
 
         while True:
@@ -172,9 +182,9 @@ class LiveClone:
                 return
             tail = None
 
-    def crashes(self) -> list[tuple[str, Problem]]:
+    def crashes(self, *, with_logs: bool = True) -> list[tuple[str, Problem]]:
         """The services that are down though no fault holds them so, each with the story."""
-        return list(self._ask("crashes"))
+        return list(self._ask("crashes", with_logs))
 
     def notices(self) -> list[Problem]:
         """Names that were refused, services that were restarted, and the like."""
@@ -268,6 +278,8 @@ class LiveClone:
         return answer
 
     def _gone(self) -> CloneError:
+        if self.is_starting and self.is_alive:
+            return CloneError(f"the clone {self.record.name} is still starting")
         causes = "it was removed, killed, or expired"
         causes += "" if self.record.runtime == "process" else ", or its hub's container ended"
         return CloneError(f"the clone {self.record.name} is no longer running: {causes}")

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from envclone.ledger.home import Home
+from envclone.ledger.room import blaming_full_disk
 from envclone.model.errors import CloneError
 from envclone.runtimes.process.folders import remove_tree
 
@@ -30,10 +31,11 @@ def scratch_folder(home: Home) -> Iterator[Path]:
     folder = home.scratch / os.urandom(6).hex()
     with ExitStack() as stack:
         try:
-            home.scratch.mkdir(mode=0o700, exist_ok=True)
-            with locked(home.scratch, fcntl.LOCK_SH):  # Or it could be found between its birth and its lock.
-                folder.mkdir(mode=0o700)
-                stack.enter_context(locked(folder, fcntl.LOCK_EX))
+            with blaming_full_disk(home.path):
+                home.scratch.mkdir(mode=0o700, exist_ok=True)
+                with locked(home.scratch, fcntl.LOCK_SH):  # Or it could be found between its birth and its lock.
+                    folder.mkdir(mode=0o700)
+                    stack.enter_context(locked(folder, fcntl.LOCK_EX))
         except OSError as error:
             raise CloneError(f"cannot copy state into {home.scratch}: {error.strerror}") from None
         try:

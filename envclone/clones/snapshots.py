@@ -8,12 +8,14 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from envclone.clones.scratch import locked, remove_abandoned, scratch_folder
 from envclone.clones.snapshot_manifest import LaterFormatError, Snapshot, read_manifest, survey, write_manifest
 from envclone.ledger.clones import CloneRecord
 from envclone.ledger.home import Home
+from envclone.ledger.room import NO_ROOM, NoRoomError, with_reserve
 from envclone.model.errors import CloneError, InputError, Problem
 from envclone.model.suggest import suggest
 
@@ -44,6 +46,8 @@ class Snapshots:
             except OSError as error:
                 if error.errno in (errno.ENOTEMPTY, errno.EEXIST):
                     raise _taken(name) from None
+                if error.errno in NO_ROOM:
+                    raise NoRoomError(self._home.path) from None
                 raise CloneError(f"the snapshot {name} could not be written: {error.strerror}") from None
         return snapshot
 
@@ -85,7 +89,7 @@ class Snapshots:
         with self._held(project, name, fcntl.LOCK_EX) as place:
             # Not into a new scratch folder, which a full disk would refuse. Here it counts as abandoned.
             try:
-                self._home.scratch.mkdir(mode=0o700, exist_ok=True)
+                with_reserve(self._home.path, partial(self._home.scratch.mkdir, mode=0o700, exist_ok=True))
                 place.rename(self._home.scratch / os.urandom(6).hex())
             except OSError as error:
                 raise CloneError(f"the snapshot {name} could not be removed: {error.strerror}") from None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from envclone.ledger.database import transaction
+from envclone.ledger.database import transaction, write_even_if_full
 from envclone.ledger.home import Home
 from envclone.model.errors import InputError, Problem
 
@@ -64,32 +64,25 @@ class CloneLedger:
         return bool(added)
 
     def add_resource(self, clone_id: str, kind: str, locator: str) -> None:
-        with transaction(self._path, write=True) as database:
-            database.execute(
-                "INSERT OR IGNORE INTO resources SELECT id, ?, ? FROM clones WHERE id = ?", (kind, locator, clone_id)
-            )
+        self._write("INSERT OR IGNORE INTO resources SELECT id, ?, ? FROM clones WHERE id = ?", kind, locator, clone_id)
 
     def drop_resources(self, clone_id: str, kind: str, locators: Iterable[str]) -> None:
         rows = [(clone_id, kind, locator) for locator in locators]
-        with transaction(self._path, write=True) as database:
-            database.executemany("DELETE FROM resources WHERE clone = ? AND kind = ? AND locator = ?", rows)
+        write_even_if_full(self._path, "DELETE FROM resources WHERE clone = ? AND kind = ? AND locator = ?", *rows)
 
     def mark_running(self, record: CloneRecord) -> None:
         """With its end, its seal and its services."""
-        with transaction(self._path, write=True) as database:
-            database.execute(
-                "UPDATE clones SET state = 'running', expires = ?, sealed = ?, services = ?"
-                " WHERE id = ? AND state != 'removing'",
-                (record.expires, record.sealed, json.dumps(record.services), record.id),
-            )
+        self._write(
+            "UPDATE clones SET state = 'running', expires = ?, sealed = ?, services = ?"
+            " WHERE id = ? AND state != 'removing'",
+            *(record.expires, record.sealed, json.dumps(record.services), record.id),
+        )
 
     def mark_removing(self, clone_id: str) -> None:
-        with transaction(self._path, write=True) as database:
-            database.execute("UPDATE clones SET state = 'removing' WHERE id = ?", (clone_id,))
+        self._write("UPDATE clones SET state = 'removing' WHERE id = ?", clone_id)
 
     def forget(self, clone_id: str) -> None:
-        with transaction(self._path, write=True) as database:
-            database.execute("DELETE FROM clones WHERE id = ?", (clone_id,))
+        self._write("DELETE FROM clones WHERE id = ?", clone_id)
 
     def get(self, clone_id: str) -> CloneRecord | None:
         return next(iter(self._select("WHERE id = ?", clone_id)), None)
@@ -105,12 +98,15 @@ class CloneLedger:
             rows = database.execute("SELECT kind, locator FROM resources WHERE clone = ?", (clone_id,)).fetchall()
         return [(kind, locator) for kind, locator in rows]
 
+    def _write(self, statement: str, *values: object) -> None:
+        write_even_if_full(self._path, statement, values)
+
     def _select(self, condition: str, *values: str) -> list[CloneRecord]:
         if not self._path.exists():
             return []
         with transaction(self._path, write=False) as database:
             rows = database.execute(f"SELECT * FROM clones {condition} ORDER BY created", values).fetchall()
-        return [_record(dict(row)) for row in rows]
+            return [_record(dict(row)) for row in rows]
 
 
 def _record(row: dict[str, Any]) -> CloneRecord:

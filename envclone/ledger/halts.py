@@ -7,11 +7,11 @@ hold, and its keeper reads the mark again once it is in the ledger. So one of th
 import getpass
 import os
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from envclone.ledger.home import Home
+from envclone.ledger.room import with_reserve
 from envclone.model.errors import CloneError, EnvcloneError, PolicyError, Problem
 
 MOST_BYTES = 200
@@ -49,18 +49,26 @@ class HaltWatch:
 def mark_halt(home: Home) -> None:
     """Raises OSError."""
     draft = home.path / f"halted.{os.getpid()}"
-    try:
-        draft.write_text(f"{_signature()}#{os.urandom(8).hex()}", encoding="utf-8")
-        draft.replace(_mark_file(home))
-    finally:
-        draft.unlink(missing_ok=True)
+
+    def mark() -> None:
+        try:
+            draft.write_text(f"{_signature()}#{os.urandom(8).hex()}", encoding="utf-8")
+            draft.replace(_mark_file(home))
+        finally:
+            draft.unlink(missing_ok=True)
+
+    with_reserve(home.path, mark)
 
 
 def hold(home: Home) -> None:
     """An earlier hold keeps its name and time. Raises OSError."""
-    # On a full disk the file stays empty, and still holds.
-    with suppress(FileExistsError), _hold_file(home).open("x", encoding="utf-8") as file:
-        file.write(_signature())
+
+    def write() -> None:
+        # If there is no room even in the reserve, the file stays empty, and still holds.
+        _hold_file(home).write_text(_signature(), encoding="utf-8")
+
+    if not os.path.lexists(_hold_file(home)):
+        with_reserve(home.path, write)
 
 
 def release(home: Home) -> bool:

@@ -4,7 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from envclone.model.errors import CloneError
+from envclone.ledger.privacy import make_private_folder, require_private, unusable
+from envclone.ledger.room import NO_ROOM, NoRoomError, keep_reserve
 
 
 @dataclass(frozen=True)
@@ -13,12 +14,16 @@ class Home:
 
     @classmethod
     def of_user(cls) -> "Home":
+        """Raises CloneError if it is not theirs alone, and cannot be made so."""
         if given := os.environ.get("ENVCLONE_HOME"):
-            return cls(Path(given).expanduser().resolve())
-        # Also on macOS, whose own folder has a space in its name that many services' settings cannot take.
-        from platformdirs.unix import Unix
+            path = Path(given).expanduser()
+        else:
+            # Also on macOS, whose own folder has a space in its name that many services' settings cannot take.
+            from platformdirs.unix import Unix
 
-        return cls(Unix("envclone").user_state_path.resolve())
+            path = Unix("envclone").user_state_path
+        require_private(path := Path(os.path.realpath(path)))
+        return cls(path)
 
     @property
     def ledger(self) -> Path:
@@ -56,15 +61,16 @@ class Home:
 
     def create(self) -> None:
         try:
-            for folder in (self.path, self.clones, self.setup_cache):
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_private_folder(self.path)
+            require_private(self.path)
+            for folder in (self.clones, self.setup_cache):
+                folder.mkdir(mode=0o700, exist_ok=True)
             # Opening the ledger apart from SQLite would drop the locks that other threads hold on it.
             if not self.ledger.exists():
                 self.ledger.touch(mode=0o600)
         except OSError as error:
-            raise CloneError(
-                f"cannot keep state in {self.path}: {error.strerror}; set ENVCLONE_HOME to a folder of yours"
-            ) from None
+            raise NoRoomError(self.path) if error.errno in NO_ROOM else unusable(self.path, error.strerror) from None
+        keep_reserve(self.path)
 
 
 @dataclass(frozen=True)

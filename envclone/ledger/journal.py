@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from envclone.ledger.database import transaction
 from envclone.ledger.home import Home
+from envclone.ledger.room import with_reserve
 from envclone.model.errors import CloneError
 
 Record = dict[str, Any]
@@ -116,16 +117,20 @@ class Journal:
     def entries(self, *, write: bool = False) -> Iterator[Entries]:
         if write:
             self._home.create()
-        try:
-            with transaction(self._home.ledger, write=write) as database:
-                yield Entries(database, self._project)
-        except json.JSONDecodeError:
-            raise CloneError(f"the ledger {self._home.ledger} cannot be used: an entry is damaged") from None
+        with transaction(self._home.ledger, write=write) as database:
+            yield Entries(database, self._project)
 
     def write(self, record: Mapping[str, Any], started: float, runner: str | None = None) -> None:
         """Add or replace an entry. One with a `runner` is what stands if that process never finishes the trial."""
-        with self.entries(write=True) as entries:
-            entries.put(record, started, runner)
+
+        def put() -> None:
+            with self.entries(write=True) as entries:
+                entries.put(record, started, runner)
+
+        if runner:
+            put()
+        else:
+            with_reserve(self._home.path, put)  # A verdict is not lost to a disk that has just filled up.
 
     def read(
         self, is_running: Callable[[str], bool], experiment: str | None, last: int | None, verdict: str | None = None

@@ -2,8 +2,9 @@
 
 import json
 
-from envclone.ledger.database import transaction
+from envclone.ledger.database import transaction, write_even_if_full
 from envclone.ledger.home import Home
+from envclone.ledger.room import with_reserve
 
 
 def unfinished_trials(home: Home) -> list[tuple[str, str, str, str]]:
@@ -17,14 +18,17 @@ def unfinished_trials(home: Home) -> list[tuple[str, str, str, str]]:
 
 def close_trial(home: Home, trial_id: str, reason: str) -> None:
     """Let the entry stand, though its process lives on. One that its process has finished is left alone."""
-    with transaction(home.ledger, write=True) as database:
-        row = database.execute("SELECT record FROM trials WHERE id = ? AND runner IS NOT NULL", (trial_id,)).fetchone()
-        if row:
-            record = json.dumps(json.loads(row[0]) | {"reason": reason})
-            database.execute("UPDATE trials SET runner = NULL, record = ? WHERE id = ?", (record, trial_id))
+
+    def close() -> None:
+        with transaction(home.ledger, write=True) as database:
+            query = "SELECT record FROM trials WHERE id = ? AND runner IS NOT NULL"
+            if row := database.execute(query, (trial_id,)).fetchone():
+                record = json.dumps(json.loads(row[0]) | {"reason": reason})
+                database.execute("UPDATE trials SET runner = NULL, record = ? WHERE id = ?", (record, trial_id))
+
+    with_reserve(home.path, close)
 
 
 def withdraw_trial(home: Home, trial_id: str) -> None:
     """A trial whose clone could not be made has not taken place."""
-    with transaction(home.ledger, write=True) as database:
-        database.execute("DELETE FROM trials WHERE id = ? AND runner IS NOT NULL", (trial_id,))
+    write_even_if_full(home.ledger, "DELETE FROM trials WHERE id = ? AND runner IS NOT NULL", (trial_id,))

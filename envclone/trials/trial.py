@@ -14,10 +14,10 @@ from envclone.graph.colours import faulted
 from envclone.ledger.halts import HaltWatch
 from envclone.ledger.journal import Journal
 from envclone.ledger.unfinished import withdraw_trial
+from envclone.load.git import head_commit
 from envclone.model.errors import CloneError, Problem
 from envclone.model.expectation import VIOLATIONS
 from envclone.runtimes.process.identity import identify_self
-from envclone.runtimes.process.source import head_commit
 from envclone.trials.conducting import Clones, Conductor
 from envclone.trials.details.gathering import keep_details
 from envclone.trials.evidence import Evidence, conclude

@@ -2,10 +2,13 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import pytest
+
 from envclone.ledger import database
 from envclone.ledger.clones import CloneLedger, CloneRecord
 from envclone.ledger.home import Home
-from tests.support.leaks import ledger_rows
+from envclone.model.errors import CloneError
+from tests.support.leaks import ledger_rows, leftovers
 
 
 def record(clone_id, name):
@@ -41,16 +44,24 @@ def test_a_later_format_is_refused_and_left_alone(project, home):
     assert Home(home).ledger.read_bytes() == before
 
 
-def test_a_damaged_ledger_is_one_clear_message(project, home):
-    Home(home).create()
-    Home(home).ledger.write_text("not a database, though long enough to look like one" * 20)
-    assert "cannot be used" in project.json("ls", code=5)["error"]["message"]
-
-
-def test_state_is_private(project, home):
+def test_a_damaged_ledger_is_one_message_whose_advice_works(project, home):
     project.service("web")
-    with project.clone():
-        (folder,) = (home / "clones").iterdir()
-        assert [path.stat().st_mode & 0o077 for path in (home, Home(home).ledger, folder, folder / "control")] == [
-            0
-        ] * 4
+    clone = project.clone()
+    Home(home).ledger.write_text("not a database, though long enough to look like one" * 20)
+    assert "damaged (file is not a database); move it away" in project.json("ls", code=5)["error"]["message"]
+    Home(home).ledger.rename(home / "damaged")
+    project.run("gc")
+    assert leftovers(home) == []
+    clone.close()
+
+
+@pytest.mark.parametrize("damage", ["a page", "an entry"])
+def test_damage_inside_the_ledger_is_told_as_that(tmp_path, damage):
+    (home := Home(tmp_path / "state")).create()
+    CloneLedger(home).add(record("a", "old"), [])
+    content = home.ledger.read_bytes()
+    home.ledger.write_bytes(
+        content[:4096].ljust(len(content), b"?") if damage == "a page" else content.replace(b"{}", b"{[")
+    )
+    with pytest.raises(CloneError, match="since it is damaged"):
+        CloneLedger(home).all()

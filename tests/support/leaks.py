@@ -11,7 +11,7 @@ import psutil
 from envclone.clones.registry import Registry
 from envclone.ledger.home import Home
 from envclone.model.errors import CloneError
-from envclone.runtimes.docker.owner import HOME_LABEL, home_id
+from envclone.runtimes.containers.owner import HOME_LABEL, home_id
 
 
 def processes_in(home):
@@ -95,3 +95,31 @@ def eventually(condition, seconds=30):
     while not (value := condition()) and time.monotonic() < deadline:
         time.sleep(0.02)
     return value
+
+
+def is_whole(home):
+    """Whether SQLite finds nothing wrong with the ledger."""
+    return ledger_rows(home, "PRAGMA integrity_check") == [("ok",)] and not ledger_rows(
+        home, "PRAGMA foreign_key_check"
+    )
+
+
+def keepers(home):
+    """The warden, and then the keeper, as far as they exist."""
+    found = []
+    for process in processes_in(home):
+        with suppress(psutil.Error):
+            if "envclone.clones.keeper" in process.cmdline():
+                found.append((process.ppid(), process))
+    pids = {process.pid for _, process in found}
+    return {"keeper" if parent in pids else "warden": process for parent, process in found}
+
+
+def bound_addresses(processes):
+    """Where they listen for TCP, or take UDP."""
+    addresses = set()
+    for process in processes:
+        with suppress(psutil.Error):
+            bound = (psutil.CONN_LISTEN, psutil.CONN_NONE)
+            addresses |= {each.laddr for each in process.net_connections() if each.status in bound and each.laddr}
+    return addresses

@@ -9,6 +9,7 @@ from pathlib import Path
 from envclone.clones.keeper.fleet import Fleet
 from envclone.clones.keeper.saved import Saved, saved_data, write_saved
 from envclone.clones.renewal import require_copyable
+from envclone.ledger.room import blaming_full_disk
 from envclone.model.errors import CloneError, InputError, Problem
 from envclone.runtimes.process.data import DataCopier
 from envclone.runtimes.process.folders import remove_tree
@@ -27,19 +28,24 @@ async def capture(fleet: Fleet, state: Path, is_abandoned: Callable[[], bool]) -
         raise InputError(f"the clone's state cannot be written to {state}, which is not empty")
     await fleet.prepare(fleet.replicas)
     try:
-        async with _all_paused(fleet) as pids:
-            copier = DataCopier(fleet.folder.path, pids, is_abandoned)
-            parts = [asyncio.to_thread(_copy_data, fleet, state, copier), fleet.cloud.capture(state)]
-            await _each([*parts, *([fleet.containers.capture(state)] if fleet.containers else [])])
-        if is_abandoned():
-            raise CloneError("the copy was interrupted")
-        # Last, so that a folder that has it is whole.
-        write_saved(state, fleet.plan, Saved(fleet.wiring.secrets, fleet.jobs))
+        with blaming_full_disk(fleet.home.path):  # Before the half copy goes, which frees the room.
+            await _write(fleet, state, is_abandoned)
     except Exception:
         with suppress(OSError):
             await asyncio.to_thread(remove_tree, state)
         raise
     return await fleet.containers.left_behind() if fleet.containers else []
+
+
+async def _write(fleet: Fleet, state: Path, is_abandoned: Callable[[], bool]) -> None:
+    async with _all_paused(fleet) as pids:
+        copier = DataCopier(fleet.folder.path, pids, is_abandoned)
+        parts = [asyncio.to_thread(_copy_data, fleet, state, copier), fleet.cloud.capture(state)]
+        await _each([*parts, *([fleet.containers.capture(state)] if fleet.containers else [])])
+    if is_abandoned():
+        raise CloneError("the copy was interrupted")
+    # Last, so that a folder that has it is whole.
+    write_saved(state, fleet.plan, Saved(fleet.wiring.secrets, fleet.jobs))
 
 
 @asynccontextmanager

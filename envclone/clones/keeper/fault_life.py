@@ -155,9 +155,13 @@ class FaultLife:
 
     async def _note_calls_at_start(self) -> None:
         self.state.calls_at_start = await self._hub.calls()
+        if self.plan.instances:
+            self.state.uses_at_start = await self._hub.uses()
 
     async def _note_calls_at_end(self) -> None:
         self.state.calls_at_end = await self._hub.calls()
+        if self.plan.instances:
+            self.state.uses_at_end = await self._hub.uses()
 
     async def _step(self, step: Awaitable[None], *, is_endless: bool = False) -> None:
         """A fault that fails is lifted at once."""

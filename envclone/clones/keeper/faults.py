@@ -3,13 +3,13 @@
 import asyncio
 import time
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 
 from envclone.clones.fault_state import OVER, FaultEntry, FaultState
 from envclone.clones.keeper.acting import ServiceAction
 from envclone.clones.keeper.fault_effects import EdgeEffect, Effect, ServiceEffect
 from envclone.clones.keeper.fault_life import FaultLife
 from envclone.clones.keeper.fleet import Fleet
+from envclone.clones.outside_faults import note_open_faults
 from envclone.faults.service import Damage, FillDisk, RenewSecret, RunCommand, ServiceFault, strain_of
 from envclone.graph.plan import FaultPlan, Plan, edge_name
 from envclone.ledger.halts import HaltWatch, refuse_if_held
@@ -27,12 +27,12 @@ OPERATION_SECONDS = 120.0
 class Faults:
     def __init__(self, fleet: Fleet, plan: Plan, home: Home, clone_id: str, last_id: int = 0) -> None:
         """Ids go on from `last_id`, so that one from before a renewal never names a later fault."""
-        self._fleet, self._plan, self._home = fleet, plan, home
-        self._tally = home.folder_of(clone_id).faults
+        self._fleet, self._plan, self._home, self._clone_id = fleet, plan, home, clone_id
         self._lives: dict[str, FaultLife] = {}
         self.last_id = last_id
         self.touched: set[str] = set()
         """The services, as edges spell them, that a fault has been on or at either end of."""
+        self._take_stock()
 
     async def add(
         self, plans: Sequence[FaultPlan], seed: int, workload_seconds: float | None
@@ -164,8 +164,7 @@ class Faults:
             over = [life for life in self._lives.values() if life.state.phase in OVER]
             for life in sorted(over, key=lambda life: life.state.ended or 0)[:-MOST_REMEMBERED]:
                 del self._lives[life.id]
-        with suppress(OSError):
-            self._tally.write_text(str(len(self._open())))
+        note_open_faults(self._home, self._clone_id, len(self._open()))
 
 
 def _runs_command(plan: FaultPlan) -> bool:

@@ -120,22 +120,27 @@ class Fleet:
         troubles[self.cloud.service.name, 1] = self.cloud.trouble
         return {key: trouble for key, trouble in troubles.items() if trouble}
 
-    def crashes(self) -> list[tuple[str, Problem]]:
+    def crashes(self, with_logs: bool = True) -> list[tuple[str, Problem]]:
         """Each with its name as in edges."""
         if self.hub_ending.done():
             raise CloneError(self.hub_ending.result())
         return [
-            (self._on_edges(name), self.failure(self.services[name], number, trouble).problems[0])
+            (self._on_edges(name), self._problem(self.services[name], number, trouble, with_log=with_logs))
             for (name, number), trouble in self.troubles().items()
         ]
 
     def failure(self, service: ServicePlan, number: int, cause: str | None, at: Location | None = None) -> CloneError:
+        return CloneError(self._problem(service, number, cause, at, with_log=True))
+
+    def _problem(
+        self, service: ServicePlan, number: int, cause: str | None, at: Location | None = None, *, with_log: bool
+    ) -> Problem:
         redact, is_emulator = Redactor(self.secrets()), service is self.cloud.service
         name = "the AWS emulator" if is_emulator else service.name
         name += f"/{number}" if service.replicas > 1 else ""
-        lines = excerpt(self.folder.log(service.name, number), redact)
+        lines = excerpt(self.folder.log(service.name, number), redact) if with_log else ""
         message = redact(f"{name} {cause}") + (f". Its last log lines:{lines}" if lines else "")
-        return CloneError(Problem(CloneError.code, message, None if is_emulator else at or service.location))
+        return Problem(CloneError.code, message, None if is_emulator else at or service.location)
 
     async def _start_hub(self) -> CloneHub:
         if not self.containers:

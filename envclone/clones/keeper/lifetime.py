@@ -28,7 +28,7 @@ from envclone.clones.removal import PROCESS, WARDEN
 from envclone.ledger.clones import FOR_TRIAL, CloneLedger, CloneRecord, name_taken
 from envclone.ledger.halts import HaltWatch
 from envclone.ledger.home import Home
-from envclone.ledger.room import blame_full_disk
+from envclone.ledger.room import blaming_full_disk
 from envclone.runtimes.process.identity import identify, identify_self, is_running, this_machine
 from envclone.runtimes.process.limits import raise_open_file_limit
 
@@ -66,11 +66,13 @@ class _Keeper:
             order: Order = await control.receive(reader)
             on_order(order)
             self._watching = asyncio.create_task(self._watch_caller(reader, order.caller))
-            await self._until_expired(await self._bring_up(order))
+            with blaming_full_disk(self._home.path):
+                operations = await self._bring_up(order)
+            await self._until_expired(operations)
         except EOFError:
             pass
         except Exception as error:
-            self._caller.send_failure(blame_full_disk(self._home.path, error), "made")
+            self._caller.send_failure(error, "made")
         self._writer.close()
         with suppress(OSError):
             await asyncio.wait_for(self._writer.wait_closed(), 1)

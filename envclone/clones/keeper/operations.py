@@ -14,6 +14,7 @@ from envclone.clones.keeper.faults import Faults
 from envclone.clones.keeper.fleet import Fleet
 from envclone.graph.plan import WORKLOAD, FaultPlan, Plan
 from envclone.ledger.clones import CloneLedger, CloneRecord
+from envclone.ledger.room import blaming_full_disk
 from envclone.model.errors import CloneError, InputError, Problem
 from envclone.runtimes.process.ports import listening_socket
 
@@ -33,6 +34,7 @@ class Operations:
         return {
             "details": partial(reports.details, fleet),
             "secrets": fleet.secrets,
+            "replicas": partial(reports.replicas, fleet),
             "crashes": self._crashes,
             "notices": partial(reports.notices, fleet),
             "refused": partial(reports.refused, fleet),
@@ -70,10 +72,12 @@ class Operations:
         CloneLedger(fleet.home).mark_running(self.record)
         return self.record
 
-    async def _crashes(self) -> list[tuple[str, Problem]]:
+    async def _crashes(self, with_logs: bool) -> list[tuple[str, Problem]]:
         self._require_whole()
         await self._fleet.cloud.look()
-        return self._fleet.crashes()
+        if self._fleet.containers:
+            await self._fleet.containers.catch_up()
+        return self._fleet.crashes(with_logs)
 
     async def _order_load(self, order: bytes, outside_ports: Sequence[int]) -> object:
         wiring = self._fleet.wiring
@@ -112,7 +116,8 @@ class Operations:
             if meddling := self.faults.meddling():
                 why = "a copy would keep its harm for good; `envclone fault rm` lifts it"
                 raise InputError(*(Problem("not-copyable", f"{fault} is not over, and {why}") for fault in meddling))
-            return await capture(self._fleet, folder, lambda: caller.has_gone)
+            with blaming_full_disk(self._fleet.home.path):
+                return await capture(self._fleet, folder, lambda: caller.has_gone)
 
     async def _renew(self, caller: Caller, state: Path | None, plan: Plan | None, keep_stateless: bool) -> CloneRecord:
         from envclone.clones.keeper.renewing import Renewal
@@ -128,7 +133,8 @@ class Operations:
             for problem in self.faults.stuck():
                 caller.send("warning", problem)
             self.faults = Faults(fleet, renewal.order.plan, fleet.home, self.record.id, self.faults.last_id)
-            await renewal.run(caller, keep)
+            with blaming_full_disk(fleet.home.path):
+                await renewal.run(caller, keep)
             self._is_half_renewed = False
             return await self.mark_running(time.time() + fleet.plan.ttl if plan else self.record.expires)
 

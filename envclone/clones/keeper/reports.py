@@ -41,15 +41,20 @@ def summary(fleet: Fleet) -> dict[str, Any]:
     }
 
 
-def details(fleet: Fleet) -> dict[str, Any]:
-    """What commands need in order to work with the clone. It holds secrets, so it is never stored."""
+def replicas(fleet: Fleet) -> dict[str, int]:
+    """Of all that has a log. It is known before anything has started."""
     running = [service for service in fleet.plan.services if service.runs and service.replicas]
     running += [fleet.cloud.service] if fleet.plan.has_cloud else []
+    return {service.name: service.replicas for service in running}
+
+
+def details(fleet: Fleet) -> dict[str, Any]:
+    """What commands need in order to work with the clone. It holds secrets, so it is never stored."""
     return {
         "references": fleet.wiring.references(),
         "variables": fleet.wiring.outside_variables(),
         "ports": fleet.wiring.outside_ports(),
         "secrets": fleet.secrets(),
-        "replicas": {service.name: service.replicas for service in running},
+        "replicas": replicas(fleet),
         "contexts": fleet.processes.contexts() | (fleet.containers.contexts() if fleet.containers else {}),
     }

@@ -21,6 +21,7 @@ from envclone.graph.plan import (
     ServicePlan,
     data_folder_of,
     edge_name,
+    service_of,
 )
 from envclone.hub.route import Route
 from envclone.ledger.home import CloneFolder
@@ -132,7 +133,7 @@ class Wiring:
         if name == "self.data":
             if edge_name(me) not in self._contained:
                 return str(self._folder.data(me))
-            return data_folder_of(me, viewer.strip('"') if viewer in self._contained else me)
+            return data_folder_of(me, service_of(viewer) if viewer in self._contained else me)
         if name == "self.python":
             return "python3" if viewer in self._contained else sys.executable
         if name == PROXY_REFERENCE:
