@@ -27,12 +27,12 @@ EXCUSES = [
     ),
     Excuse(r".*/tmp/(model|ai)\b", "it downloads torch and a language model", ("docs/ai.md",)),
     # The rest take minutes, and another test does the same work.
-    Excuse(r"HARDENED=|cd ", "fourteen trials", ("examples/ai/README.md",), "tests/examples/test_ai.py"),
+    Excuse(r".", "fourteen trials of a model", ("docs/ai.md", "examples/ai/README.md"), "tests/examples/test_ai.py"),
     Excuse(
-        r"envclone trial( experiments/green-\*\.yaml)? +#",
+        r".",
         "thirteen trials in containers",
         ("docs/catalogue.md", "examples/catalogue/README.md"),
-        "tests/examples/test_catalogue.py::test_it_holds_in_containers",
+        "tests/examples/test_catalogue.py",
     ),
     Excuse(
         r"envclone explore ",

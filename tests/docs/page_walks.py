@@ -1,6 +1,7 @@
 """The commands, programs and samples of the look-up pages, and of the examples."""
 
 import json
+from datetime import date
 
 from tests.docs.guide_walks import MCP_CLIENT, localstack
 from tests.docs.projects import (
@@ -28,10 +29,9 @@ from tests.support.cluster import SETTINGS
 UP = Do("envclone up --name mine")
 TRIAL = Do("envclone trial")
 REFUTED = Do("envclone trial experiments/known-bugs/double-charge.yaml", 1)
-A_TRIAL, A_CODE = r"envclone report (\w{10})$", r"^\w{4}-\w{4}-\w{4}$"
+A_CODE = r"^\w{4}-\w{4}-\w{4}$"
 PROJECT = "import envclone, httpx\nproject = envclone.Project.load('.')\n"
 USE_THE_CLONE = 'eval "$(envclone env mine)"; curl -fs "$ENVCLONE_ORDERS_API_URL"/call?path={/items,/prices/7}'
-NGINX_AND_REDIS = ("nginx", "redis-server", "redis-cli")
 
 
 def script(path, text):
@@ -346,29 +346,25 @@ TRIAL_WALKS = [
         REFUTED,
         Run("NOT GRADUATED", exits={"graduate": 1}),
         Run("findings show", exits={"graduate": 3}),
+        swaps=lambda request: {"2031-": f"{date.today().year + 1}-"},
     ),
     Walk(
         "docs/journal.md",
         Have(small_shop),
         TRIAL,
         Do("envclone journal export from-ci.jsonl && cp from-ci.jsonl from-ana.jsonl"),
-        Run("journal note", copied={"8157e9": A_TRIAL}),
+        Run("journal note", copied={"8157e9": r"Noted on the trial (\w{6})"}),
     ),
     Walk(
         "docs/report.md",
         Have(small_shop),
-        Do("envclone trial | sed 's/$/ held/'"),
+        TRIAL,
         REFUTED,
-        Run("envclone report", copied={"3f9a": r"envclone report (\w{10}) held$", "81c0": A_TRIAL}),
+        Run("envclone report", copied={"3f9a": r"^ +held +([0-9a-f]{6})", "81c0": r"^ +refuted +([0-9a-f]{6})"}),
     ),
 ]
 
 EXAMPLE_WALKS = [
-    Walk("docs/ai.md", Have(copy_of("examples/ai")), Run("HARDENED=1", exits={"HARDENED=0": 1})),
-    Walk("docs/catalogue.md", Have(copy_of("examples/catalogue")), Run("cd examples"), needs=NGINX_AND_REDIS),
-    Walk(
-        "examples/catalogue/README.md", Have(copy_of("examples/catalogue")), Run("cd examples"), needs=NGINX_AND_REDIS
-    ),
     Walk(
         "examples/compose/README.md",
         Have(copy_of("examples/compose")),
@@ -381,7 +377,7 @@ EXAMPLE_WALKS = [
         "examples/real-servers/README.md",
         Have(copy_of("examples/real-servers")),
         Run("cd examples", exits={"known-limits": 1}),
-        needs=(*NGINX_AND_REDIS, "redis-benchmark", "gunicorn"),
+        needs=("nginx", "redis-server", "redis-cli", "redis-benchmark", "gunicorn"),
     ),
 ]
 

@@ -6,7 +6,7 @@ import sys
 
 from tests.drift.rig import SERVER, Traces
 from tests.support.docker import Images
-from tests.support.projects import REPOSITORY, SERVICE
+from tests.support.projects import REPOSITORY
 
 MADE_BY_USE = shutil.ignore_patterns("__pycache__", "data")
 COMMIT = "git init --quiet --initial-branch main && git add . && git commit --quiet --message Begin"
@@ -46,13 +46,14 @@ def shop_with_a_database(folder):
     folder.service("db", owner="data-team", run={"env": {"FILES": "${self.data}"}})
     folder.service("orders", calls="db", owner="checkout-team")
     folder.service("stock")
-    workload = {"target": "orders.api", "rate": "1/s", "count": 1, "timeout": "9s"}
+    workload = {"target": "orders.api", "count": 1, "timeout": "9s"}
     folder.experiment("steady", workload=workload)
     folder.experiment(
         "kill-db",
         hypothesis="No order is lost when the database dies.",
         workload=workload,
         faults=[{"kind": "kill", "target": "db", "duration": "5s"}],
+        expect=["calls(any -> db) == 0"],
     )
 
 
@@ -63,19 +64,33 @@ def careless_shop(folder):
     folder.service("stock", provides=provides)
     folder.service("orders", calls="stock")
     folder.contract("mailer", provides={"outbox": {"aws": "sqs:queue"}})
-    for name, old, new in (
-        ("stock", '"ok": True', '"left": "3"'),
-        ("orders", 'elif url.path == "/call":\n', f'elif url.path == "/call":\n            {SEND_MAIL}\n'),
-    ):
-        folder.write(f"{name}/service.py", SERVICE.read_text().replace(old, new))
-    workload = {"target": "orders.api", "count": 12, "request": {"path": "/call?path=/items/A1"}}
+    for name in ("stock", "orders"):
+        folder.write(f"{name}/service.py", CARELESS)
+    workload = {"target": "orders.api", "count": 12, "request": {"path": "/order"}}
     folder.experiment(root=["mailer"], workload=workload)
 
 
-SEND_MAIL = (
-    'urllib.request.urlopen(os.environ["AWS_ENDPOINT_URL"] + "/000000000000/mailer-outbox", '
-    'b"Action=SendMessage&Version=2012-11-05&MessageBody=hello")'
-)
+CARELESS = """
+import os
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import TCPServer
+from urllib.request import urlopen
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        if self.path == "/order":
+            urlopen(os.environ["NEXT_URL"] + "/items/A1").read()
+            queue = os.environ["AWS_ENDPOINT_URL"] + "/000000000000/mailer-outbox"
+            urlopen(queue, b"Action=SendMessage&Version=2012-11-05&MessageBody=hello").read()
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", "13")
+        self.end_headers()
+        self.wfile.write(b'{"left": "3"}')
+
+ThreadingHTTPServer.server_bind, ThreadingHTTPServer.request_queue_size = TCPServer.server_bind, 128
+ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+"""
 
 
 def replayed_prices(folder):
@@ -162,7 +177,8 @@ def production(folder):
         spec = {"replicas": 3, "template": pod}
         return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec}
 
-    folder.write("prod.yaml", {"kind": "List", "items": list(map(deployment, ("gateway", "shop-orders", "stock")))})
+    items = [deployment(name) for name in ("gateway", "shop-orders", "stock")]
+    folder.write("prod.yaml", {"apiVersion": "v1", "kind": "List", "items": items})
     traces = Traces()
     for _ in range(20):
         traces.call("orders", "stock", traces.span("orders", SERVER, None, 0, 200), 20, 120)

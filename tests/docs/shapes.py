@@ -9,9 +9,10 @@ VARYING = {
     r"\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{8,}\b": "[0-9a-f]+",
     r"\b\d[\d.]*(?:us|ms|s|m|h)\b": r"[\d.]+(?:us|ms|s|m|h)",
     r"(?<=:)\d+\b|\b\d+\.\d+\b|\b\d{4,}\b|\b\d+(?=/s\b)": r"[\d.]+",
+    r"(?<=was )[1-9]\d*\b|\b[1-9]\d*(?= over )": r"[1-9]\d*",
     r"\s+": r"\s+",
 }
-"""Small whole numbers, such as counts and statuses, must be the same."""
+"""Other small whole numbers, such as counts and statuses, must be the same, and a measure of 0 must stay 0."""
 _PARTS = re.compile("|".join(f"({pattern})" for pattern in VARYING) + "|.")
 
 

@@ -57,6 +57,17 @@ def test_the_pre_commit_hook_exists_and_takes_those_arguments():
     assert mistake_in(call, is_whole=True) is None
 
 
+def test_the_experiments_named_in_an_example_exist():
+    named = [
+        (folder[1], pattern)
+        for block in {block for block, _ in LINES}
+        if (folder := re.search(r"(?:cd|cp -r) (examples/[\w-]+)", block.text))
+        for pattern in re.findall(r"envclone trial (\S+\.yaml)", block.text)
+    ]
+    assert named
+    assert [(folder, pattern) for folder, pattern in named if not any((REPOSITORY / folder).glob(pattern))] == []
+
+
 def test_make_targets_exist():
     targets = re.findall(r"^([a-z-]+):", (REPOSITORY / "Makefile").read_text(), re.MULTILINE)
     assert {text.split()[1] for text in TEXTS if text.startswith("make ")} <= set(targets)

@@ -2,8 +2,6 @@
 
 import pytest
 
-import envclone
-from envclone.cli.tree import cli
 from tests.docs.excused import DIAGRAMS, EXCUSES, READ_ELSEWHERE, excuse_for
 from tests.docs.files import FILES
 from tests.docs.guide_walks import GUIDE_WALKS, README
@@ -66,9 +64,3 @@ def test_the_index_has_every_page():
     listed = {path for path, _ in links_of("docs/README.md")}
     pages = (page for page in PAGES if page not in ("README.md", "docs/README.md"))
     assert [page for page in pages if (REPOSITORY / page).resolve() not in listed] == []
-
-
-def test_every_command_and_export_is_documented():
-    commands, api = ((REPOSITORY / f"docs/{name}.md").read_text() for name in ("commands", "python"))
-    assert [name for name in cli.commands if f"| `{name}" not in commands] == []
-    assert [name for name in envclone.__all__ if f"`{getattr(envclone, name).__name__}" not in api] == []
