@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from envclone.model.expectation import MEASURES, Expectation
 from envclone.model.units import show_share
 from envclone.trials import statistics
-from envclone.trials.measures import PERCENTILES, Value, percentile, show_value
+from envclone.trials.measures import PERCENTILES, Value, percentiles, show_value
 from envclone.trials.result import ExpectationResult, Verdict
 from envclone.trials.samples import Outcome, Samples
 
@@ -42,7 +42,7 @@ def judge(expectation: Expectation, value: Value, samples: Samples) -> Expectati
 
 
 def with_confidence(
-    against: Sequence[bool],
+    against: Sequence[int],
     tolerated: float,
     things: str,
     *,
@@ -76,15 +76,15 @@ def judge_as_observed(expectation: Expectation, value: Value, samples: Samples) 
 
 def _judged_value(expectation: Expectation, value: float | str, samples: Samples) -> float | str:
     if expectation.name in PERCENTILES:
-        return percentile(sorted(map(samples.judged_latency, range(len(samples)))), expectation.name)
+        return percentiles(map(samples.judged_latency, range(len(samples))))[expectation.name]
     return value
 
 
-def _against(expectation: Expectation, samples: Samples) -> list[bool]:
+def _against(expectation: Expectation, samples: Samples) -> bytes:
     if expectation.name != "errors":
-        return [not expectation.met_by(samples.judged_latency(index)) for index in range(len(samples))]
+        return bytes(not expectation.met_by(samples.judged_latency(index)) for index in range(len(samples)))
     wants_success = expectation.comparison in UPPER_LIMITS
-    return [(outcome != Outcome.OK) == wants_success for outcome in samples.outcomes]
+    return bytes((outcome != Outcome.OK) == wants_success for outcome in samples.outcomes)
 
 
 def state_value(expectation: Expectation, value: float | str, judged: float | str, verdict: Verdict) -> str:

@@ -1,7 +1,10 @@
 """The request measures of a set of samples."""
 
 import math
-from collections.abc import Sequence
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from itertools import islice
 
 from envclone.model.expectation import MEASURES
 from envclone.model.observe_measures import AI_MEASURES
@@ -9,28 +12,39 @@ from envclone.model.units import show_duration, show_share
 from envclone.trials.samples import Samples
 
 PERCENTILES = {"p50": 50, "p95": 95, "p99": 99, "max": 100}
+SORTED_AT_ONCE = 1 << 16
+"""A list takes four times the room of an array."""
 Value = float | str | None
 """None when there was nothing to count."""
 NEVER_CAME = "longer than the observed span"
 """In a comparison, the value of a time whose event never came."""
 
 
-def percentile(ordered: Sequence[float], name: str) -> float:
-    """By nearest rank, so that it is a latency that was really seen."""
-    return ordered[math.ceil(len(ordered) * PERCENTILES[name] / 100) - 1]
+def percentiles(latencies: Iterable[float]) -> dict[str, float]:
+    """By nearest rank, so that each is a latency that was really seen. There must be at least one."""
+    rest, runs = iter(latencies), list["array[float]"]()
+    while run := array("d", sorted(islice(rest, SORTED_AT_ONCE))):
+        runs.append(run)
+
+    def rank_of(latency: float) -> int:
+        return sum(bisect_right(run, latency) for run in runs)
+
+    def at(rank: int) -> float:
+        return min(run[place] for run in runs if (place := bisect_left(run, rank, key=rank_of)) < len(run))
+
+    return {name: at(math.ceil(sum(map(len, runs)) * percent / 100)) for name, percent in PERCENTILES.items()}
 
 
 def request_measures(samples: Samples, rate: float) -> dict[str, Value]:
     total, failed = len(samples), samples.failed
     if not total:
         return {"requests": 0, "failed": 0, **dict.fromkeys(("errors", *PERCENTILES, "throughput"))}
-    ordered = sorted(samples.latency)
     last_reply = max(due + latency for due, latency in zip(samples.due, samples.latency, strict=True))
     return {
         "requests": total,
         "failed": failed,
         "errors": failed / total,
-        **{name: round(percentile(ordered, name), 6) for name in PERCENTILES},
+        **{name: round(latency, 6) for name, latency in percentiles(samples.latency).items()},
         "throughput": round((total - failed) / max(last_reply - samples.due[0], total / rate), 3),
     }
 

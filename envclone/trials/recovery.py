@@ -2,6 +2,7 @@
 
 import math
 import time
+from array import array
 from collections import deque
 from dataclasses import dataclass
 
@@ -63,7 +64,7 @@ def blind_spot(experiment: Experiment, recovery: Recovery) -> str | None:
 
 def steady_from(outcomes: bytearray, stretch: int, strays: int) -> int | None:
     """Where steady success begins: from there on, no `stretch` of passes has more than `strays` failures."""
-    failures = [index for index, outcome in enumerate(outcomes) if outcome != Outcome.OK]
+    failures = array("I", (index for index, outcome in enumerate(outcomes) if outcome != Outcome.OK))
     clusters = zip(failures, failures[strays:], strict=False)
     after_clusters = max((last + 1 for first, last in clusters if last - first < stretch), default=0)
     begins = outcomes.find(Outcome.OK, after_clusters)

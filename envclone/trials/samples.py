@@ -4,6 +4,7 @@ import math
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
+from copy import copy
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -43,14 +44,17 @@ class Samples:
         if reason and (reason in self.reasons or len(self.reasons) < MOST_REASONS):
             self.reasons[reason] += 1
 
-    def between(self, start: float, end: float = math.inf) -> "Samples":
-        """Those due in that time, up to the first that never finished."""
+    def due_in(self, start: float, end: float) -> range:
+        """Up to the first that never finished."""
         first, last = bisect_left(self.due, start), bisect_right(self.due, end)
-        if (unfinished := self.outcomes.find(Outcome.PENDING, first, last)) >= 0:
-            last = unfinished
-        part = Samples()
-        part.due, part.latency = self.due[first:last], self.latency[first:last]
-        part.lateness, part.outcomes = self.lateness[first:last], self.outcomes[first:last]
+        unfinished = self.outcomes.find(Outcome.PENDING, first, last)
+        return range(first, last if unfinished < 0 else unfinished)
+
+    def between(self, start: float, end: float = math.inf) -> "Samples":
+        indices, part = self.due_in(start, end), Samples()
+        span = slice(indices.start, indices.stop)
+        part.due, part.latency = self.due[span], self.latency[span]
+        part.lateness, part.outcomes = self.lateness[span], self.outcomes[span]
         return part
 
     def with_stragglers(self, start: float, end: float, *, only_failed: bool) -> "Samples":
@@ -68,7 +72,8 @@ class Samples:
         return self.due[index] + self.latency[index]
 
     def if_sent_on_time(self) -> "Samples":
-        prompt = self.between(-math.inf)
+        """Of finished passes. It shares its other arrays with these."""
+        prompt = copy(self)
         prompt.latency = array("d", (total - own for total, own in zip(prompt.latency, prompt.lateness, strict=True)))
         return prompt
 

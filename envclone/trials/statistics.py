@@ -35,7 +35,7 @@ def is_above(hits: float, total: float, limit: float) -> bool:
     return is_below(total - hits, total, 1 - limit)
 
 
-def design_effect(hits: Sequence[bool]) -> float:
+def design_effect(hits: Sequence[int]) -> float:
     """How many samples, in their order, are worth one independent one. It is 1 unless the hits come in bursts."""
     total, count = len(hits), sum(hits)
     if count in (0, total):

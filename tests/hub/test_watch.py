@@ -127,3 +127,12 @@ def test_what_has_no_room_is_counted(rig, wire, monkeypatch, module, limit, kept
     assert passes(callee, caller, OK * 3)
     recording = taken(rig)
     assert (len(recording.records), recording.gaps) == (kept, {(EDGE, Gap.DROPPED): 3 - kept})
+
+
+def test_full_pages_come_out_whole_and_in_order():
+    kept, bodies = recorder.Recorder(), [b"%d" % number * 100_000 for number in range(30)]
+    for body in bodies:
+        kept.keep(EDGE, (Fate.WHOLE, Fate.UNFINISHED), (GET, body, None, None))
+    pages = list(iter(lambda: read_recording(kept.take(only_backlog=False)).records, ()))
+    assert [(each.request_body, each.reply_head) for page in pages for each in page] == [(b, None) for b in bodies]
+    assert len(pages) > 2

@@ -1,6 +1,9 @@
+from random import Random
+
 import pytest
 
 from envclone.model.expectation import parse_expectation
+from envclone.trials import measures
 from envclone.trials.abort import AbortWatch
 from envclone.trials.judging import judge
 from envclone.trials.measures import request_measures
@@ -105,3 +108,11 @@ def test_abort_counts_what_was_unanswered_at_the_start_of_the_fault():
 )
 def test_precedence(verdicts, combined):
     assert combine(verdicts.split()) == combined
+
+
+@pytest.mark.parametrize("count", [1, 7, 8, 100, 1001])
+def test_percentiles_of_many_runs_are_those_of_one_sorted_list(monkeypatch, count):
+    monkeypatch.setattr(measures, "SORTED_AT_ONCE", 7)
+    latencies = Random(count).choices([*range(count // 2), float("inf")], k=count)
+    ranks = {name: -(-count * percent // 100) for name, percent in measures.PERCENTILES.items()}
+    assert measures.percentiles(latencies) == {name: sorted(latencies)[rank - 1] for name, rank in ranks.items()}

@@ -4,7 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterable
 from typing import Any
 
-from envclone.hub.watch.records import ANYONE, Fate, Gap, Page, Parts
+from envclone.hub.watch.records import ANYONE, ClosedPage, Fate, Gap, Page, Parts
 
 MOST_BYTES = 128 << 20
 BACKLOG_BYTES = MOST_BYTES // 2
@@ -14,7 +14,8 @@ class Recorder:
     def __init__(self) -> None:
         self.bytes_under_way = 0
         self._edges: set[tuple[str, str]] = set()
-        self._pages: deque[Page] = deque()
+        self._closed: deque[ClosedPage] = deque()
+        self._page = Page()
         self._size = 0
         self._gaps: Counter[tuple[tuple[str, str], Gap]] = Counter()
 
@@ -31,16 +32,23 @@ class Recorder:
         if self._size >= MOST_BYTES:
             self.miss(edge, Gap.DROPPED)
             return
-        if not self._pages or not self._pages[-1].has_room_for(parts):
-            self._pages.append(Page())
-        self._size += self._pages[-1].add(edge, fates, parts)
+        if self._page.size and not self._page.has_room_for(parts):
+            self._closed.append(self._turn_page())
+        self._size += self._page.add(edge, fates, parts)
 
     def miss(self, edge: tuple[str, str], gap: Gap) -> None:
         self._gaps[edge, gap] += 1
 
     def take(self, *, only_backlog: bool) -> dict[str, Any]:
         """The oldest page and the gaps, as JSON values for `read_recording`. They are forgotten here."""
-        page = self._pages.popleft() if self._size > (BACKLOG_BYTES if only_backlog else 0) else Page()
+        if self._size <= (BACKLOG_BYTES if only_backlog else 0):
+            page = Page().closed()
+        else:
+            page = self._closed.popleft() if self._closed else self._turn_page()
         self._size -= page.size
         gaps, self._gaps = self._gaps, Counter()
         return {**page.packed(), "gaps": [(*edge, gap.value, count) for (edge, gap), count in gaps.items()]}
+
+    def _turn_page(self) -> ClosedPage:
+        page, self._page = self._page, Page()
+        return page.closed()

@@ -1,5 +1,6 @@
 """Recorded exchanges, packed in pages to cross to the host. They can hold secrets, so none has a repr."""
 
+import marshal
 from base64 import b64decode, b64encode
 from collections import Counter
 from dataclasses import dataclass
@@ -84,9 +85,23 @@ class Page:
         self.size += cost
         return cost
 
+    def closed(self) -> "ClosedPage":
+        return ClosedPage(
+            self.size, marshal.dumps((list(self._numbers)[1:], list(self._counts), [*self._counts.values()]))
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class ClosedPage:
+    """In one piece, small records take under half the room, and the garbage collector need not visit them."""
+
+    size: int
+    content: bytes
+
     def packed(self) -> dict[str, Any]:
-        parts = [b64encode(part).decode() for part in self._numbers if part is not None]
-        return {"parts": parts, "records": [(count, *key) for key, count in self._counts.items()]}
+        parts, keys, counts = marshal.loads(self.content)
+        records = [(count, *key) for key, count in zip(keys, counts, strict=True)]
+        return {"parts": [b64encode(part).decode() for part in parts], "records": records}
 
 
 def read_recording(packed: Any) -> Recording:

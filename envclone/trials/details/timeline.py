@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from envclone.ledger.details import Timeline
-from envclone.trials.measures import PERCENTILES, percentile
+from envclone.trials.measures import PERCENTILES, percentiles
 from envclone.trials.samples import Outcome, Stretch
 
 MOST_BUCKETS, FEWEST_BUCKETS = 200, 20
@@ -42,6 +42,6 @@ def _bucket(stretches: Sequence[Stretch], start: float, end: float) -> dict[str,
             times = array("d", (time for time, outcome in zip(times, outcomes, strict=True) if outcome))
         latencies += times
         succeeded += outcomes.count(Outcome.OK)
-    ordered = sorted(latencies)
-    percentiles = {name: round(percentile(ordered, name), 5) if ordered else None for name in PERCENTILES}
-    return {"requests": len(ordered), "failed": len(ordered) - succeeded, **percentiles}
+    found = {name: round(latency, 5) for name, latency in percentiles(latencies).items()} if latencies else {}
+    counts = {"requests": len(latencies), "failed": len(latencies) - succeeded}
+    return {**counts, **{name: found.get(name) for name in PERCENTILES}}
