@@ -22,6 +22,9 @@ class FaultState:
     """When it had done all that it ever would, if that was before it ended: a restart, or the last of `first`."""
     calls_at_start: Mapping[Edge, int] = field(default_factory=dict)
     calls_at_end: Mapping[Edge, int] = field(default_factory=dict)
+    uses_at_start: Mapping[tuple[str, int], int] = field(default_factory=dict)
+    uses_at_end: Mapping[tuple[str, int], int] = field(default_factory=dict)
+    """The hub's `uses`, around a fault on services."""
     lapsed: int = 0
     """Connections that may have carried requests which it could not see or answer: TLS, h2c, malformed HTTP."""
     unread: int = 0

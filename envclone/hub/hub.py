@@ -53,6 +53,7 @@ class Hub:
         self._lifted: deque[str] = deque()
         self._calls: Counter[tuple[str, str]] = Counter()
         self._hidden: Counter[tuple[str, str]] = Counter()
+        self._ended_uses: Counter[tuple[str, int]] = Counter()
         self._operations = Operations()
         self._recorder = Recorder()
         self._item_clock = ItemClock()
@@ -142,6 +143,13 @@ class Hub:
     def hidden(self) -> dict[tuple[str, str], int]:
         """A number for each edge, which grows whenever requests may have passed that `calls` misses."""
         return dict(self._hidden)
+
+    def uses(self) -> dict[tuple[str, int], int]:
+        """A number for each product and replica, which grows whenever it is called or sent bytes. 0 is no replica."""
+        uses = self._ended_uses.copy()
+        for link, lane in self._links.items():
+            self._count_uses(link, lane, uses)
+        return dict(uses)
 
     def operations(self) -> list[Any]:
         """The distinct HTTP operations on each edge, for `read_operations`."""
@@ -261,8 +269,12 @@ class Hub:
         if self._is_tracing and self._tracer and self._tracer.watches(self._edges(route)):
             link.trail = Trail(self._tracer, route, link.caller, link.callee, lambda: isinstance(link.relay, HttpRelay))
 
+    def _count_uses(self, link: Link, lane: Lane, uses: Counter[tuple[str, int]]) -> None:
+        if lane.route.caller != POLLER:
+            uses[lane.route.callee, link.destination.replica or 0] += 1 + link.callee.sends
+
     def _forget(self, link: Link) -> None:
-        del self._links[link]
+        self._count_uses(link, self._links.pop(link), self._ended_uses)
         link.end_trail()
         if link.tap:
             link.tap.flush()

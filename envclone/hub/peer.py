@@ -60,6 +60,7 @@ class Peer(asyncio.BufferedProtocol):
         self.has_ended = False  # It will send nothing more.
         self.congested = False  # It is not taking what we write.
         self.released = False
+        self.sends = 0
         self._socket = sock
         self._scratch = scratch
         self._on_released = on_released
@@ -98,6 +99,7 @@ class Peer(asyncio.BufferedProtocol):
     def send(self, data: bytes, holds: Sequence[Hold] = (), paces: Sequence[Pace] = ()) -> None:
         if self._closed or self._ending is not None or not data:
             return
+        self.sends += 1
         if self.watcher:
             self.watcher.note_sent(data)
         transport = self._transport

@@ -7,7 +7,7 @@ from itertools import chain
 
 from envclone.clones.fault_state import FaultState
 from envclone.graph.observed import Observation
-from envclone.graph.plan import AWS, Edge, edge_name
+from envclone.graph.plan import AWS, Edge
 from envclone.ledger.details import Details
 from envclone.model.expectation import REQUEST_MEASURES, VIOLATIONS, Expectation
 from envclone.model.observe_measures import AI_MEASURES
@@ -19,6 +19,7 @@ from envclone.trials.measures import PERCENTILES, Value, request_measures
 from envclone.trials.observing.measured import Measured, rounded
 from envclone.trials.observing.run import Run
 from envclone.trials.planning import TrialPlan
+from envclone.trials.reach import unreached
 from envclone.trials.result import ExpectationResult, Observed, Verdict, combine
 from envclone.trials.samples import Samples, Stretch
 from envclone.trials.traffic.findings import Findings
@@ -89,7 +90,7 @@ def conclude(plan: TrialPlan, evidence: Evidence) -> Conclusion:
 def _conclude(plan: TrialPlan, evidence: Evidence) -> Conclusion:
     span, samples, workload = _span(plan, evidence), evidence.samples, plan.experiment.workload
     # An earlier pass that succeeded may never have met the fault, and would only dilute the window.
-    window, due = samples.with_stragglers(span.start, span.end, only_failed=True), samples.between(span.start, span.end)
+    window, due = samples.with_stragglers(span.start, span.end, only_failed=True), samples.due_in(span.start, span.end)
     measures = {} if workload.command else request_measures(window, workload.rate)
     for name, edges in plan.edges.items():
         calls = count_calls(edges, span.calls_at_end) - count_calls(edges, span.calls_at_start)
@@ -124,6 +125,7 @@ def _conclude(plan: TrialPlan, evidence: Evidence) -> Conclusion:
 def _escapes(plan: TrialPlan, evidence: Evidence) -> Iterator[str]:
     yield from evidence.doubts
     for fault, state in zip(plan.faults, evidence.faults, strict=True):
+        yield from (each.words for each in unreached(plan, fault, state) if each.is_decisive)
         if state.lapsed and (why := getattr(fault.fault, "why_missed", None)):
             yield (
                 f"the fault {fault.kind} on {fault.target} could not act on {state.lapsed} of the messages "
@@ -147,27 +149,15 @@ def _caveats(plan: TrialPlan, evidence: Evidence, window: Samples) -> Iterator[s
     """What a reader of `held` should also know."""
     if outside := evidence.samples.failed - window.failed:
         yield f"{outside} more requests failed while no fault was in force; only `window: all` counts them"
-    system = plan.constellation
     for fault, state in zip(plan.faults, evidence.faults, strict=True):
-        if state.unread and fault.kind == "duplicate":
-            yield (
-                f"the fault duplicate on {fault.target} could not repeat some requests: they were too large or not "
-                "readable, or the callee dropped their copies unanswered"
-            )
+        if state.unread and (why := getattr(fault.fault, "why_unread", None)):
+            yield f"the fault {fault.kind} on {fault.target} {why}"
         elif state.unread:
             yield (
                 f"the fault {fault.kind} on {fault.target} could not act on {_connections(state.unread)} "
                 "that carried what it cannot read or change, such as a WebSocket"
             )
-        for name in dict.fromkeys(name for name, _ in fault.instances):
-            protocols = set(system.contracts[name].ports.values())
-            calls = frozenset(edge for edge in state.calls_at_end if edge[1].rpartition(".")[0] == edge_name(name))
-            is_called = count_calls(calls, state.calls_at_end) > count_calls(calls, state.calls_at_start)
-            # Only of HTTP and gRPC does the hub count each use, and a reader of a queue works without being called.
-            is_counted = bool(protocols) and protocols <= {"http", "grpc"}
-            is_idle = (is_counted and not is_called) or ("auto" in protocols and not calls)
-            if is_idle and not any(map(system.reads_messages, system.links_from[name])):
-                yield f"nothing called {name} while the fault {fault.kind} was in force, so it was not put to the test"
+        yield from (each.words for each in unreached(plan, fault, state))
 
 
 def count_calls(edges: frozenset[Edge], calls: Mapping[Edge, int]) -> int:

@@ -18,6 +18,7 @@ from envclone.model.experiment import Experiment
 from envclone.model.observe_measures import AI_MEASURES
 from envclone.model.observe_sources import EdgeSource, PollSource
 from envclone.model.origin import KeyPath
+from envclone.model.references import unset_variable
 from envclone.model.section import InvalidKeyError
 from envclone.model.suggest import suggest
 from envclone.model.workload import Step
@@ -64,6 +65,8 @@ class TrialPlan:
     """Each product that `observe` polls, as it was written, with the one that it means."""
     fitness: str | None = None
     """The measure by which a comparison ranks its trials."""
+    is_of_search: bool = False
+    """Its faults are `explore`'s, to which a service that nothing calls is one that can safely break."""
 
     @property
     def wanted(self) -> tuple[str, ...]:
@@ -251,4 +254,4 @@ class TrialPlanner:
 def unset_variables(plan: TrialPlan, environment: Mapping[str, str]) -> Iterator[Problem]:
     for name, location in plan.variables.items():
         if name not in environment:
-            yield Problem("unset-variable", f"${{env.{name}}}: {name} is not set here", location)
+            yield unset_variable(name, location)

@@ -160,3 +160,15 @@ def test_grpc_channels_are_hit_by_their_replica_whether_open_or_new(rig, fault):
             client.channel.close()
         for stock in stocks:
             stock.server.stop(0).wait()
+
+
+@every_protocol
+def test_uses_grow_only_for_the_replica_that_is_sent_something_and_outlast_its_connection(rig, protocol):
+    pair = Pair(rig, protocol)
+    first, second = pair.open(1), pair.open(2)
+    before = rig.call(rig.hub.uses)
+    assert passes(*second, GET)
+    for sock in (*first, *second):
+        sock.close()
+    assert eventually(lambda: not rig.open_links())
+    assert rig.call(rig.hub.uses) == before | {(EDGE[1], 2): before[EDGE[1], 2] + 1}

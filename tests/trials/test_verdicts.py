@@ -190,11 +190,14 @@ def test_recovery_from_a_restart_counts_from_the_restart(trial, project):
 
 def test_held_comes_with_what_it_left_out(trial, project):
     project.service("stock", run={"command": "sleep 1; exec ${self.python} service.py"})
-    faults = [{"kind": "kill", "target": "stock", "duration": "100ms"}]
+    faults = [{"kind": "kill", "target": "stock", "duration": "300ms"}]
     result = trial(faults=faults, expect=["failed < 1000"])
     assert (result.verdict, "failed while no fault was in force" in result.warnings[0]) == ("held", True)
+
+
+def test_a_fault_on_a_service_that_nothing_called_proves_nothing(trial):
     result = trial({"count": 5, "request": {"path": "/"}}, faults=[{"kind": "pause", "target": "stock"}])
-    assert (result.verdict, "nothing called stock" in result.warnings[0]) == ("held", True)
+    assert (result.verdict, result.reason.startswith("nothing called stock")) == ("inconclusive", True)
 
 
 @pytest.mark.parametrize("replica", ["web/1", "web/2"])

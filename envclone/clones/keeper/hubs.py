@@ -39,6 +39,9 @@ class CloneHub(Protocol):
     async def hidden(self) -> dict[Edge, int]:
         """A number for each edge, which grows whenever requests may have passed that `calls` misses."""
 
+    async def uses(self) -> dict[tuple[str, int], int]:
+        """A number for each product and replica, which grows whenever it is called or sent bytes."""
+
     async def operations(self) -> dict[Edge, SeenOperations]: ...
 
     async def record(self, edges: Sequence[Edge]) -> None: ...
@@ -101,6 +104,9 @@ class LocalHub:
 
     async def hidden(self) -> dict[Edge, int]:
         return self._hub.hidden()
+
+    async def uses(self) -> dict[tuple[str, int], int]:
+        return self._hub.uses()
 
     async def operations(self) -> dict[Edge, SeenOperations]:
         return read_operations(self._hub.operations())

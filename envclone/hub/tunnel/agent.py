@@ -85,6 +85,9 @@ class Agent:
     def hidden(self) -> list[tuple[str, str, int]]:
         return [(*edge, number) for edge, number in self._hub.hidden().items()]
 
+    def uses(self) -> list[tuple[str, int, int]]:
+        return [(*place, number) for place, number in self._hub.uses().items()]
+
     def operations(self) -> list[Any]:
         return self._hub.operations()
 

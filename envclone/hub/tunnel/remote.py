@@ -96,6 +96,9 @@ class RemoteHub:
     async def hidden(self) -> dict[tuple[str, str], int]:
         return await self._ask(_by_edge, "hidden")
 
+    async def uses(self) -> dict[tuple[str, int], int]:
+        return await self._ask(_by_replica, "uses")
+
     async def operations(self) -> dict[tuple[str, str], SeenOperations]:
         return await self._ask(read_operations, "operations")
 
@@ -217,6 +220,10 @@ def _refusal(caller: object, name: object, port: Any) -> tuple[str, str, int | N
 
 def _by_edge(rows: Any) -> dict[tuple[str, str], int]:
     return {(str(caller), str(callee)): int(number) for caller, callee, number in rows}
+
+
+def _by_replica(rows: Any) -> dict[tuple[str, int], int]:
+    return {(str(callee), int(replica)): int(number) for callee, replica, number in rows}
 
 
 def _two_counts(first: Any, second: Any) -> tuple[int, int]:

@@ -25,7 +25,8 @@ def with_faults(plan: TrialPlan, faults: Faults) -> TrialPlan:
     """In place of its own. Raises ValueError if one has nothing to act on."""
     specs = tuple(parse_fault(fault.written()) for fault in faults)
     planned = [plan_fault(spec, plan.constellation) for spec in specs]
-    return replace(plan, experiment=plan.experiment.model_copy(update={"faults": specs}), faults=planned)
+    experiment = plan.experiment.model_copy(update={"faults": specs})
+    return replace(plan, experiment=experiment, faults=planned, is_of_search=True)
 
 
 def outcome_of(result: TrialResult, evidence: Evidence | None, system: System) -> Outcome:

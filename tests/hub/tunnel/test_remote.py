@@ -160,3 +160,10 @@ def test_the_outside_is_reached_only_as_far_as_policy_allows():
         caller, callee = rig.connect(address), rig.own(server.accept()[0])
         assert passes(callee, caller, b"220 hello")
         assert passes(caller, callee, b"QUIT")
+
+
+def test_the_uses_of_each_replica_reach_the_host(rig, edge, echo):
+    with rig.connect(rig.route("http", {2: echo.server_address}, edge)) as caller:
+        caller.sendall(GET)
+        assert read_status(caller) == 200
+    assert [place for place in rig.call(rig.hub.uses) if place[0] == edge[1]] == [(edge[1], 2)]
