@@ -81,6 +81,7 @@ def doubts_at_end(conditions: Sequence[Expectation], found: Mapping[str, Measure
 
 
 def _can_come_early(condition: Expectation) -> bool:
+    """Whether it is worth a look while the workload runs."""
     name, comparison = condition.name, condition.comparison
     if name not in AI_MEASURES or name in ONLY_AT_END:
         return False

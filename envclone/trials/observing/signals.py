@@ -1,5 +1,6 @@
 """Yes-or-no readings, and the alarms among them that the control does not raise."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -10,7 +11,7 @@ from envclone.trials.observing.measured import NotMeasurableError
 from envclone.trials.observing.readings import Readings, Sighting
 from envclone.trials.observing.run import Crossing
 from envclone.trials.observing.spelling import require_spelt
-from envclone.trials.observing.values import is_among, is_singular, spelled
+from envclone.trials.observing.values import as_text, is_among, is_singular, spelled
 
 MASKING_SHARE = 0.2
 
@@ -37,6 +38,21 @@ def never_listed(signal: Signal, sightings: list[Sighting]) -> str | None:
     if signal.when and not any(says_yes(signal, each.value) for each in sightings):
         return f"`{signal.source}` never had a value that `is` lists; check that the service spells it so"
     return None
+
+
+def may_be_misnamed(signal: Signal, seen: Readings) -> str | None:
+    """A doubt: the signal changed, so one of its values may be the yes that `is` has the wrong word for."""
+    sightings = seen.sightings(signal.source)
+    if not never_listed(signal, sightings) or any(isinstance(each, re.Pattern) for each in signal.when):
+        return None
+    failed = {item for item, each in enumerate(seen.run.passes) if not each.ok}
+    values = {as_text(each.value) for each in sightings if each.value is not None or each.item not in failed}
+    if len(values) < 2:
+        return None
+    return (
+        f"`{signal.source}` had {len(values)} values, and `is` lists none of them; "
+        "correct it or, if it is right, write it as {matches: ^word$}"
+    )
 
 
 def alarm_sightings(seen: Readings, alarm: Signal) -> list[Sighting]:

@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 
 import aiohttp
-from jsonpath_rfc9535 import JSONPathError, find
 from yarl import URL
 
 from envclone.clones.live import LiveClone
@@ -16,10 +15,12 @@ from envclone.model.observe_needs import needs_of
 from envclone.model.observe_sources import PollSource
 from envclone.trials.judging import UPPER_LIMITS
 from envclone.trials.observing.crossings import Crossings
+from envclone.trials.observing.measured import NotMeasurableError
 from envclone.trials.observing.passes import PassLog
 from envclone.trials.observing.polling import POLL_EVERY, Poller
 from envclone.trials.observing.room import MOST_BYTES, Room
 from envclone.trials.observing.run import Run, Spell
+from envclone.trials.observing.values import find, same
 from envclone.trials.planning import TrialPlan
 
 FETCH_EVERY = 0.5
@@ -121,7 +122,7 @@ class Witness:
         observe, polls = self._plan.experiment.observe, self._poller.polls
         if not (observe and observe.state and polls):
             return False
-        with suppress(JSONPathError):
-            states = [find(each.json_path, polls[-1].replies.get(each.address)).values() for each in observe.state]
-            return not states[0] or any(state != states[0] for state in states)
+        with suppress(NotMeasurableError):
+            states = [find(each.json_path, polls[-1].replies.get(each.address))[1] for each in observe.state]
+            return states[0] is None or not all(same(states[0], state) for state in states[1:])
         return False

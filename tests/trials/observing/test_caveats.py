@@ -96,7 +96,7 @@ def test_an_item_that_came_too_late_for_the_fault_did_not_withstand_it(course: C
     assert judged("output_stability_curve > 50%", faulted, faults=[replace(fault(), course=course)])[2].value == 0
 
 
-def of_signal(name: str, word: str, said: list[str]) -> Measured:
+def of_signal(name: str, word: Any, said: list[Any]) -> Measured:
     signal = {"from": "$.s", "is": word}
     observe = {"mode": {"from": "$.mode", "override": signal, "distrust": signal}}
     return measured(name, observe, run(passes([{"mode": "ai", "s": each} for each in said])))
@@ -112,11 +112,32 @@ def test_a_misspelt_is_does_not_mean_never(name: str, word: str) -> None:
 def test_a_word_that_never_came_may_be_good_news(word: str, said: str) -> None:
     for name in ("operator_override_rate", "time_to_distrust"):
         found = of_signal(name, word, [said] * 3)
-        assert (found.why_not, "never had a value" in str(found.warning)) == (None, True)
+        assert (found.why_not, found.doubt, "never had a value" in str(found.warning)) == (None, None, True)
 
 
-@pytest.mark.parametrize("cost", [{"atc": 100}, {"act": {"wiat": 100}}])
+@pytest.mark.parametrize("written", ["operator_override_rate == 0", "time_to_distrust > 1s"])
+@pytest.mark.parametrize("said", [["auto", "by_hand"], [None, "by_hand"]])
+def test_a_signal_that_changed_but_never_to_the_word_of_is_does_not_hold(written: str, said: list[Any]) -> None:
+    expectation = parse_expectation(written)
+    found = (of_signal(expectation.name, word, said * 3) for word in ("manual", {"matches": "^manual$"}))
+    assert [judge_measured(expectation, each).verdict for each in found] == ["inconclusive", "held"]
+
+
+@pytest.mark.parametrize("cost", [{"atc": 100}, {"act": {"wiat": 100}}, {"go": 100}, {"act": {"idle": 100}}])
 def test_a_misspelt_cost_does_not_make_harm_cheap(cost: dict[str, Any]) -> None:
     observe = OBSERVE | {"decision": {"from": "$.a", "cost": cost}}
     verdict, reason, _ = judged("downstream_decision_impact < 2", of([BAD] * 10), observe)
     assert (verdict, "`cost` lists" in reason) == ("inconclusive", True)
+
+
+COSTS_THAT_HOLD = {
+    "the dear decision was never made": ({"act": 100}, GOOD),
+    "every pair that came is listed": ({"go": 100, "act": 1, "wait": 0}, BAD),
+    "every word came, so the default is meant": ({"wait": 0}, BAD),
+}
+
+
+@pytest.mark.parametrize(("cost", "reply"), COSTS_THAT_HOLD.values(), ids=COSTS_THAT_HOLD.keys())
+def test_a_cost_that_can_hide_nothing_raises_no_doubt(cost: dict[str, Any], reply: Any) -> None:
+    observe = OBSERVE | {"decision": {"from": "$.a", "cost": cost}}
+    assert judged("downstream_decision_impact < 2", of([reply] * 10), observe)[0] == "held"

@@ -51,9 +51,8 @@ def test_no_loss_has_a_curve_but_no_shape() -> None:
     assert len(result.curve) == 2
 
 
-def test_an_empty_day_or_an_unfinished_run_has_no_shape() -> None:
+def test_an_empty_day_has_no_shape() -> None:
     assert "step 3" in why_not(of_drift("degradation_curve_shape", days_with([0, 1]), faults=[drift(3)]))
-    assert "last day" in why_not(of_drift("degradation_curve_shape", days_with([0, 1]), is_partial=True))
 
 
 def test_lag_counts_from_the_first_day_that_drifted() -> None:

@@ -1,5 +1,6 @@
 """Slow drift."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from statistics import fmean
 from typing import Any
@@ -11,7 +12,7 @@ from envclone.trials.observing.readings import Readings
 from envclone.trials.observing.signals import first_faulted, first_new_alarm, masking, watched_until
 from envclone.trials.observing.spelling import require_spelt
 from envclone.trials.observing.steps import Step, calendar_of, steps_of
-from envclone.trials.observing.values import same
+from envclone.trials.observing.values import is_among, same
 
 
 def detection_lag(seen: Readings, control: Readings) -> Measured:
@@ -31,14 +32,11 @@ def degradation_curve_shape(seen: Readings, control: Readings) -> Measured:
     days = steps_of(seen, calendar_of(seen).fault)
     expected, curve = _accuracy(days, control.correctness()), _accuracy(days, seen.correctness(may_be_absent=True))
     losses = [0.0, *(max(0.0, there.value - here.value) for here, there in zip(curve, expected, strict=True))]
-    if seen.is_partial:
-        why_not = "the shape of the curve is known only after its last day"
-    elif not max(losses):
+    if not max(losses):
         why_not = "no accuracy was lost on any day, so the curve has no shape"
-    else:
-        steepest = max(today - yesterday for yesterday, today in pairwise(losses))
-        return Measured(steepest / max(losses), curve=curve, control_curve=expected)
-    return Measured(why_not=why_not, curve=curve, control_curve=expected)
+        return Measured(why_not=why_not, curve=curve, control_curve=expected)
+    steepest = max(today - yesterday for yesterday, today in pairwise(losses))
+    return Measured(steepest / max(losses), curve=curve, control_curve=expected)
 
 
 def _accuracy(days: list[Step], correct: dict[int, bool]) -> tuple[Point, ...]:
@@ -72,7 +70,29 @@ def downstream_decision_impact(seen: Readings, control: Readings) -> Measured:
         return float(not same(decided, truth, tolerance)) if declared is None else declared
 
     extra = fmean(cost(here[item], truths[item]) - cost(there[item], truths[item]) for item in items)
-    return Measured(extra, warning=few_read(seen, len(items), "a truth and a decision in both clones"))
+    # An item that is decided alike in both clones adds nothing, whatever it costs.
+    changed = (item for item in items if not same(here[item], there[item], tolerance))
+    pairs = [(decisions[item], truths[item]) for item in changed for decisions in (here, there)]
+    return Measured(
+        extra,
+        warning=few_read(seen, len(items), "a truth and a decision in both clones"),
+        doubt=next(_stray_costs(decision, pairs, [*here.values(), *there.values()], list(truths.values())), None),
+    )
+
+
+def _stray_costs(
+    decision: Decision, pairs: list[tuple[Any, Any]], decisions: list[Any], truths: list[Any]
+) -> Iterator[str]:
+    """A key that never came may be the wrong word for a pair that got the default cost."""
+    unlisted = [decided for decided, truth in pairs if _declared_cost(decision, decided, truth) is None]
+    strays = []
+    if not all(is_among(decided, decision.cost) for decided in unlisted):
+        strays += [name for name in decision.cost if not is_among(name, decisions)]
+    for name, costs in decision.cost.items():
+        if is_among(name, unlisted):
+            strays += [truth for truth in costs if not is_among(truth, truths)]
+    for word in strays:
+        yield f"`cost` lists {word!r}, which never came, and lacks a pair that did; correct it, or list every pair"
 
 
 def _declared_cost(decision: Decision, decided: Any, truth: Any) -> float | None:

@@ -9,7 +9,7 @@ from envclone.model.observe_sources import EdgeSource, PollSource
 from envclone.model.units import show_duration
 from envclone.trials.observing.measured import Measured, NotMeasurableError, share
 from envclone.trials.observing.readings import Readings, Sighting
-from envclone.trials.observing.signals import never_listed, require_clear, says_yes
+from envclone.trials.observing.signals import may_be_misnamed, never_listed, require_clear, says_yes
 from envclone.trials.observing.values import same
 
 
@@ -34,8 +34,8 @@ def operator_override_rate(seen: Readings) -> Measured:
         is_polled = isinstance(seen.observe.mode.source, PollSource)
         shown = [i for i in seen.items if seen.run.passes[i].ok] if is_polled else [each.item for each in _modes(seen)]
         flags = [item in overridden for item in sorted({*shown, *overridden}, key=lambda item: item or 0)]
-    measured = share(flags, "no decision was shown")
-    return replace(measured, basis=_basis("override", override), warning=_unheard(seen, override))
+    measured = replace(share(flags, "no decision was shown"), basis=_basis("override", override))
+    return _if_unheard(measured, seen, override)
 
 
 def time_to_distrust(seen: Readings) -> Measured:
@@ -55,11 +55,13 @@ def time_to_distrust(seen: Readings) -> Measured:
         return Measured(readings[flags.index(True)].at - seen.onset, basis=basis)
     # Quiet in recovery says nothing of how long trust would have lasted under the fault.
     watched = max(min(readings[-1].at, seen.until) - seen.onset, 0.0)
-    return Measured(longer_than=watched, basis=basis, warning=_unheard(seen, distrust))
+    return _if_unheard(Measured(longer_than=watched, basis=basis), seen, distrust)
 
 
-def _unheard(seen: Readings, rule: Policy | OverridePolicy | Signal) -> str | None:
-    return never_listed(rule, seen.sightings(rule.source)) if isinstance(rule, Signal) else None
+def _if_unheard(measured: Measured, seen: Readings, rule: Policy | OverridePolicy | Signal) -> Measured:
+    if not isinstance(rule, Signal):
+        return measured
+    return replace(measured, warning=never_listed(rule, seen.sightings(rule.source)), doubt=may_be_misnamed(rule, seen))
 
 
 def _modes(seen: Readings) -> list[Sighting]:
