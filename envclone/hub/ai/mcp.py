@@ -20,6 +20,8 @@ def rpc_call(message: Any) -> RpcCall | None:
     """None for a notification or a response, which get no answer."""
     if not isinstance(message, dict) or message.get("jsonrpc") != "2.0" or "id" not in message:
         return None
+    if isinstance(message["id"], dict | list):  # No server takes it, and it may be too deep to write back.
+        return None
     method, parameters = message.get("method"), message.get("params")
     name = parameters.get("name") if method == CALL and isinstance(parameters, dict) else None
     return RpcCall(message["id"], method, name if isinstance(name, str) else None) if isinstance(method, str) else None

@@ -1,10 +1,9 @@
 """A model's whole reply as the events that would stream it. The reply may have been changed into anything."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
-from envclone.hub.rewriting.events import DONE, server_sent
+from envclone.hub.rewriting.events import DONE, json_text, server_sent
 
 Event = dict[str, Any]
 
@@ -63,7 +62,7 @@ def _messages(reply: dict[str, Any]) -> Iterator[Event]:
         if "input" in block:
             start["input"], given = {}, block["input"]
             deltas.append(
-                {"type": "input_json_delta", "partial_json": given if isinstance(given, str) else json.dumps(given)}
+                {"type": "input_json_delta", "partial_json": given if isinstance(given, str) else json_text(given)}
             )
         yield {"type": "content_block_start", "index": index, "content_block": start}
         yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)

@@ -75,6 +75,13 @@ class ChunkedBody:
                 self._read_line(line)
         return position
 
+    def take_piece(self, data: bytes | bytearray, start: int) -> bytearray:
+        """Move over the next bytes that are of one sort: payload if there is `payload_ahead`, or else framing."""
+        ahead = self._chunk_remaining
+        piece = bytearray(data[start : start + ahead if ahead else data.find(b"\n", start) + 1 or len(data)])
+        self.advance(piece)
+        return piece
+
     def _read_size(self, line: bytes) -> None:
         size = CHUNK_SIZE_LINE.fullmatch(line)
         if size is None:

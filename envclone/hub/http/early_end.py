@@ -60,11 +60,9 @@ class EarlyEnd:
         """Write the chunks anew, since the end may fall inside one whose size would already have been sent."""
         passed, position = bytearray(), 0
         while position < len(data) and self.ending is None:
-            ahead = body.payload_ahead
-            end = position + ahead if ahead else data.find(b"\n", position) + 1 or len(data)
-            piece, position = data[position:end], end
             self._writes_chunks = self._writes_chunks or body.is_between_chunks
-            body.advance(bytearray(piece))
+            ahead, piece = body.payload_ahead, bytes(body.take_piece(data, position))
+            position += len(piece)
             if not self._writes_chunks:
                 passed += piece  # The rest of the chunk that was under way when the fault began.
             elif not ahead:

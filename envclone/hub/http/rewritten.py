@@ -114,8 +114,7 @@ class RewrittenReply:
         body, start = self._body, 0
         # The size of the chunk that was under way when the fault began has been sent, so that one cannot change.
         while self._is_in_old_chunk and isinstance(body, ChunkedBody) and start < len(data):
-            end = start + body.payload_ahead if body.payload_ahead else data.find(b"\n", start) + 1 or len(data)
-            start += body.advance(bytearray(data[start:end]))
+            start += len(body.take_piece(data, start))
             self._is_in_old_chunk = not (body.is_between_chunks or body.finished)
         if start and body.finished:
             return data

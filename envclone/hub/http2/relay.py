@@ -22,6 +22,8 @@ from envclone.hub.tcp import TcpRelay, disrupt
 from envclone.hub.watch.records import Gap
 
 MOST_SILENCED_FRAMES = 64
+# The callee's own limit does not bound the calls that a fault keeps from it.
+MOST_CALLS = 1 << 15
 
 
 def relay_http2(link: Link, lane: Lane, from_caller: bytes, from_callee: bytes) -> None:
@@ -160,6 +162,9 @@ class Http2Relay:
             return  # Trailers on a stream that has been reset, or a call that crossed a GOAWAY and will be made again.
         self._newest_call = stream_id
         self._lane.calls[self._lane.route.edge] += 1
+        if len(self._calls) >= MOST_CALLS:
+            self._caller.write(frames.numbered(frames.RST_STREAM, stream_id, frames.REFUSED_STREAM))
+            return
         call = self._calls[stream_id] = Call(self, self._lane, self._caller, stream_id, head)
         call.begin(head, self._link.rules)
 

@@ -18,7 +18,13 @@ CONNECTION_WINDOW = 8 << 20
 MAX_WAITING_BYTES = 64 << 20
 # The hub's own frames are under no flow control, and must not pile up for an end that reads nothing.
 MAX_UNREAD_BYTES = 2 * MAX_WAITING_BYTES
-MAX_HEADER_BYTES = 16 << 20
+# Nor are headers and empty DATA, which must not pile up behind a delay or a shut window.
+MAX_UNMETERED_BYTES = 64 << 20
+# A window counts bytes and not frames, so one that is spent a byte at a time costs far more than its size.
+MAX_HELD_BYTES = 8 * MAX_WAITING_BYTES
+# hpack takes about a second for this much, in which the hub does nothing else.
+MAX_HEADER_BYTES = 1 << 20
+MOST_UNACKNOWLEDGED = 1000  # SETTINGS
 # These describe one hop.
 OWN_SETTINGS = (frames.HEADER_TABLE_SIZE, frames.ENABLE_PUSH, frames.INITIAL_WINDOW_SIZE, frames.MAX_FRAME_SIZE)
 # These are only advice, and name streams by numbers that the other end does not share.
@@ -38,7 +44,7 @@ class Side:
         self.streams: dict[int, Stream] = {}
         self.stalled: dict[Stream, None] = {}  # They wait for the connection's window, and take turns at it.
         self.window = self.initial_window = frames.DEFAULT_WINDOW
-        self.waiting_bytes = 0  # Bound for this end.
+        self.waiting_bytes = self.unmetered_bytes = 0  # Bound for this end.
         self.has_greeted = False
         self.pieces_in = self.pieces_out = 0
         self._own_settings = own_settings
@@ -112,14 +118,20 @@ class Side:
 
     @property
     def is_flooded(self) -> bool:
-        return self._unread_bytes + len(self._output) > MAX_UNREAD_BYTES
+        return (
+            self._unread_bytes + len(self._output) > MAX_UNREAD_BYTES
+            or self.unmetered_bytes > MAX_UNMETERED_BYTES
+            or self.waiting_bytes > MAX_HELD_BYTES
+        )
 
     def _read_headers(self, frame: Frame) -> None:
         opening = self._opening or frame
         expected = frames.CONTINUATION if self._opening else frames.HEADERS
-        if frame.kind != expected or frame.stream_id != opening.stream_id or len(self._block) > MAX_HEADER_BYTES:
-            raise NotHttp2Error("a block of headers is broken or too large")
+        if frame.kind != expected or frame.stream_id != opening.stream_id:
+            raise NotHttp2Error("a block of headers is broken")
         self._block += frame.payload if self._opening else frame.content
+        if len(self._block) > MAX_HEADER_BYTES:
+            raise NotHttp2Error("a block of headers is too large")
         if not frame.flags & frames.END_HEADERS:
             self._opening = opening
             return
@@ -145,6 +157,8 @@ class Side:
     def _read_settings(self, frame: Frame) -> None:
         if frame.flags & frames.ACK:
             self.other.acknowledge()
+        elif len(self._unacknowledged) >= MOST_UNACKNOWLEDGED or len(frame.payload) > frames.FRAME_SIZE:
+            raise NotHttp2Error("there are too many settings")
         else:
             self.has_greeted = True
             self._unacknowledged.append(frame)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 # A sender gets as much window as its receiver has left, within these bounds. The lower is what a stall costs the hub.
 LEAST_WINDOW, MOST_WINDOW = DEFAULT_WINDOW, 1 << 20
 DELAYED_WINDOW = 256 << 10
+HEADER_OVERHEAD = 32  # As HPACK counts.
 
 
 class Stream:
@@ -36,6 +37,7 @@ class Stream:
         self._due: bytes | None = None  # Out of the line, and waiting for a window.
         self._written = 0  # Of the oldest piece.
         self._waiting = 0
+        self._unmetered = 0  # What no window has bounded, since the last time that nothing waited.
         self._is_delayed = False
         self._timer: asyncio.TimerHandle | None = None
         side.streams[id] = self
@@ -68,12 +70,18 @@ class Stream:
         self._line.add(parcel)
         self._count_waiting(len(body) + PARCEL_OVERHEAD)
         self.pump()
+        if self._pieces and not body:
+            headers = piece.headers if isinstance(piece, Head) else ()
+            self._count_unmetered(
+                PARCEL_OVERHEAD + sum(len(name) + len(value) + HEADER_OVERHEAD for name, value in headers)
+            )
 
     def discard_waiting(self) -> None:
         self._pieces.clear()
         self._line.clear()
         self._due, self._written, self.is_finished = None, 0, self.wrote_last
         self._count_waiting(-self._waiting)
+        self._count_unmetered(-self._unmetered)
         self._stop_waiting()
 
     def reset(self, code: int) -> None:
@@ -107,6 +115,8 @@ class Stream:
             if not self._write(self._pieces[0], self._due):
                 self.side.stalled[self] = None
                 break
+        if self._unmetered and not self._pieces:
+            self._count_unmetered(-self._unmetered)
         self._close_if_done()
         if self.partner:
             self.partner.grant()
@@ -168,6 +178,10 @@ class Stream:
     def _count_waiting(self, change: int) -> None:
         self._waiting += change
         self.side.waiting_bytes += change
+
+    def _count_unmetered(self, change: int) -> None:
+        self._unmetered += change
+        self.side.unmetered_bytes += change
 
     def _close_if_done(self) -> None:
         if self.wrote_last and self.has_ended:

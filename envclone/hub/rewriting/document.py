@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from envclone.faults.places import Having, Selector, Span, Step
+from envclone.hub.rewriting.events import json_text
 
 GONE = object()
 """Holds the place of what is deleted, so that the other slots of a list stay valid."""
@@ -119,7 +120,7 @@ def _closed(value: Any) -> Any:
             return b64encode(struct.pack(f"<{len(plain)}f", *plain)).decode()
     if not isinstance(value, _OpenedObject | _OpenedList):
         return plain
-    return value.text if is_same(json.loads(value.text), plain) else json.dumps(plain, ensure_ascii=False)
+    return value.text if is_same(json.loads(value.text), plain) else json_text(plain, ensure_ascii=False)
 
 
 def _keys(value: Any, selector: Selector) -> Sequence[str | int]:

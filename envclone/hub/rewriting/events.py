@@ -12,6 +12,7 @@ LINE_END = rb"(?:\r\n|\n|\r(?!\n))"
 # A last CR may be half of a CRLF. The LF then starts the next event as a blank line, which means nothing.
 EVENT_END, JSON_LINE_END = re.compile(LINE_END * 2), re.compile(rb"\n")
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+TEXT_OR_INFINITY = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|Infinity')
 
 
 def media_type(content_type: str | bytes) -> str:
@@ -19,8 +20,16 @@ def media_type(content_type: str | bytes) -> str:
     return text.partition(";")[0].strip().lower()
 
 
+def json_text(value: Any, **options: Any) -> str:
+    """A number too large for a float is read as infinite, which JSON can spell only as another such number."""
+    text = json.dumps(value, **options)
+    if "Infinity" not in text:
+        return text
+    return TEXT_OR_INFINITY.sub(lambda found: "1e999" if found[0] == "Infinity" else found[0], text)
+
+
 def encode_json(value: Any) -> bytes:
-    return json.dumps(value, separators=(",", ":")).encode()
+    return json_text(value, separators=(",", ":")).encode()
 
 
 def server_sent(value: Any, name: str | None = None) -> bytes:

@@ -9,6 +9,8 @@ from hashlib import md5, sha1, sha256
 from envclone.hub.http.bodies import Body, ChunkedBody
 
 MOST_BODY_BYTES = 16 << 20
+MOST_MEMBERS = 1 << 14  # of gzip, in what is decoded at once
+INFLATED_AT_ONCE = 16 << 10  # At the end of each member, zlib copies all the rest.
 READABLE_CODINGS = (b"", b"identity", b"gzip", b"x-gzip", b"deflate")
 LAST_CHUNK = b"0\r\n\r\n"
 GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
@@ -44,10 +46,8 @@ def payload_of(body: Body, data: bytes | bytearray) -> tuple[bytes, int]:
         return bytes(data[:size]), size
     payload, position = bytearray(), 0
     while position < len(data) and not body.finished:
-        ahead = body.payload_ahead
-        end = position + ahead if ahead else data.find(b"\n", position) + 1 or len(data)
-        piece = bytearray(data[position:end])
-        position += body.advance(piece)
+        ahead, piece = body.payload_ahead, body.take_piece(data, position)
+        position += len(piece)
         if ahead:
             payload += piece
     return bytes(payload), position
@@ -62,18 +62,18 @@ class Decoder:
     def decode(self, data: bytes) -> bytes:
         if self._inflater is None:
             return data
-        plain = b""
+        plain, position, members = bytearray(), 0, 0
         try:
-            while data:
-                if self._inflater.eof:  # gzip can have several members.
-                    self._inflater = zlib.decompressobj(GZIP_OR_ZLIB)
-                plain += self._inflater.decompress(data, MOST_BODY_BYTES + 1 - len(plain))
-                if len(plain) > MOST_BODY_BYTES:
+            while piece := data[position : position + INFLATED_AT_ONCE]:
+                if self._inflater.eof:
+                    self._inflater, members = zlib.decompressobj(GZIP_OR_ZLIB), members + 1
+                plain += self._inflater.decompress(piece, MOST_BODY_BYTES + 1 - len(plain))
+                if len(plain) > MOST_BODY_BYTES or members > MOST_MEMBERS:
                     raise UnreadableError
-                data = self._inflater.unused_data
+                position += len(piece) - len(self._inflater.unused_data)
         except zlib.error:
             raise UnreadableError from None
-        return plain
+        return bytes(plain)
 
 
 def with_header(head: bytes, name: bytes, value: bytes | None) -> bytes:

@@ -145,3 +145,11 @@ def test_paths_name_what_the_jsonpath_library_finds():
         assert {slot.location for slot in Document(value).find(parse_place(path).steps)} == expected, (path, value)
         found += bool(expected)
     assert found > 150
+
+
+def test_a_number_too_large_for_a_float_stays_json():
+    encounter = Encounter(Exchange((EDGE,), is_request=True))
+    encounter.meet([armed(mutate("$..a", "add", 1))], Moment.SENDING)
+    editor = Editor(encounter, "reply")
+    sent = rb'[1e400, -1e400, "\" Infinity", "{\"a\": 1, \"b\": 1e400}"]'
+    assert editor.edit_text(sent, editor.edits) == rb'[1e999,-1e999,"\" Infinity","{\"a\": 2, \"b\": 1e999}"]'
