@@ -2,13 +2,13 @@
 
 import asyncio
 import os
-import re
 import socket
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from envclone.hub.network import filters, packets
 from envclone.hub.network.filters import ACK, RST, SYN
+from envclone.hub.readiness import complaint
 
 # Above the ports that the kernel gives to connections, so a probe is never taken for one.
 PROBE_PORTS = range(61000, 65535)
@@ -16,7 +16,6 @@ WAITS_SECONDS = (0.05, 0.2, 0.75)
 PORTS_AT_ONCE = 64
 CONNECT_SECONDS = 1.0
 REPLY_SECONDS = 5.0
-STATUS_LINE = re.compile(rb"HTTP/\d(?:\.\d)? (\d{3})")
 
 
 async def open_ports(address: str, ports: Sequence[int]) -> list[int]:
@@ -43,19 +42,8 @@ async def ask(address: str, port: int, path: str) -> str | None:
         reader, writer = await asyncio.wait_for(asyncio.open_connection(address, port), CONNECT_SECONDS)
     except (OSError, asyncio.TimeoutError):  # noqa: UP041  The hub's image may have Python 3.10, where they differ.
         return f"port {port} is not open"
-    try:
-        writer.write(f"GET {path} HTTP/1.1\r\nHost: localhost:{port}\r\nConnection: close\r\n\r\n".encode())
-        status = STATUS_LINE.match(await asyncio.wait_for(reader.readline(), REPLY_SECONDS))
-        if status is None:
-            return f"GET {path} got no HTTP answer"
-        # Closing on a reply half read would put a broken pipe in the service's log.
-        with suppress(OSError, asyncio.TimeoutError):
-            await asyncio.wait_for(_discard(reader), CONNECT_SECONDS)
-        return f"GET {path} answered {int(status[1])}" if int(status[1]) >= 400 else None
-    except (OSError, ValueError, asyncio.TimeoutError):  # noqa: UP041
-        return f"GET {path} got no answer"
-    finally:
-        writer.close()
+    with closing(writer):
+        return await complaint(reader, writer, port, path, patience=REPLY_SECONDS, linger=CONNECT_SECONDS)
 
 
 async def _sound(raw: socket.socket, source_port: int, address: str, ports: set[int]) -> dict[int, bool]:
@@ -89,11 +77,6 @@ async def _sound(raw: socket.socket, source_port: int, address: str, ports: set[
     finally:
         loop.remove_reader(raw)
     return answers
-
-
-async def _discard(reader: asyncio.StreamReader) -> None:
-    while await reader.read(65536):
-        pass
 
 
 def _random_number() -> int:

@@ -1,18 +1,17 @@
 """Asking a port whether its service is ready."""
 
 import asyncio
-import re
 import socket
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 
+from envclone.hub.readiness import complaint
 from envclone.runtimes.protocol import Address
 
 # A service that binds "localhost" may get either.
 LOOPBACKS = ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1"))
 CONNECT_SECONDS = 0.05
 REPLY_SECONDS = 10
-STATUS_LINE = re.compile(rb"HTTP/1\.[01] ([0-9]{3})")
 NOT_LISTENING = "nothing listens on its port"
 
 
@@ -30,7 +29,10 @@ async def ask(port: int, path: str | None) -> Address | str:
         if connection := _connect(family, host, port):
             reader, writer = await asyncio.open_connection(sock=connection)
             with closing(writer):
-                return (path and await _complaint(reader, writer, port, path)) or (host, port)
+                if not path:
+                    return host, port
+                flaw = await complaint(reader, writer, port, path, patience=REPLY_SECONDS, linger=CONNECT_SECONDS)
+                return flaw or (host, port)
     return NOT_LISTENING
 
 
@@ -45,20 +47,3 @@ def _connect(family: socket.AddressFamily, host: str, port: int) -> socket.socke
         return connection
     connection.close()
     return None
-
-
-async def _complaint(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, port: int, path: str) -> str | None:
-    writer.write(f"GET {path} HTTP/1.1\r\nHost: localhost:{port}\r\nConnection: close\r\n\r\n".encode())
-    try:
-        async with asyncio.timeout(REPLY_SECONDS):
-            status = STATUS_LINE.match(await reader.readline())
-    except (OSError, ValueError):
-        return f"GET {path} got no answer"
-    if status is None:
-        return f"GET {path} got no HTTP answer"
-    # Closing on a reply half read would put a broken pipe in the service's log.
-    with suppress(OSError):
-        async with asyncio.timeout(CONNECT_SECONDS):
-            while await reader.read(65536):
-                pass
-    return f"GET {path} answered {int(status[1])}" if int(status[1]) >= 400 else None
