@@ -1,10 +1,11 @@
 from dataclasses import MISSING, fields
+from pathlib import Path
 from random import Random
 from typing import get_type_hints
 
 import pytest
 
-from envclone.faults import settings
+from envclone.faults import catalogue, settings
 from envclone.faults.catalogue import KINDS
 from envclone.faults.edge import EdgeFault, Exchange, Moment
 from envclone.faults.latency import Latency
@@ -17,6 +18,12 @@ def test_a_kind_is_a_frozen_value_whose_settings_the_loader_can_read(kind):
     assert all(hints[field.name] in vars(settings).values() for field in fields(kind))
     assert kind.__dataclass_params__.frozen
     assert isinstance(kind, EdgeFault) != isinstance(kind, ServiceFault)
+
+
+def test_no_file_of_a_kind_is_left_out_of_the_catalogue():
+    files = Path(catalogue.__file__).parent.glob("*.py")
+    of_kinds = {file.stem for file in files if any(f"def {name}(" in file.read_text() for name in ("decide", "heal"))}
+    assert of_kinds - {"edge", "service", "plugin", "foreign", "slowness"} == {name.replace("-", "_") for name in KINDS}
 
 
 def test_only_faults_on_requests_need_http():

@@ -48,6 +48,7 @@ def is_healthy(clone):
 
 
 EFFECTS = {
+    "latency": ({"delay": "100ms"}, lambda got: got["missing"] == 0 and got["seconds"] >= 0.1),
     "bandwidth": ({"rate": "1KB/s"}, lambda got: got["missing"] == 0 and got["seconds"] >= 0.8 * got["size"] / 1000),
     "slice": ({"size": 20, "delay": "20ms"}, lambda got: got["missing"] == 0 and got["reads"] > 3),
     "truncate": ({"bytes": 150}, lambda got: got["size"] == 150 and got["missing"] > 0),
