@@ -8,7 +8,7 @@ IMAGES := PYTHON=$(BIN)/python scripts/make-images.sh
 TRIAL := $(if $(filter docker,$(RUNTIME)),PYTHON=$(BIN)/python scripts/with-python-image.sh )$(BIN)/envclone trial$(if $(filter-out process,$(RUNTIME)), --runtime $(RUNTIME))
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo demo-pulumi test soak lint bench schemas pin clean
+.PHONY: demo demo-pulumi test soak lint bench schemas reference pin clean
 
 demo: $(VENV)/.base
 	$(BIN)/envclone check
@@ -31,12 +31,14 @@ demo-pulumi: $(VENV)/.pulumi
 test: $(VENV)/.dev
 	scripts/install-servers.sh
 	-scripts/install-pulumi.sh $(VENV)
+	$(BIN)/python -c 'import grpc_tools' 2>/dev/null || scripts/install-protoc.sh $(VENV)
 	$(IMAGES)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 soak: $(VENV)/.dev
 	-scripts/install-pulumi.sh $(VENV)
 	-scripts/install-linters.sh $(VENV)
+	-scripts/install-protoc.sh $(VENV)
 	-scripts/install-chromium.sh
 	$(IMAGES)
 	$(BIN)/pytest -m soak
@@ -55,9 +57,12 @@ bench: $(VENV)/.dev
 schemas: $(VENV)/.base
 	$(BIN)/python -m envclone.load.json_schemas schemas
 
-# httpbin asks for a different greenlet on each version of Python.
+reference: $(VENV)/.dev
+	$(BIN)/python scripts/write_reference.py
+
+# No one version of these has wheels for every Python, or suits httpbin on each.
 pin: $(VENV)/.dev
-	$(BIN)/python -m pip freeze --exclude-editable --exclude greenlet > constraints.txt
+	$(BIN)/python -m pip freeze --exclude-editable --exclude greenlet --exclude numpy --exclude scipy > constraints.txt
 
 clean:
 	rm -rf $(VENV) dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache

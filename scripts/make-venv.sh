@@ -4,7 +4,7 @@ set -eu
 python=$1 folder=$2
 
 if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
-  for python in python3.14 python3.13 python3.12 python3.11 ''; do
+  for python in python3.15 python3.14 python3.13 python3.12 python3.11 ''; do
     [ -n "$python" ] || { echo "envclone needs Python 3.11 or later: make PYTHON=/path/to/python" >&2; exit 1; }
     "$python" -c '' 2>/dev/null && break
   done

@@ -9,15 +9,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from subprocess import DEVNULL, PIPE, Popen
+from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired, run
 from tempfile import TemporaryDirectory
 from threading import Lock
 
-import grpc_tools
-
 from envclone.compat.limits import MOST_SECONDS, Undecided
-
-BUNDLED = Path(grpc_tools.__file__).with_name("_proto")
+from envclone.compat.protobuf.installation import find_protoc
 
 
 class Refused(Exception):
@@ -26,21 +23,44 @@ class Refused(Exception):
 
 def compile_files(texts: Mapping[str, str]) -> bytes:
     """The FileDescriptorSet of these files and the bundled ones that they import, each after its imports."""
+    protoc = find_protoc()
     with TemporaryDirectory(prefix="envclone-protoc-") as name:
         folder = Path(name)
         for file, text in texts.items():
             if "/" in file:
                 (folder / file).parent.mkdir(parents=True, exist_ok=True)
             (folder / file).write_text(text, encoding="utf-8", errors="replace")
-        arguments = ["protoc", "-I.", f"-I{BUNDLED}", "--include_imports", "--include_source_info", "-oset", *texts]
-        if _worker_of(os.getpid()).run(json.dumps([name, "errors", MOST_SECONDS, arguments])) != 0:
+        arguments = ["-I.", f"-I{protoc.include}", "--include_imports", "--include_source_info", "-oset", *texts]
+        if protoc.program:
+            code = _run_program([protoc.program, *arguments], folder)
+        else:
+            code = _worker_of(os.getpid()).run(json.dumps([name, "errors", MOST_SECONDS, ["protoc", *arguments]]))
+        if code != 0:
             raise Refused((folder / "errors").read_text(encoding="utf-8", errors="replace"))
         return (folder / "set").read_bytes()
 
 
 @cache
 def bundled_names() -> frozenset[str]:
-    return frozenset(path.relative_to(BUNDLED).as_posix() for path in BUNDLED.rglob("*.proto"))
+    include = find_protoc().include
+    return frozenset(path.relative_to(include).as_posix() for path in include.glob("google/protobuf/**/*.proto"))
+
+
+def _run_program(command: list[str], folder: Path) -> int:
+    with (folder / "errors").open("wb") as errors:
+        try:
+            code = run(
+                command, cwd=folder, stdin=DEVNULL, stdout=DEVNULL, stderr=errors, timeout=MOST_SECONDS
+            ).returncode
+        except TimeoutExpired:
+            raise _cut_short(timed_out=True) from None
+    if code < 0:
+        raise _cut_short(timed_out=False)
+    return code
+
+
+def _cut_short(*, timed_out: bool) -> Undecided:
+    return Undecided(f"protoc passed its limit of {MOST_SECONDS} seconds" if timed_out else "protoc crashed")
 
 
 class _Worker:
@@ -59,9 +79,7 @@ class _Worker:
             except BaseException:
                 self._stop()  # or the next request would get this one's reply
                 raise
-            if self._stop() == -signal.SIGALRM:
-                raise Undecided(f"protoc passed its limit of {MOST_SECONDS} seconds")
-            raise Undecided("protoc crashed")
+            raise _cut_short(timed_out=self._stop() == -signal.SIGALRM)
 
     def _ask(self, request: str) -> bytes:
         if self._process is None or self._process.poll() is not None:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from threading import Timer
 
 import pytest
@@ -17,6 +18,7 @@ from envclone.model.errors import InputError
 from tests.compat.protobuf.protos import edition, proto3
 from tests.support.leaks import eventually, is_alive
 
+needs_grpcio_tools = pytest.mark.skipif(not find_spec("grpc_tools"), reason="this Python uses the protoc on PATH")
 MONEY = proto3("message Money { int64 cents = 1; }")
 PLAIN = proto3("message Order { Money total = 1; } message Money { int32 cents = 1; }")
 
@@ -143,6 +145,7 @@ def test_protoc_is_stopped_at_its_time_limit(monkeypatch):
     assert check_compat(PLAIN, PLAIN).verdict == "compatible"
 
 
+@needs_grpcio_tools
 def test_a_crash_of_protoc_is_unknown():
     validate_schema(side := Side(PLAIN))
     process = protoc._worker_of(os.getpid())._process
@@ -164,6 +167,7 @@ sys.stdin.read()
 """
 
 
+@needs_grpcio_tools
 def test_protoc_ends_with_a_killed_parent_whose_fork_lives_on():
     with subprocess.Popen([sys.executable, "-c", FORKING], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
         worker = int(parent.stdout.readline())
