@@ -2,51 +2,16 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any
 
-from envclone.compat.detect import detect_format, may_be_avro
+from envclone.compat.detect import detect_format, may_be
 from envclone.compat.limits import Undecided
+from envclone.compat.registry import FORMATS, checker_for, format_named
 from envclone.compat.result import Compatibility
 from envclone.compat.side import Side, split_fragment
 from envclone.model.errors import InputError, Problem
-from envclone.model.extras import missing_extra
 from envclone.model.suggest import suggest
-
-# Each format's checker, imported on use.
-CHECKERS = {
-    "json-schema": "envclone.compat.json_schema.checker",
-    "openapi": "envclone.compat.openapi.checker",
-    "asyncapi": "envclone.compat.asyncapi.checker",
-    "avro": "envclone.compat.avro.checker",
-    "protobuf": "envclone.compat.protobuf.checker",
-    "sql": "envclone.compat.sql.checker",
-}
-EXTRA_BY_LIBRARY = {"avro": "avro", "google": "protobuf", "grpc_tools": "protobuf", "sqlglot": "sql"}
-# These describe messages as JSON Schema or Avro, inside a document of their own.
-HOLD_PAYLOADS = ("openapi", "asyncapi")
-
-
-class Checker(Protocol):
-    """What the module of a format defines. Any of these may raise `Undecided`, or `InputError` for a bad schema."""
-
-    def validate(self, side: Side) -> None: ...
-
-    def compare(self, left: Side, right: Side, strict: bool) -> Compatibility:
-        """With the meaning that `check_compat` gives to left and right."""
-
-    def describes_calls(self, side: Side) -> bool:
-        """Of openapi, asyncapi and protobuf: whether it has operations, and is not just a kind of message."""
-
-    def compare_calls(self, client: Side, server: Side, strict: bool) -> Compatibility:
-        """Of protobuf: only what the client's services exchange."""
-
-    def compare_messages(self, sender: Side, receiver: Side, strict: bool) -> Compatibility:
-        """Of asyncapi and protobuf: only what one writes and the other reads."""
-
-    def payload(self, side: Side, *, sending: bool) -> Side:
-        """Of openapi and asyncapi: the one kind of message that it describes, as a JSON Schema or an Avro schema."""
 
 
 def check_compat(left: Any, right: Any, format: str | None = None, strict: bool = False) -> Compatibility:
@@ -68,10 +33,10 @@ def _side(given: Any, unnamed: str) -> Side:
 
 
 def check_sides(left: Side, right: Side, format: str | None, strict: bool) -> Compatibility:
-    if format is not None and format not in CHECKERS:
-        raise InputError(Problem("unknown-format", f"{format!r} is not a schema format; {suggest(format, CHECKERS)}"))
+    if format is not None and format not in FORMATS:
+        raise InputError(Problem("unknown-format", f"{format!r} is not a schema format; {suggest(format, FORMATS)}"))
     named = format_of(left, format)
-    if named != format_of(right, format) or (named == "openapi" and not describes_calls(left)):
+    if named != format_of(right, format) or (format_named(named).holds_payloads and not _has_calls(left, named)):
         return check_messages(left, right, strict)
     return _decided(lambda: checker_for(named).compare(left, right, strict))
 
@@ -80,29 +45,31 @@ def check_calls(client: Side, server: Side, strict: bool) -> Compatibility:
     """Requests flow from the client to the server, and replies back."""
 
     def decide() -> Compatibility:
-        named = _same_format(client, server)
-        checker = checker_for(named)
-        return (checker.compare_calls if named == "protobuf" else checker.compare)(client, server, strict)
+        checker = checker_for(_same_format(client, server))
+        return (checker.compare_calls if hasattr(checker, "compare_calls") else checker.compare)(client, server, strict)
 
     return _decided(decide)
 
 
 def check_messages(sender: Side, receiver: Side, strict: bool) -> Compatibility:
     def decide() -> Compatibility:
-        if (named := format_of(sender)) == format_of(receiver) and named in ("asyncapi", "protobuf"):
+        if (named := format_of(sender)) == format_of(receiver) and hasattr(checker_for(named), "compare_messages"):
             return checker_for(named).compare_messages(sender, receiver, strict)
         sent, accepted = payload_of(sender, sending=True), payload_of(receiver, sending=False)
-        if (named := _same_format(sent, accepted)) == "sql":
-            raise Undecided("SQL describes queries and tables, not messages")
+        if format_named(named := _same_format(sent, accepted)).describes == "calls":
+            raise Undecided(f"{sent.name} is {named}, which describes calls, not messages")
         return checker_for(named).compare(sent, accepted, strict)
 
     return _decided(decide)
 
 
 def describes_calls(side: Side) -> bool:
-    named = format_of(side)
-    if named in ("json-schema", "avro", "sql"):
-        return named == "sql"
+    return _has_calls(side, format_of(side))
+
+
+def _has_calls(side: Side, named: str) -> bool:
+    if (describes := format_named(named).describes) != "either":
+        return describes == "calls"
     try:
         return checker_for(named).describes_calls(side)
     except (Undecided, RecursionError):
@@ -111,7 +78,7 @@ def describes_calls(side: Side) -> bool:
 
 def payload_of(side: Side, *, sending: bool) -> Side:
     named = format_of(side)
-    return checker_for(named).payload(side, sending=sending) if named in HOLD_PAYLOADS else side
+    return checker_for(named).payload(side, sending=sending) if format_named(named).holds_payloads else side
 
 
 def validate_schema(side: Side) -> None:
@@ -128,28 +95,21 @@ def format_of(side: Side, stated: str | None = None) -> str:
     return side.loaded(_detected)
 
 
-def checker_for(format: str) -> Checker:
-    try:
-        return cast(Checker, import_module(CHECKERS[format]))
-    except ModuleNotFoundError as error:
-        if extra := EXTRA_BY_LIBRARY.get(str(error.name).partition(".")[0]):
-            raise Undecided(missing_extra(extra)) from None
-        raise
-
-
 def _detected(side: Side) -> str:
     side.require_present()
     if detected := detect_format(side):
         return detected
     hint = "; to name a file, pass a Path" if side.path is None and isinstance(side.data, str) else ""
-    raise side.error("bad-schema", f"this is not a schema in any of these formats: {', '.join(CHECKERS)}{hint}")
+    raise side.error("bad-schema", f"this is not a schema in any of these formats: {', '.join(FORMATS)}{hint}")
 
 
 def _same_format(one: Side, other: Side) -> str:
     if (named := format_of(one)) == (others := format_of(other)):
         return named
-    if {named, others} == {"avro", "json-schema"} and may_be_avro(other if named == "avro" else one):
-        return "avro"
+    if others == "json-schema" and may_be(named, other):
+        return named
+    if named == "json-schema" and may_be(others, one):
+        return others
     raise Undecided(f"{one.name} is {named} and {other.name} is {others}; write both sides in one format")
 
 

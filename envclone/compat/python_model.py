@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,7 +18,6 @@ from envclone.load.layout import shown_path
 from envclone.model.errors import InputError, Location, Problem
 from envclone.model.suggest import suggest
 
-MODEL_REFERENCE = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 MOST_CAVEATS = 10
 DRAFT = "https://json-schema.org/draft/2020-12/schema"
 

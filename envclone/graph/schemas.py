@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from envclone.compat.check import checker_for, format_of, validate_schema
+from envclone.compat.check import format_of, validate_schema
 from envclone.compat.limits import Undecided
 from envclone.compat.python_model import ModelReader, ModelSource
+from envclone.compat.registry import checker_for
 from envclone.compat.side import Side, split_fragment
 from envclone.graph.system import Link, System
 from envclone.load.layout import shown_path

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from envclone.compat.check import check_compat, validate_schema
-from envclone.compat.detect import detect_format, may_be_avro
+from envclone.compat.detect import detect_format, may_be
 from envclone.compat.side import Side
 from envclone.model.errors import InputError
 from tests.compat.schemas import STRING, array, draft, record
@@ -94,8 +94,8 @@ def test_another_format_is_not_read_as_a_json_schema(other, stated):
 
 
 def test_some_documents_are_avro_as_well():
-    assert all(may_be_avro(Side(document)) for document in (STRING, {"type": "int"}, array(STRING)))
-    assert not any(may_be_avro(Side(document)) for document in (True, record(), {**STRING, "maxLength": 1}))
+    assert all(may_be("avro", Side(document)) for document in (STRING, {"type": "int"}, array(STRING)))
+    assert not any(may_be("avro", Side(document)) for document in (True, record(), {**STRING, "maxLength": 1}))
 
 
 def test_json_as_text_is_bad_input():
@@ -135,3 +135,9 @@ def test_the_libraries_are_imported_on_use():
 def test_what_is_both_avro_and_json_schema_takes_the_format_of_the_other_side():
     assert check_compat({"type": "string"}, ["null", "string"]).verdict == "compatible"
     assert check_compat(["null", "string"], {"type": "string"}).verdict == "incompatible"
+
+
+@pytest.mark.parametrize("stated", ["openapi", "asyncapi"])
+def test_json_schemas_are_not_compared_under_the_name_of_another_format(stated):
+    with pytest.raises(InputError):
+        check_compat(STRING, STRING, format=stated)

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 import envclone
-from envclone.compat.check import CHECKERS, EXTRA_BY_LIBRARY
+from envclone.compat import registry
 from tests.support.projects import ProjectFolder
 
 
@@ -289,8 +289,14 @@ def test_without_its_extra_a_schema_is_not_taken_to_be_unchanged(project, monkey
     project.write("q.avsc", '"int"')
     commit(project)
     project.write("q.avsc", '"string"')
-    monkeypatch.setitem(CHECKERS, "avro", "not_installed")
-    monkeypatch.setitem(EXTRA_BY_LIBRARY, "not_installed", "avro")
+    real = registry._module
+
+    def without_avro(package, name):
+        if (package, name) == ("envclone.compat.avro", "checker"):
+            raise ModuleNotFoundError(name="avro.io")
+        return real(package, name)
+
+    monkeypatch.setattr(registry, "_module", without_avro)
     assert effects(against(project)) == {"bus": "changed"}
 
 

@@ -4,8 +4,8 @@ from envclone.compat.asyncapi.findings import Findings
 from envclone.compat.asyncapi.likeness import describes, likeness, share_a_name, travel_alike
 from envclone.compat.asyncapi.model import PARTS, Message
 from envclone.compat.asyncapi.schemas import Schema, either, require_one_family
-from envclone.compat.check import checker_for
 from envclone.compat.limits import MOST_REASONS, Budget, Undecided
+from envclone.compat.registry import checker_for
 from envclone.compat.result import Compatibility
 
 FIRST_TRIES = 3  # messages that are tried one by one, before all are taken together

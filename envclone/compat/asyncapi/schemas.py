@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from envclone.compat.asyncapi.inlined import Inlined
-from envclone.compat.check import checker_for
 from envclone.compat.dialect import Dialect
 from envclone.compat.extract import Extract, Extractor
 from envclone.compat.limits import Undecided
 from envclone.compat.openapi.dialect import OpenApiDialect
 from envclone.compat.openapi.discriminators import Discriminators
 from envclone.compat.references import Node
+from envclone.compat.registry import checker_for
 from envclone.compat.side import Side
 from envclone.model.errors import InputError
 

@@ -39,7 +39,10 @@ def compare_media(leg: Leg, media_type: str, sent: Media, read: Media) -> None:
 
 
 def _fits(leg: Leg, sent: Node, accepted: Node) -> Compatibility:
-    """By the letter, some messages that an author means are never sent. A proof must not rest on that."""
+    """By the letter, some messages that an author means are never sent. A proof must not rest on that.
+
+    This asks more than JSON Schema's checker, which holds a `oneOf` to the letter wherever declared properties do.
+    """
     prover, ours, theirs = leg.prover, leg.sent(sent), leg.accepted(accepted)
     result = prover.fits(ours, theirs)
     if result.verdict == "incompatible" or prover.strict:

@@ -5,12 +5,12 @@ Each check returns what is wrong, or None if the schema says nothing of it, and 
 
 import json
 import re
-from importlib import import_module
 from typing import Any, NoReturn
 
-from envclone.compat.check import checker_for, describes_calls, format_of, payload_of
+from envclone.compat.check import describes_calls, format_of, payload_of
 from envclone.compat.exchange import HttpReply, HttpRequest
 from envclone.compat.limits import Undecided
+from envclone.compat.registry import traffic_for
 from envclone.compat.side import Side
 from envclone.graph.schemas import Schemas
 from envclone.model.errors import InputError
@@ -30,8 +30,7 @@ class Check:
         self._has_operations = is_http and describes_calls(side)
         self._side = side if self._has_operations else _payload(side, sending)
         self._format = format_of(self._side)
-        checker_for(self._format)  # It says which extra is missing.
-        self._traffic = import_module(f"envclone.compat.{self._format.replace('-', '_')}.traffic")
+        self._traffic = traffic_for(self._format)
 
     def operation(self, request: HttpRequest) -> str | None:
         return self._traffic.operation_of(self._side, request.method, request.target) if self._has_operations else None

@@ -6,6 +6,7 @@ from typing import Literal
 
 from envclone.compat.check import format_of
 from envclone.compat.limits import Undecided
+from envclone.compat.registry import format_named
 from envclone.graph.plan import AWS, Edge, edge_name
 from envclone.graph.schemas import Named, Schemas
 from envclone.graph.system import Link
@@ -15,7 +16,6 @@ from envclone.model.product import MESSAGE_KINDS
 from envclone.model.references import PYTHON_MODEL
 
 Key = Literal["schema", "expects", "sends"]
-HTTP_FORMATS = ("json-schema", "openapi")
 
 
 @dataclass(frozen=True)
@@ -91,8 +91,9 @@ class Duties:
             return
         contract, edge = self._system.contracts[service], (caller, _callee(service, product))
         kind, protocol, format = contract.provides[product].aws, contract.protocol_of(product), self._format(named)
-        is_message = kind in MESSAGE_KINDS and format != "sql"
-        if is_message or (protocol in ("http", "auto") and format in (*HTTP_FORMATS, None)):
+        held = format_named(format).traffic if format else ("http", "messages")
+        is_message = kind in MESSAGE_KINDS and "messages" in held
+        if is_message or (protocol in ("http", "auto") and "http" in held):
             self._by_edge[edge].append(Duty(named, key))
             self._carries_messages |= is_message
         else:
