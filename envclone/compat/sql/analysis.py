@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from envclone.compat.sql.catalog import Catalog, Column, Relation
+from envclone.compat.sql.catalog import Catalog, Column, Relation, Routine, Trigger
 from envclone.compat.sql.dialects import Dialect
 from envclone.compat.sql.parsing import Parsed
 from envclone.compat.sql.scope import Scope, Source
@@ -18,6 +18,7 @@ class Findings:
     doubts: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     used: set[Relation | Column] = field(default_factory=set)
+    runs: list[Routine | Trigger] = field(default_factory=list)
 
 
 @dataclass(kw_only=True)

@@ -101,6 +101,7 @@ def _resolve(
         shown = ", ".join(f"{label} => {value}" if label else str(value) for label, value in arguments)
         analysis.breaks.append(f"{name}(){places} does not take {shown or 'an empty list of arguments'}")
         return None
+    analysis.runs += [one for one in routines if any(match.signature is one.signature for match in matches)]
     if not analysis.is_postgres:
         return None
     for index, value in enumerate(values):

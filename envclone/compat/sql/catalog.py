@@ -60,6 +60,8 @@ class Relation:
     gone_keys: list[tuple[Constraint, str]] = field(default_factory=list)
     triggers: dict[str, str] = field(default_factory=dict)
     """The place of each one that runs before a write, or instead of it."""
+    actions: dict[str, "Trigger"] = field(default_factory=dict)
+    """Every trigger whose code a migration can leave behind. SQLite keeps its own in step."""
     doubts: list[str] = field(default_factory=list)
     parents: list["Relation"] = field(default_factory=list)
     has_heirs: bool = False
@@ -103,6 +105,21 @@ class Routine:
     body: list[Token]
     signature: Signature | None = None
     returns: dict[str, Column] | Relation | None = None
+
+    def __str__(self) -> str:
+        return f"function {self.name!r} ({self.place})"
+
+
+@dataclass(eq=False)
+class Trigger:
+    name: str
+    place: str
+    table: Relation
+    events: set[str]
+    body: list[Token]
+
+    def __str__(self) -> str:
+        return f"trigger {self.name!r} ({self.place})"
 
 
 class Catalog:

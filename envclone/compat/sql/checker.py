@@ -8,6 +8,7 @@ from envclone.compat.limits import MOST_REASONS, Budget, Undecided
 from envclone.compat.result import Compatibility
 from envclone.compat.side import Side
 from envclone.compat.sql.analysis import Findings
+from envclone.compat.sql.bodies import Bodies
 from envclone.compat.sql.catalog import Catalog, Relation
 from envclone.compat.sql.ddl import apply
 from envclone.compat.sql.dialects import Dialect
@@ -53,12 +54,15 @@ def _check_queries(statements: list[Statement], catalog: Catalog) -> Iterator[tu
     changes = [index for index, one in enumerate(statements) if one.verb in DDL_VERBS - {"CREATE"}]
     declaring = {one.script.name for one in statements if one.verb == "CREATE" and not _is_temporary(one)}
     views: dict[Relation, Findings] = {}
+    bodies = Bodies(catalog, views)
     for index, statement in enumerate(statements):
         is_migration = declaring and (statement.script.is_versioned or statement.script.name in declaring)
         if statement.verb in QUERY_VERBS:
             # A migration's own write is for the tables as they were at that point.
             if not (is_migration and statement.verb != "SELECT" and changes and index < changes[-1]):
-                yield statement, analyse(statement, catalog, views)[0]
+                found = analyse(statement, catalog, views)[0]
+                found.doubts += bodies.doubts(found)
+                yield statement, found
         elif statement.verb in SESSION_VERBS and any(token.key in ("SELECT", "INTO") for token in statement.tokens):
             yield statement, Findings(doubts=[f"a query within a {statement.verb} statement is not modelled"])
         elif _is_temporary(statement) or statement.verb in ("SET", "USE"):

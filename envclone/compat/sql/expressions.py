@@ -11,7 +11,7 @@ from envclone.compat.sql.dialects import Dialect
 from envclone.compat.sql.literals import NUMBER
 from envclone.compat.sql.names import find_column, find_source
 from envclone.compat.sql.scope import Field, Scope, Value
-from envclone.compat.sql.types import SqlType, array_of, builtin_type
+from envclone.compat.sql.types import SqlType, array_of, builtin_type, exact_name
 
 BOOLEAN, TEXT = SqlType("boolean", "boolean"), SqlType("text", "text")
 INTEGER, DECIMAL = SqlType("integer", "integer"), SqlType("numeric", "decimal")
@@ -189,6 +189,8 @@ def common(analysis: Analysis, values: list[Value], user: str) -> Value:
     # Among several numbers, one that is not known may be the widest.
     is_sure = analysis.is_postgres and typed.type and typed.type.family not in ("integer", "date")
     is_plain = analysis.is_postgres and all(not value.type or value.type.family == "integer" for value in values)
+    if is_plain:
+        typed = max((typed, *values), key=lambda value: exact_name(value.type) if value.type else "")
     return Value(typed.type, column=typed.column) if is_sure or is_plain else Value()
 
 

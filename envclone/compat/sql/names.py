@@ -85,6 +85,8 @@ def find_column(analysis: Analysis, column: exp.Column, scope: Scope) -> Value:
     name = analysis.column_key(column)
     if column.args.get("table"):
         source = find_source(analysis, column, scope)
+        if source.is_variable:
+            return Value()
         levels = [Scope(None, [source], source.fields)]
     elif name in BARE_WORDS[analysis.dialect] and not column.this.args.get("quoted"):
         return Value()
@@ -93,7 +95,7 @@ def find_column(analysis: Analysis, column: exp.Column, scope: Scope) -> Value:
     for level in levels:
         if (value := _in_level(analysis, name, level)) is not None:
             return value
-    sources = [source for level in levels for source in level.sources]
+    sources = [source for level in levels for source in level.sources if not source.is_variable]
     if analysis.is_postgres and not column.table and (whole := [one for one in sources if one.alias == name]):
         analysis.used.update(one.value.column for one in whole[0].fields if one.value.column)
     elif _is_sqlite_string(analysis, column, sources):
@@ -118,7 +120,8 @@ def _in_level(analysis: Analysis, name: str, level: Scope) -> Value | None:
     if found := found or [one for one in level.aliases if one.name == name]:
         analysis.used.update(filter(None, [found[0].value.column]))
         return found[0].value
-    hides = any(one.unlisted is not None or (one.relation and name in one.relation.hidden) for one in level.sources)
+    tables = (one for one in level.sources if not one.is_variable)
+    hides = any(one.unlisted is not None or (one.relation and name in one.relation.hidden) for one in tables)
     return Value() if hides else None
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from envclone.compat.sql.alterations import drop_column, drop_constraint
-from envclone.compat.sql.catalog import Catalog, Column, Name, Relation
+from envclone.compat.sql.catalog import Catalog, Column, Name, Relation, Trigger
 from envclone.compat.sql.cursor import Cursor
 from envclone.compat.sql.definitions import read_column
 from envclone.compat.sql.dialects import Dialect
@@ -120,6 +120,10 @@ def create_trigger(cursor: Cursor, catalog: Catalog) -> None:
     table = catalog.find(cursor.path())
     if table and events.peek() != "AFTER" and (events.holds("INSERT") or events.holds("UPDATE") or table.body):
         table.triggers[name] = cursor.statement.place
+    # The rows that REFERENCING names are tables that the catalog lacks.
+    if table and catalog.dialect is not Dialect.SQLITE and not cursor.holds("REFERENCING"):
+        verbs = {token.key for token in events.tokens}
+        table.actions[name] = Trigger(name, cursor.statement.place, table, verbs, cursor.rest)
 
 
 def drop_trigger(cursor: Cursor, catalog: Catalog) -> None:
@@ -127,3 +131,4 @@ def drop_trigger(cursor: Cursor, catalog: Catalog) -> None:
     for table in [catalog.find(cursor.path())] if cursor.take("ON") else catalog.relations.values():
         if table:
             table.triggers.pop(name, None)
+            table.actions.pop(name, None)

@@ -8,7 +8,7 @@ from envclone.compat.sql.analysis import Analysis
 from envclone.compat.sql.literals import Unsure, misfit
 from envclone.compat.sql.scope import Value
 from envclone.compat.sql.signatures import Match, best_matches, built_in, is_opaque
-from envclone.compat.sql.types import NUMBERS, UNMODELLED, SqlType, comparable, exact_name
+from envclone.compat.sql.types import NUMBERS, UNMODELLED, SqlType, assignable, comparable, exact_name
 
 TIMES = ("date", "timestamp", "time", "interval")
 # The families that the first operand may have, where the syntax is not that of a call or of a plain operator.
@@ -23,15 +23,9 @@ OPERANDS: dict[tuple[type[exp.Expr], ...], tuple[str, ...]] = {
     (exp.JSONExtract, exp.JSONExtractScalar, exp.JSONBExtract, exp.JSONBExtractScalar): ("json", "jsonb"),
 }
 FAMILIES_BY_OPERATION = {kind: families for kinds, families in OPERANDS.items() for kind in kinds}
-# Besides these, everything casts to and from text.
-CASTS = (
-    {*NUMBERS, "jsonb"},
-    {"boolean", "integer", "jsonb"},
-    {"json", "jsonb"},
-    {"date", "timestamp"},
-    {"timestamp", "time"},
-    {"time", "interval"},
-)
+# Besides these and what is assigned without a cast, everything casts to and from text.
+CASTS = {("boolean", "int4"), ("int4", "boolean")}
+FROM_JSONB = (*NUMBERS, "boolean")
 SYMBOLS: dict[type[exp.Expr], str] = {
     exp.Add: "+",
     exp.Sub: "-",
@@ -63,7 +57,7 @@ def compare(analysis: Analysis, one: Value, other: Value, user: str = "") -> Non
         return
     if not user and one.type and other.type and (one.type.name in UNMODELLED or other.type.name in UNMODELLED):
         operate(analysis, "=", one, other)
-    elif one.type and other.type and not comparable(one.type, other.type):
+    elif one.type and other.type and not (_have_common_type if user else comparable)(one.type, other.type):
         analysis.breaks.append(f"{user} mixes {one} with {other}" if user else f"{one} cannot be compared with {other}")
     elif not user and (plain := [side for side in (one, other) if side.type and side.type.family == "json"]):
         analysis.breaks.append(f"{plain[0]} cannot be compared: json has no such operator")
@@ -73,6 +67,10 @@ def compare(analysis: Analysis, one: Value, other: Value, user: str = "") -> Non
                 check_constant(analysis, text, typed, stored=False)
 
 
+def _have_common_type(one: SqlType, other: SqlType) -> bool:
+    return comparable(one, other) and {one.family, other.family} != {"time", "interval"}
+
+
 def require_equality(analysis: Analysis, values: Iterable[Value]) -> None:
     for value in values:
         if analysis.is_postgres and value.type and value.type.family == "json":
@@ -80,8 +78,13 @@ def require_equality(analysis: Analysis, values: Iterable[Value]) -> None:
 
 
 def require_cast(analysis: Analysis, given: Value, to: SqlType) -> None:
-    families = {to.family, given.type.family if given.type else "other"}
-    if len(families) > 1 and families.isdisjoint(("text", "other")) and not any(families <= kin for kin in CASTS):
+    kind = given.type
+    if kind is None or kind.family == to.family or {kind.family, to.family} & {"text", "other"}:
+        return
+    is_listed = (exact_name(kind), exact_name(to)) in CASTS or (kind.family == "jsonb" and to.family in FROM_JSONB)
+    # The width of a computed integer is not known exactly.
+    is_listed |= not given.column and (kind.family, to.family) == ("integer", "boolean")
+    if not (is_listed or assignable(kind, to)):
         analysis.breaks.append(f"{given} cannot be cast to {to.name}")
 
 
@@ -104,7 +107,8 @@ def operate(analysis: Analysis, symbol: str, one: Value, other: Value) -> SqlTyp
     present = {"", *analysis.catalog.extensions, *(side.type.name for side in (one, other) if side.type)}
     signatures = [found for found in built_in(symbol) if found.extension in present]
     matches = best_matches(signatures, [one.type, other.type], ["", ""])
-    if not matches:
+    # Either of two times could be taken as the interval, and PostgreSQL will not choose.
+    if not matches or (symbol == "+" and all(side.type and exact_name(side.type) == "time" for side in (one, other))):
         analysis.breaks.append(f"there is no operator {SPELLINGS.get(symbol, symbol)} for {one} and {other}")
         return None
     # A string is first tried as the type of the other side.

@@ -32,7 +32,7 @@ CHECKERS: dict[type[exp.Expr], Callable[[Analysis, Any, Scope], Source]] = {
 
 
 def analyse(
-    statement: Statement, catalog: Catalog, views: dict[Relation, Findings] | None = None
+    statement: Statement, catalog: Catalog, views: dict[Relation, Findings] | None = None, outer: Scope | None = None
 ) -> tuple[Findings, Source]:
     """What is wrong with it, and the columns that it yields. `views` holds those that were looked into already."""
     seen = {} if views is None else views
@@ -54,7 +54,7 @@ def analyse(
             check_tree=_check_tree,
             check_view=check_view,
         )
-        output = analysis.query(parsed.tree, Scope())
+        output = analysis.query(parsed.tree, outer or Scope())
         _doubt_unresolved(analysis)
         return analysis, output
     except Unreadable as why:

@@ -40,6 +40,8 @@ class Source:
     relation: Relation | None = None
     unlisted: str | None = None
     """Set when it may have other columns: why they are not known, or empty if that needs no saying."""
+    is_variable: bool = False
+    """A record in stored code, whose fields cannot be named without it."""
 
     def __str__(self) -> str:
         return str(self.relation) if self.relation else repr(self.alias) if self.alias else "the subquery"

@@ -16,6 +16,7 @@ WIDENINGS = (
     ("int2", "int4", "int8", "decimal", "float"),
     ("date", "timestamp", "timestamptz"),
     ("time", "interval"),
+    ("time", "timetz"),
     ("cidr", "inet"),
 )
 ELEMENTS_OF_RANGES = {

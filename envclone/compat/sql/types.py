@@ -96,8 +96,8 @@ def exact_name(kind: SqlType) -> str:
         return f"{exact_name(kind.element)}[]"
     if kind.family == "integer":
         return f"int{(kind.bounds[1].bit_length() + 1) // 8 if kind.bounds else 4}"
-    if kind.family == "timestamp" and ("tz" in kind.name or "with time" in kind.name):
-        return "timestamptz"
+    if kind.family in ("timestamp", "time") and ("tz" in kind.name or "with time" in kind.name):
+        return f"{kind.family}tz"
     return kind.name if kind.family in ("other", "enum") else kind.family
 
 
@@ -110,9 +110,9 @@ def comparable(one: SqlType, other: SqlType) -> bool:
         return comparable(one.element, other.element)
     if families == {"enum"}:
         return one.enumeration is other.enumeration
-    return len(families) == 1 or any(
-        families <= set(kin) for kin in (NUMBERS, ("date", "timestamp"), ("time", "interval"))
-    )
+    if families == {"time", "interval"}:
+        return "timetz" not in (exact_name(one), exact_name(other))
+    return len(families) == 1 or any(families <= set(kin) for kin in (NUMBERS, ("date", "timestamp")))
 
 
 def assignable(given: SqlType, column: SqlType) -> bool:
@@ -125,5 +125,5 @@ def assignable(given: SqlType, column: SqlType) -> bool:
         or comparable(given, column)
         or set(pair) == {"json", "jsonb"}
         or ("money" in (given.name, column.name) and not set(pair).isdisjoint(NUMBERS))
-        or pair == ("timestamp", "time")
+        or (pair == ("timestamp", "time") and (exact_name(given), exact_name(column)) != ("timestamp", "timetz"))
     )

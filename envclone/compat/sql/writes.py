@@ -14,18 +14,32 @@ from envclone.compat.sql.reads import select_list
 from envclone.compat.sql.scope import Scope, Source, Value, scope_of
 from envclone.compat.sql.storing import Row, is_default, store
 
+EVENTS: dict[type[exp.Expr], set[str]] = {
+    exp.Insert: {"INSERT"},
+    exp.Update: {"UPDATE"},
+    exp.Delete: {"DELETE"},
+    exp.Merge: {"INSERT", "UPDATE", "DELETE"},
+    exp.TruncateTable: {"TRUNCATE"},
+}
+
 
 def target_of(analysis: Analysis, node: exp.Expr) -> Source:
     """The table that is written. A WITH query of the same name does not hide it."""
     if not isinstance(node, exp.Table) or not isinstance(node.this, exp.Identifier):
         return analysis.not_modelled(node)
     source, alias = find_table(analysis, node), node.args.get("alias")
-    _require_writable(analysis, source.relation)
+    _write_to(analysis, source.relation, node)
     return replace(source, alias=analysis.table_key(alias.this if alias else None) or source.alias)
 
 
-def _require_writable(analysis: Analysis, relation: Relation | None) -> None:
-    if relation is None or relation.kind == "table":
+def _write_to(analysis: Analysis, relation: Relation | None, node: exp.Expr) -> None:
+    """`node` is the statement that writes, or a part of it."""
+    if relation is None:
+        return
+    if relation.kind == "table":
+        write = node if isinstance(node, tuple(EVENTS)) else node.find_ancestor(*EVENTS)
+        events = EVENTS[type(write)] | ({"UPDATE"} if write.args.get("conflict") else set()) if write else set()
+        analysis.runs += [trigger for trigger in relation.actions.values() if trigger.events & events]
         return
     if relation.kind != "view" or (analysis.dialect is Dialect.SQLITE and not relation.triggers):
         analysis.breaks.append(f"{relation} cannot be written")
@@ -87,7 +101,7 @@ def check_update_or_delete(analysis: Analysis, node: exp.Update | exp.Delete, ou
         targets, others = whole_from(analysis, (others or [node.this])[0], outer), others[1:]
         for source in targets.sources:
             if source.relation and source.relation.body:
-                _require_writable(analysis, source.relation)
+                _write_to(analysis, source.relation, node)
     else:
         targets = scope_of(target_of(analysis, node.this))
     scope = Scope(outer)

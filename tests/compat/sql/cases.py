@@ -148,7 +148,17 @@ LOOSE = {
     "REPLACE": Case("", "REPLACE INTO users (email) VALUES ('a')", "NOT NULL"),
     "a view outlives its table": Case(f"{NAMES}; DROP TABLE users", "SELECT who FROM names", "no longer works"),
 }
+TIMES = "CREATE TABLE t (at time, zoned timetz, span interval)"
 POSTGRES = {
+    "two times are added": Case(TIMES, "SELECT at + at FROM t", "no operator +"),
+    "two times are subtracted": Case(TIMES, "SELECT at - at, zoned + span, at = zoned FROM t"),
+    "a time with a zone is no interval": Case(TIMES, "SELECT span - zoned FROM t", "no operator -"),
+    "a time or an interval": Case(TIMES, "SELECT at FROM t UNION SELECT span FROM t", "mixes"),
+    "a time is cast to a timestamp": Case(TIMES, "SELECT at::timestamp FROM t", "cannot be cast"),
+    "a bigint is cast to a boolean": Case("", "SELECT id::boolean FROM orders", "cannot be cast"),
+    "an int is cast to a boolean": Case("", "SELECT user_id::boolean, coalesce(qty, 0)::boolean FROM orders"),
+    "a number is cast to jsonb": Case("", "SELECT total::jsonb FROM orders", "cannot be cast"),
+    "jsonb is cast to a number": Case("", "SELECT doc::int, doc::boolean, active::int FROM users"),
     "quotes keep case": Case('CREATE TABLE "T" ("Ab" int)', 'SELECT Ab FROM "T"', "did you mean 'Ab'"),
     "bare names fold": Case("CREATE TABLE T (Ab int)", 'SELECT "ab", xmin, user FROM public.t'),
     "another schema": Case(

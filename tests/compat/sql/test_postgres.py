@@ -10,6 +10,7 @@ import pytest
 from envclone.compat.check import check_compat
 from envclone.compat.sql import signatures
 from tests.compat.sql.cases import CASES, ddl_of
+from tests.compat.sql.test_bodies import DROP, POSTGRES, TABLES
 
 pytestmark = pytest.mark.soak
 
@@ -65,6 +66,20 @@ def test_postgres_agrees(docker_api, images):
         if result.verdict != ("incompatible" if case.reason else "compatible") and not is_traceless:
             wrong[f"{name}, from the dump"] = result.reasons
     assert wrong == {}
+
+
+def test_postgres_fails_in_the_code_that_is_doubted(docker_api, images):
+    pairs = [(TABLES + code + change, query) for code, query in POSTGRES.values() for change in ("", DROP)]
+    files = {"run": SERVER + "".join(CASE.format(number) for number in range(len(pairs)))}
+    for number, (ddl, query) in enumerate(pairs):
+        files |= {f"{number}.ddl": ddl, f"{number}.sql": query}
+    outputs = run_in_container(docker_api, images.postgres, files).split("=== case\n")[1:]
+    for (ddl, query), output in zip(pairs, outputs, strict=True):
+        dump, applied, errors = output.partition("=== query\n")
+        is_dropped = ddl.endswith(DROP)
+        assert applied, ddl
+        assert ("ERROR" in errors) == is_dropped, (ddl, errors)
+        assert check_compat(query, dump, "sql").verdict == ("unknown" if is_dropped else "compatible"), ddl
 
 
 def test_the_signatures_are_the_servers(docker_api, images):
