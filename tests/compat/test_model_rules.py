@@ -12,7 +12,7 @@ from envclone.compat.python_model import ModelReader, ModelSource, qualified
 from envclone.compat.side import Side
 
 PRELUDE = """
-import dataclasses, enum, ipaddress, pathlib, re
+import dataclasses, enum, ipaddress, pathlib, re, time, uuid
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Mapping, NamedTuple, Sequence
@@ -69,6 +69,10 @@ COMPATIBLE = {
     "a set drops repeats": ("a: list[int]", "a: set[int]"),
     "a narrower uuid": ("a: UUID4", "a: UUID"),
     "a secret is any string": ("a: str", "a: SecretStr"),
+    "a factory whose dump fits": ("a: str = Field(default_factory=uuid.uuid4)", "a: str"),
+    "a factory that converts": ("a: int = Field(default_factory=lambda: int(time.time()))", "a: int"),
+    "other factories are not called": ("a: int = Field(default_factory=lambda: exit(1))", "a: int"),
+    "nor one that imports": ("a: int = Field(default_factory=lambda: __import__('sys').exit(1))", "a: int"),
     "nothing undeclared is dumped": ("a: int", FORBID + "a: int"),
     "a validated default": ("a: int", VALIDATED + "b: list[Tree] = []; c: Colour = 'red'; d: Colour = 'red'"),
     "bytes in one encoding": (BASE64 + "a: bytes", BASE64 + "a: bytes"),
@@ -125,6 +129,10 @@ UNKNOWN = {
     "an untyped serializer": ("a: Annotated[int, PlainSerializer(same)]", "a: int", "precise return type"),
     "a vague model serializer": ("@model_serializer\n    def dump(self) -> dict: return {}", "a: int", "dump"),
     "a subclass may be dumped": ("a: SerializeAsAny[Cat]", "a: Cat", "subclass"),
+    "a clock for an int": ("a: int = Field(default_factory=time.time)", "a: int", "default_factory whose float"),
+    "a factory of None": ("a: str = Field(default_factory=lambda: None)", "a: str", "whose NoneType"),
+    "a factory of text": ("a: int = Field(default_factory=lambda: str(uuid.uuid4()))", "a: int", "whose str"),
+    "a method as a factory": ("a: float = Field(default_factory=datetime.now)", "a: float", "whose datetime"),
     "a string for a date": ("a: str", "a: date", "date"),
     "a bound on a decimal": ("a: Decimal", "a: Decimal = Field(gt=0)", "gt=0"),
     "a length on a union": ("a: list[int]", "a: str | list[int] = Field(min_length=1)", "min_length"),

@@ -8,12 +8,10 @@ from typing import Any
 
 from pydantic_core import SchemaSerializer, SchemaValidator
 
+from .factories import CONSTANT, is_harmless
 from .functions import is_pydantics
 
 Schema = dict[str, Any]
-
-# Any other factory is code, which may give something else each time.
-EMPTY_FACTORIES = (list, dict, set, frozenset, tuple, str, int)
 
 
 def may_be_none(core: Schema) -> bool:
@@ -28,7 +26,7 @@ class Default:
     def __init__(self, core: Schema, config: Schema, definitions: list[Schema]) -> None:
         self._core, self._config, self._definitions = core, config, definitions
         factory = core.get("default_factory")
-        self._values = [core["default"]] if "default" in core else [factory()] if factory in EMPTY_FACTORIES else []
+        self._values = [core["default"]] if "default" in core else [factory()] if factory in CONSTANT else []
         self._is_validated = core.get("validate_default", config.get("validate_default"))
         self._type = core["schema"]
         while "schema" in self._type and "function" in self._type:
@@ -47,6 +45,21 @@ class Default:
             return [self._dumped(value) for value in self._values if self._is_stray(value)]
         except Exception:
             return []  # Either no dump has it, or a serializer makes it that serializer's type.
+
+    def made_stray(self) -> str | None:
+        """The type that a factory gives, if its dump does not fit. The value may differ from call to call."""
+        factory: Any = self._core.get("default_factory")
+        if self._values or self._is_validated or not is_harmless(factory):
+            return None
+        try:
+            dumped = json.dumps(self._dumped(made := factory()))
+        except Exception:
+            return None  # Then no message has it.
+        try:
+            SchemaValidator(*self._arguments(self._type)).validate_json(dumped, strict=True)
+        except Exception:
+            return type(made).__name__
+        return None
 
     def _is_stray(self, value: Any) -> bool:
         if isinstance(value, float) and not math.isfinite(value):

@@ -149,7 +149,12 @@ class WireSchema(GenerateJsonSchema):
 
     def _with_default(self, core: Schema) -> Schema:
         shown = self.generate_inner(core["schema"])
-        strays = Default(core, self._settings, self._core_definitions).strays() if self.sending else []
+        if not self.sending:
+            return shown
+        default = Default(core, self._settings, self._core_definitions)
+        if made := default.made_stray():
+            self._caveat(f"has a default_factory whose {made} is outside its type")
+        strays = default.strays()
         return {"anyOf": [shown, *({"const": stray} for stray in strays)]} if strays else shown
 
     def _object(self, core: Schema, shown: Schema) -> Schema:
