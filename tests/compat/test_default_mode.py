@@ -125,3 +125,16 @@ def test_branches_that_overlap_are_not_taken_to_send_nothing():
     sender = record(x={"oneOf": [A, B]})
     assert check_compat(sender, record(x=STRING)).verdict == "unknown"
     assert check_compat(sender, record(x=AB)).verdict == "compatible"
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ({}, {"propertyNames": {"format": "sku", "maxLength": 1}}),
+        ({"propertyNames": {"not": {"format": "sku"}}}, {"properties": {"a": INTEGER}}),
+    ],
+    ids=["the receiver's", "the sender's"],
+)
+def test_a_declared_name_is_not_taken_to_meet_an_unknown_format(left, right):
+    closed = {"type": "object", "properties": {"a": STRING}, "additionalProperties": False}
+    assert check_compat(closed | left, right).verdict == "unknown"

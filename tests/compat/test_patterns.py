@@ -1,8 +1,10 @@
 """The automata read a pattern as the validator does."""
 
 from itertools import product
+from random import Random
 
 import pytest
+from jsonschema_rs import ValidationError
 
 from envclone.compat.json_schema.text_rules import pattern_rule
 from envclone.compat.solver.automata import automaton_for
@@ -17,6 +19,10 @@ REGULAR = [
 IRREGULAR = ["(?=a)", "(?!a)", "(?<=a)b", "(?<!a)b", r"(a)\1", r"\ba", r"\p{L}", "(?i)a", "[[:alpha:]]", "a{99999}"]
 LETTERS = "ab0-.,/^]\\&_ \n\r\xa0\x85\u2028\ufeffé٣😀"
 TEXTS = ["abab", "aaa", "bab", *("".join(letters) for size in range(3) for letters in product(LETTERS, repeat=size))]
+ATOMS = [*"ab0.^$-]}&é😀", *(rf"\{letter}" for letter in "dDwWsSbBn.-/\\"), r"\x61", r"\cJ", r"\p{L}"]
+IN_SETS = [*"ab0-^[.$|é", "a-c", "&&", "--", "+-.", *(rf"\{letter}" for letter in "dDwWsSbn]\\")]
+GROUPS = ["", "", "?:", "?<n>", "?=", "?!", "?<=", "?i:"]
+REPEATS = [""] * 8 + ["*", "+", "?", "*?", "+?", "??", "{2}", "{2}?", "{0}", "{1,2}?", "{2,}", "{,2}", "++", "{1}{2}"]
 
 
 def accepts(automaton, text):
@@ -43,3 +49,30 @@ def test_an_outline_matches_all_that_its_pattern_does(pattern):
 @pytest.mark.parametrize("pattern", IRREGULAR)
 def test_what_is_not_understood_is_not_guessed(pattern):
     assert automaton_for(pattern) is None
+
+
+def random_pattern(rng, depth=1):
+    def atom():
+        if (draw := rng.random()) < 0.25:
+            return f"[{rng.choice(['', '^'])}{''.join(rng.choices(IN_SETS, k=rng.randint(1, 3)))}]"
+        if draw < 0.45 and depth:
+            return f"({rng.choice(GROUPS)}{random_pattern(rng, depth - 1)})"
+        return rng.choice(ATOMS)
+
+    choices = range(rng.choice([1, 1, 2]))
+    return "|".join("".join(atom() + rng.choice(REPEATS) for _ in range(rng.randint(0, 2))) for _ in choices)
+
+
+@pytest.mark.parametrize("count", [100, pytest.param(5000, marks=pytest.mark.soak)])
+def test_generated_patterns_are_read_as_the_validator_reads_them(count):
+    rng, texts = Random(0), ["", *LETTERS, "aa", "ab", "a0", "b-", "aaa", "a\n"]
+    for _ in range(count):
+        pattern = rng.choice(["{}", "^(?:{})$"]).format(random_pattern(rng))
+        exact = automaton_for(pattern)
+        try:
+            matching = set(filter(pattern_rule(pattern).test, texts))
+        except ValidationError:
+            continue
+        if automaton := exact or automaton_for(outline_of(pattern)):
+            accepted = {text for text in texts if accepts(automaton, text)}
+            assert accepted == matching if exact else accepted >= matching, pattern

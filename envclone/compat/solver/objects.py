@@ -7,7 +7,7 @@ from typing import Any
 from envclone.compat.limits import MOST_WITNESS_ITEMS
 from envclone.compat.solver.constraints import Constraint, EveryMember, Properties, Required, SomeMember, size_range
 from envclone.compat.solver.finder import Finder, Found, all_met
-from envclone.compat.solver.formula import AllOf, Formula, Kind, OfKind
+from envclone.compat.solver.formula import AllOf, Formula, Kind, Not, OfKind
 from envclone.compat.solver.literals import one_of_values
 
 # The properties chosen so far, each with what is asked of it beyond the rules for its name.
@@ -26,6 +26,9 @@ class ObjectBuilder:
         self._properties = [c.values for c in constraints if isinstance(c, Properties)]
         self._rules = [c for c in constraints if isinstance(c, EveryMember)]
         self._demands = [c for c in constraints if isinstance(c, SomeMember)]
+        # Only `propertyNames` can hold a format, and it arrives as the names that it does not allow.
+        banned = [c.names for c in constraints if isinstance(c, EveryMember | SomeMember) and isinstance(c.names, Not)]
+        self._rules_for_names = {*banned, *(~names for names in banned)}
 
     def build(self) -> Found | None:
         members: Members = dict.fromkeys(self._required, ())
@@ -48,8 +51,16 @@ class ObjectBuilder:
 
     def _value(self, name: str, *asked: Formula) -> Found | None:
         named = [values[name] for values in self._properties if name in values]
-        ruled = [rule.values for rule in self._rules if rule.names.accepts(name, self._finder.budget)]
+        ruled = [rule.values for rule in self._rules if not self._is_among(name, ~rule.names)]
         return self._finder.find(*named, *ruled, *asked, at=name)
+
+    def _is_among(self, name: str, names: Formula) -> bool:
+        """`accepts` takes any string to meet a format that nothing knows. Where that decided, the search doubts."""
+        if names.accepts(name, self._finder.budget):
+            return True
+        if names in self._rules_for_names:
+            self._finder.find(one_of_values([name]), names, at=name)
+        return False
 
     def _some_value(self, demand: SomeMember) -> Found | None:
         """Whatever the name. This spares the search for names, which some patterns defeat."""
@@ -88,7 +99,7 @@ class ObjectBuilder:
         budget = self._finder.budget
         mentioned = dict.fromkeys([*members, *(name for values in self._properties for name in values)])
         budget.spend(len(mentioned))
-        yield from (name for name in mentioned if all(names.accepts(name, budget) for names in within))
+        yield from (name for name in mentioned if all(self._is_among(name, names) for names in within))
         groups = [rule.names for rule in self._rules] + [demand.names for demand in self._demands]
         goal = [OfKind(Kind.STRING), *within, ~one_of_values(mentioned)]
         while found := self._finder.find(*goal):
