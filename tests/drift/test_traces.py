@@ -109,3 +109,18 @@ def test_a_profile_is_written_only_from_traces_and_only_over_a_profile(project):
         Found(project, few.lines(), profile="edges.yaml")
     assert (project.root / "contracts/stock.yaml").read_text() == contract
     assert not (project.root / "edges.yaml").exists()
+
+
+def test_times_that_went_through_a_float_are_read(project):
+    chain(project)
+    traces = nested()
+    for _, span in traces.spans:
+        span |= {key: float(span[key]) for key in ("startTimeUnixNano", "endTimeUnixNano")}
+    assert "e+18" in traces.document()
+    assert written(project, traces.document(), names={"shop-orders": "orders"})[1]["orders -> stock"] == ("100ms", "5%")
+
+
+def test_a_broken_json_file_is_not_said_to_be_broken_yaml(project):
+    chain(project)
+    with pytest.raises(envclone.InputError, match=r"traces\.json:1: is not JSON"):
+        Found(project, "// exported on Monday\n" + nested().document(), "traces.json")

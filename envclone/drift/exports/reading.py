@@ -35,7 +35,8 @@ class _PlainLoader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: igno
 
 def read_export(path: Path, name: str) -> Production:
     text = read_text(path, name, MOST_JSON_MEGABYTES)
-    read = _json_documents(text, name, otlp.compacted) if STARTS_JSON.match(text) else _yaml_documents(text, name)
+    is_json = STARTS_JSON.match(text) or path.suffix.lower() in (".json", ".jsonl")
+    read = _json_documents(text, name, otlp.compacted) if is_json else _yaml_documents(text, name)
     documents = [each for document in read for each in (document if isinstance(document, list) else [document])]
     if any(map(otlp.has_traces, documents)):
         production, lacks = otlp.read_traces(documents), "span of a named service"

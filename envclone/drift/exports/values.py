@@ -29,7 +29,10 @@ def text(value: Any, *keys: str) -> str | None:
 
 
 def whole(value: Any, *keys: str) -> int | None:
-    found = (text(value, *keys) or "").removesuffix(".0")
+    """Also one that a tool has passed through a float, as JavaScript does a span's time: 1.7e+18."""
+    number = at(value, *keys)
+    found = str(int(number)) if isinstance(number, float) and number.is_integer() else text(number) or ""
+    found = found.removesuffix(".0")
     return int(found) if found.isascii() and found.isdecimal() and len(found) <= 20 else None
 
 
