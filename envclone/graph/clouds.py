@@ -74,7 +74,7 @@ def plan_cloud(system: System) -> CloudPlan | None:
 
 def cloud_openings(system: System) -> Iterator[str]:
     """How its cloud keeps a clone from being sealed."""
-    cloud = plan_cloud(system)
+    cloud = system.cloud
     if cloud and cloud.kind == "shared":
         yield f"it shares the LocalStack at {cloud.which}"
     if cloud and cloud.kind == "container":

@@ -131,6 +131,11 @@ def container_ports(contract: Contract) -> dict[str, int | None]:
     return {key: number or next(free) for key, number in stated.items()}
 
 
+def product_at(contract: Contract, port: int | None) -> str | None:
+    """The name that the hub gives to calls on that port, if the service has a product there."""
+    return next((key for key, number in container_ports(contract).items() if number == port), None)
+
+
 def host_environment(contract: Contract, system: System) -> tuple[dict[str, str], list[str]]:
     """A Compose service's environment for a process, which cannot use the others' names. Also the ports it calls."""
     if contract.compose is None:

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from envclone.graph.clouds import with_cloud_service
+from envclone.graph.containers import product_at
 from envclone.graph.referents import Referent, find_referent, owner_of
 from envclone.graph.stacks import stack_problems
 from envclone.graph.system import Link, System
 from envclone.load.addresses import mentions
+from envclone.model.container import DEFAULT_NETWORK, Attachment, Container
 from envclone.model.contract import Contract
 from envclone.model.definition import Definition
 from envclone.model.errors import Location, Problem
@@ -32,20 +34,31 @@ def _compose_links(definition: Definition) -> Iterator[Link]:
     """A Compose service does without one that is skipped, unless it shares that one's network or volumes."""
     contracts, skipped = definition.contracts, definition.settings.skip
     services = {name: contract.compose for name, contract in contracts.items() if contract.compose}
+    reachable = _on_default_network(definition) | services if services else {}
     for name, container in services.items():
         run = contracts[name].run
         replaced = {*(run.env if run else ()), *(use.env for use in contracts[name].consumes.values() if use.env)}
         found: dict[tuple[str, str | None], Location] = {}
         for other, need in container.depends_on.items():
             found[other, None] = need.location or container.at("depends_on")
-        for mention in mentions(name, services):
+        for mention in mentions(name, reachable):
             if mention.variable not in replaced:
                 callee = contracts[mention.service]
-                product = callee.main_name(str(mention.port)) if str(mention.port) in callee.provides else None
+                is_numbered = str(mention.port) in callee.provides
+                product = callee.main_name(str(mention.port)) if is_numbered else product_at(callee, mention.port)
                 found.setdefault((mention.service, product), mention.location)
         for (other, product), location in found.items():
             if other in contracts and (other not in skipped or other in container.hosts):
                 yield Link(name, other, product, location, from_compose=True)
+
+
+def _on_default_network(definition: Definition) -> dict[str, Container]:
+    """The services that only a contract describes, as a Compose service finds them by name."""
+    return {
+        name: Container(contract.origin.at("service"), networks={DEFAULT_NETWORK: Attachment()})
+        for name, contract in definition.contracts.items()
+        if contract.run and contract.ports and not (contract.compose or contract.external or contract.stack)
+    }
 
 
 class _Linker:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from envclone.graph.clouds import plan_cloud
 from envclone.graph.containers import cannot_run, container_of, container_ports, host_environment
 from envclone.graph.externals import as_external
 from envclone.graph.plan import Plan, PortPlan, ResourcePlan, ServicePlan, SetupPlan, SourcePlan, SubscriptionPlan
@@ -63,7 +62,7 @@ def plan_clone(
         settings.policy.never,
         compose.name if compose else None,
         compose.variables if compose else {},
-        cloud=plan_cloud(part),
+        cloud=part.cloud,
         most_clones=settings.policy.limits.clones,
     )
 

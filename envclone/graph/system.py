@@ -15,6 +15,8 @@ from envclone.model.suggest import suggest
 if TYPE_CHECKING:
     import networkx as nx
 
+    from envclone.graph.cloud_plan import CloudPlan
+
 
 @dataclass(frozen=True)
 class Link:
@@ -74,6 +76,13 @@ class System:
 
         default = "process" if all(map(can_be_process, self.contracts.values())) else "docker"
         return self.definition.settings.runtime or default
+
+    @cached_property
+    def cloud(self) -> "CloudPlan | None":
+        """Worked out once, so that the policy, the faults and the plan see the same hooks and the same variable."""
+        from envclone.graph.clouds import plan_cloud
+
+        return plan_cloud(self)
 
     def in_container(self, service: str) -> bool:
         run = self.contracts[service].run

@@ -5,6 +5,7 @@ import dataclasses
 from envclone.faults.rule import Match, Strand
 from envclone.graph.aws_operations import check_aws_operation
 from envclone.graph.colours import fault_colour
+from envclone.graph.containers import product_at
 from envclone.graph.plan import AWS, WORKLOAD, Edge, FaultPlan, edge_name, service_of
 from envclone.graph.speaking import readable_wires
 from envclone.graph.strains import on_services
@@ -210,8 +211,8 @@ def _to_product(product: str, wires: list[Wire], system: System) -> list[Wire]:
     owner, _, key = product.rpartition(".")
     declared = [wire for wire in wires if wire.callee == product]
     contract = system.contracts.get(service_of(owner))
-    if contract and key not in contract.provides:
-        key = next((name for name in contract.ports if str(contract.provides[name].port) == key), key)
+    if contract and key not in contract.provides and key.isdecimal():
+        key = product_at(contract, int(key)) or key
     protocol = contract and (contract.protocol_of(key) if key in contract.provides else "auto")
     callers = [wire.caller for wire in wires if wire.callee == f"{owner}.*"]
     # A port that only a service in its network declares is counted under that service.

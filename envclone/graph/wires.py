@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from envclone.graph.clouds import plan_cloud
 from envclone.graph.containers import attachments_of, host_environment
 from envclone.graph.plan import AWS, WORKLOAD, edge_name
 from envclone.graph.system import System
@@ -43,7 +42,7 @@ def holder_of(service: str, system: System) -> str | None:
 
 def all_wires(system: System) -> Iterator[Wire]:
     """Calls to the port of a Compose service that is the cloud are AWS calls."""
-    cloud = plan_cloud(system)
+    cloud = system.cloud
     for wire in (*_declared_wires(system, has_cloud=cloud is not None), *_open_wires(system)):
         if cloud and wire.callee in (cloud.product, f"{cloud.service}.*") and cloud.service:
             yield replace(wire, callee=AWS, protocol="aws")

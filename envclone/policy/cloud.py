@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
-from envclone.graph.clouds import plan_cloud
 from envclone.graph.system import System
 from envclone.model.errors import Problem
 
 
 def forbidden_cloud(system: System) -> Iterator[Problem]:
-    settings, cloud = system.definition.settings, plan_cloud(system)
+    settings, cloud = system.definition.settings, system.cloud
     if cloud and cloud.kind == "shared":
         url = urlsplit(cloud.which)
         names = ((url.hostname or "").rstrip("."), url.netloc)

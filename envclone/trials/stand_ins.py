@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from envclone.clones.fault_state import FaultState
 from envclone.graph.cloud_plan import CloudPlan
-from envclone.graph.clouds import plan_cloud
 from envclone.graph.edge_profiles import in_force
 from envclone.graph.mocks import imitation
 from envclone.graph.plan import AWS, FaultPlan, service_of
@@ -20,7 +19,7 @@ def stand_ins(plan: TrialPlan, states: Sequence[FaultState] = ()) -> tuple[Stand
     """`states` are those of the plan's faults, once they have run."""
     system, found = plan.constellation, list[StandIn]()
     hit = {name for fault, state in zip(plan.faults, states, strict=False) for name in _hit(fault, state, system)}
-    if cloud := plan_cloud(system):
+    if cloud := system.cloud:
         found.append(StandIn(AWS, _emulator(cloud), None in hit or cloud.service in hit - {None}))
     for name, contract in system.contracts.items():
         if (what := _in_place_of(contract, system)) and not (cloud and cloud.service == name):

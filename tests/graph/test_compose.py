@@ -4,6 +4,7 @@ import pytest
 
 import envclone
 from envclone.api.reading import sound_project
+from envclone.graph.observed import undeclared
 from envclone.graph.planning import plan_clone
 from envclone.graph.targets import edges_of, plan_fault
 from envclone.model.fault import parse_fault
@@ -187,3 +188,30 @@ def test_a_data_folder_is_not_shared_between_a_process_and_a_container(project):
     project.contract("web", run={"command": "serve", "runtime": "process"}, consumes={"job.file": {"env": "FILE"}})
     with pytest.raises(envclone.InputError, match=r"web\.yaml:\d+: job\.file is in the data folder"):
         plan_of(project)
+
+
+def test_a_setting_that_names_a_service_of_a_contract_alone_is_an_edge(project):
+    environment = {"STOCK": "http://stock:8000/v1", "MAIL_HOST": "mailer", "WORD": "idle"}
+    project.write("compose.yaml", {"services": {"web": {"image": "web", "environment": environment}}})
+    for name in ("stock", "mailer", "idle"):
+        project.contract(name, run={"runtime": "process", "command": "true"}, provides={"api": {"protocol": "http"}})
+    system = sound_project(project.root)[0]
+    assert {link.callee for link in system.links} == {"stock.api", "mailer"}
+    assert set(system.constellation(["web"]).contracts) == {"web", "stock", "mailer"}
+    calls = {("web", f"{name}.api"): 1 for name in ("stock", "mailer", "idle")}
+    assert [seen.producer for seen in undeclared(calls, system)] == ["idle"]
+
+
+def test_a_port_that_a_contract_leaves_unstated_is_a_target_by_its_number(project):
+    project.write("compose.yaml", {"services": {"web": {"image": "web"}}})
+    project.contract("stock", run={"image": "stock"}, provides={"api": {"protocol": "http"}})
+    assert edges_of(parse_target("web -> stock.8000"), sound_project(project.root)[0]) == {("web", "stock.api")}
+
+
+def test_a_constellation_looks_for_its_cloud_once(project):
+    project.contract("bus", provides={"q": {"aws": "sqs:queue"}})
+    system = sound_project(project.root)[0]
+    part = system.constellation()
+    assert part.cloud.hooks == ()
+    project.write("localstack/ready.d/seed.sh", "true")
+    assert (len(part.cloud.hooks), len(system.constellation().cloud.hooks)) == (0, 1)
