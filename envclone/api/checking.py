@@ -44,12 +44,14 @@ class CheckResult:
     """The verdict on each edge. `problems` has one entry for each edge that makes it fail."""
 
     ok: bool
+    """Whether `problems` is empty."""
     edges: tuple[EdgeCheck, ...]
     problems: tuple[Problem, ...]
     warnings: tuple[Problem, ...]
     against: str | None = None
     """The full hash of the commit that it was checked against."""
     blast_radius: tuple[Affected, ...] = ()
+    """The services that the changes since that commit reach, worst first."""
 
 
 def check_project(

@@ -53,7 +53,8 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
         },
         "check": outcome.check and check_json(outcome.check),
         "cases": [
-            {"name": case.name, "status": case.status, "why": case.why, "clone": case.clone} for case in outcome.cases
+            {"name": case.name, "status": case.status, "reason": case.why, "clone": case.clone}
+            for case in outcome.cases
         ],
         "trials": [to_record(case.result) for case in outcome.cases if case.result],
         "findings": [asdict(finding) for finding in outcome.findings],

@@ -18,7 +18,7 @@ def drift_json(tally: Tally) -> dict[str, Any]:
         "differences": [asdict(each) for each in tally.differences],
         "ignored": [asdict(each) for each in tally.ignored],
         "compared": {aspect: tally.compared[aspect] for aspect in ASPECTS if tally.compared[aspect]},
-        "not_compared": [asdict(gap) for gap in tally.gaps],
+        "not_compared": [{"aspect": gap.aspect, "subject": gap.subject, "reason": gap.why} for gap in tally.gaps],
     }
 
 

@@ -80,17 +80,22 @@ def kind_json(name: str, kind: type, colour: str, origin: str) -> dict[str, Any]
     }
 
 
-def kind_lines(kinds: Sequence[Mapping[str, Any]]) -> Iterator[str]:
-    def setting(about: Mapping[str, Any]) -> str:
-        if about["default"] is not None:
-            return f"[{about['name']}={_shown(about['type'], about['default'])}]"
-        blank = f"{about['name']}={about['type'].upper().replace(' ', '_')}"
-        return blank if about["required"] else f"[{blank}]"
+def setting_words(about: Mapping[str, Any]) -> str:
+    if about["default"] is not None:
+        return f"[{about['name']}={_shown(about['type'], about['default'])}]"
+    blank = f"{about['name']}={about['type'].upper().replace(' ', '_')}"
+    return blank if about["required"] else f"[{blank}]"
 
+
+def target_words(kind: Mapping[str, Any]) -> str:
+    narrower = {"requests": "HTTP, gRPC or AWS edge", "lookups": "edge from a container"}
+    return narrower.get(kind["acts_on"]) or str(kind["target"])
+
+
+def kind_lines(kinds: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     def row(kind: Mapping[str, Any]) -> tuple[str, ...]:
-        target = {"requests": "HTTP, gRPC or AWS edge", "lookups": "edge from a container"}.get(kind["acts_on"])
-        lines = (kind["description"], " ".join(map(setting, kind["settings"])))
-        cells = (kind["name"], target or kind["target"], kind["colour"], kind["origin"], "\n".join(filter(None, lines)))
+        lines = (kind["description"], " ".join(map(setting_words, kind["settings"])))
+        cells = (kind["name"], target_words(kind), kind["colour"], kind["origin"], "\n".join(filter(None, lines)))
         return tuple(map(printable, cells))
 
     yield from table([("KIND", "TARGET", "COLOUR", "FROM", "EFFECT AND SETTINGS"), *map(row, kinds)])

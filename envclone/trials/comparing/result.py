@@ -19,6 +19,7 @@ class CandidateResult:
     """The median of each, over its confirming trials if it had any."""
     trials: int = 0
     finalist: bool = False
+    """Whether it went on from screening to the confirming trials."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,11 @@ class LeadResult:
 
 @dataclass(frozen=True)
 class Comparison:
+    """What `Project.compare` found."""
+
     experiment: str
     winner: str | None
+    """None unless one candidate's lead is more than luck."""
     reason: str
     candidates: tuple[CandidateResult, ...]
     """Best first."""
@@ -50,4 +54,5 @@ class Comparison:
     seconds: float
 
     def to_json(self) -> dict[str, Any]:
+        """What the command prints with `--json`."""
         return asdict(self) | {key: list(map(asdict, getattr(self, key))) for key in ("candidates", "leads")}

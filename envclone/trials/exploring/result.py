@@ -30,6 +30,7 @@ class Failure:
     """The experiment that it was found with."""
     faults: Faults
     breaks: tuple[str, ...]
+    """The expectations."""
     reason: str
     seed: int = 0
     experiment: str | None = None
@@ -55,12 +56,15 @@ class Exploration:
     """Whether it ended before its budget did."""
     failures: list[Failure] = field(default_factory=list)
     unconfirmed: list[Failure] = field(default_factory=list)
+    """Each with why it is unconfirmed as its `reason`."""
     inherited: list[Failure] = field(default_factory=list)
+    """Of an audit: those that the parent has too."""
     map: list[Cell] = field(default_factory=list)
     unexplored: dict[str, str] = field(default_factory=dict)
     """Experiments on which too little was judged to call them sound, each with why."""
     warnings: list[str] = field(default_factory=list)
     commit: str | None = None
+    """Of an audit, as are `parent` and `touched`."""
     parent: str | None = None
     touched: dict[str, str] = field(default_factory=dict)
 
