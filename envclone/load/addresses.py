@@ -13,6 +13,7 @@ SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://(?:[^/\s]*@)?$", re.I)
 HOST_LEAD = re.compile(r"(?:(?:host|hostname|server|addr|address|data source)[=: ]\s*|(?:^|\s)-[hz]v?\s+)['\"]?$", re.I)
 HOST_VARIABLE = re.compile(r"HOST|SERVER|ADDR|BROKER|ENDPOINT|SEEDS|NODES|PEERS|CONNECT|UPSTREAM|URL|URI", re.I)
 LONGEST_LEAD = 300
+LONGEST_LOGIN = 2_000
 SCHEME_PORTS = {
     "http": 80, "ws": 80, "https": 443, "wss": 443, "postgres": 5432, "postgresql": 5432, "mysql": 3306,
     "mariadb": 3306, "redis": 6379, "amqp": 5672, "mongodb": 27017, "nats": 4222, "mqtt": 1883, "smtp": 25,
@@ -70,7 +71,10 @@ def addresses_in(
     for found in NAME.finditer(text):
         if (meant := names.get(found["host"].lower())) is None:
             continue
-        before, after = text[max(0, found.start() - LONGEST_LEAD) : found.start()], text[found.end() :]
+        before, after = (
+            text[max(0, found.start() - LONGEST_LEAD) : found.start()],
+            text[found.end() : found.end() + LONGEST_LOGIN],
+        )
         scheme, port = SCHEME.search(before), _as_port(found["port"])
         # In postgres://postgres:postgres@db/postgres, only one word is a host.
         if re.match(r"://|(:[^/\s@]*)?@", after) or (before.endswith("/") and not scheme):

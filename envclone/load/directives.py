@@ -8,10 +8,12 @@ from pathlib import PurePosixPath
 
 from envclone.model.errors import InputError, Location, Problem
 from envclone.model.suggest import suggest
+from envclone.model.typography import unquoted
 from envclone.model.units import parse_positive_duration
 
 # As in Markdown, four spaces make a quotation. That is also how `git merge --squash` quotes old messages.
 LINE = re.compile(r" {0,3}(envclone|odmd):(?!:)(.*)", re.IGNORECASE | re.ASCII)
+LINE_END = re.compile(r"\r\n?|\n")
 FENCE = re.compile(r" {0,3}(```|~~~)[^`]*")
 VERBS = {"envclone": ("create", "trial", "delete"), "odmd": ("create", "delete")}
 NEAR_MISS = 0.8
@@ -61,7 +63,7 @@ def read_directives(message: str, source: str = "commit message") -> list[Direct
 
 def _addressed_lines(message: str) -> Iterator[tuple[int, str, str]]:
     fence = None
-    for number, line in enumerate(message.removeprefix("\ufeff").split("\n"), 1):
+    for number, line in enumerate(LINE_END.split(message.removeprefix("\ufeff")), 1):
         if mark := FENCE.fullmatch(line):
             fence = None if fence == mark[1] else fence or mark[1]
         elif not fence and (found := LINE.fullmatch(line)):
@@ -128,7 +130,7 @@ def _versions(words: list[str]) -> dict[str, str]:
 
 def _file(text: str) -> str:
     """The rest of the line, so that a name with spaces needs no quotes."""
-    name = text[1:-1] if text[:1] in ("'", '"') and text[0] == text[-1] else text
+    name = text if (inside := unquoted(text)) is None else inside
     if not name:
         raise ValueError("`trial` needs a file, as in `envclone: trial experiments/slow-stock.yaml`")
     path = PurePosixPath(name)

@@ -17,6 +17,8 @@ from envclone.model.origin import KeyPath, Origin, typed
 MOST_MEGABYTES = 16
 MOST_DEPTH = 100
 MOST_VALUES = 1_000_000
+MOST_CHARACTERS = 64_000_000
+MOST_MISTAKES = 200
 PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 STANDARD_TAG = "tag:yaml.org,2002:"
 
@@ -42,9 +44,9 @@ def parse_document(text: str, name: str, *, is_json: bool) -> Document:
     return Document(typed(document.data), document.origin)
 
 
-def parse_yaml(text: str, name: str) -> tuple[Document, list[Problem]]:
+def parse_yaml(text: str, name: str, most_values: int = MOST_VALUES) -> tuple[Document, list[Problem]]:
     """Parse one YAML document, whose scalars keep their spelling. Also returns the problems that it could pass over."""
-    builder = _Builder(yaml.parse(text, Loader=PARSER), name)
+    builder = _Builder(yaml.parse(text, Loader=PARSER), name, most_values)
     try:
         data = builder.document()
     except yaml.MarkedYAMLError as error:
@@ -69,7 +71,7 @@ def _parse_json(text: str, name: str) -> Document:
     except (RecursionError, ValueError):
         raise InputError(Problem("too-large", "is nested too deeply, or has a huge number", Location(name))) from None
     lines = _JsonLines(text, name)
-    if repeats or not _is_within_limits(data, text):
+    if repeats or not is_within_limits(data, text):
         # The YAML parser says where, unless it rejects this JSON.
         lines.find()
         code, slip = ("repeated-key", "repeats a key") if repeats else ("too-large", "is too large or too deep")
@@ -77,7 +79,7 @@ def _parse_json(text: str, name: str) -> Document:
     return Document(data, Origin(name, lines))
 
 
-def _is_within_limits(data: object, text: str) -> bool:
+def is_within_limits(data: object, text: str) -> bool:
     if len(text) <= MOST_VALUES and text.count("{") + text.count("[") < MOST_DEPTH:
         return True
     level, values = [data], 0
@@ -137,6 +139,10 @@ def syntax_problem(error: yaml.MarkedYAMLError, text: str, name: str) -> Problem
     return Problem("syntax", message, Location(name, index + 1))
 
 
+def too_many_mistakes(location: Location | None) -> Problem:
+    return Problem("too-large", f"there are more mistakes than these {MOST_MISTAKES}", location)
+
+
 def _line(event: Any) -> int:
     return int(event.start_mark.line) + 1
 
@@ -144,13 +150,15 @@ def _line(event: Any) -> int:
 class _Builder:
     """Builds values from the parser's events, which is many times faster than its own loader with lines."""
 
-    def __init__(self, events: Iterator[Any], name: str) -> None:
+    def __init__(self, events: Iterator[Any], name: str, most_values: int) -> None:
         self.lines: dict[KeyPath, int] = {}
         self.problems: list[Problem] = []
         self._events = events
         self._name = name
-        self._anchors: dict[str, tuple[object, int, int]] = {}
+        self._anchors: dict[str, tuple[object, int, int, int]] = {}
+        self._most_values = most_values
         self._values = 0
+        self._characters = 0
         self._deepest = 0
 
     def document(self) -> object:
@@ -169,14 +177,17 @@ class _Builder:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise self._refusal("syntax", f"*{event.anchor} names no earlier anchor; quote it if it is text", event)
-            value, size, height = self._anchors[event.anchor]
+            value, size, length, height = self._anchors[event.anchor]
+            self._characters += length
             self._grow(size, len(path) + height, event)
             return value
         values_before, deepest_before, self._deepest = self._values, self._deepest, 0
+        characters_before = self._characters
         self._grow(1, len(path), event)
         if event.tag not in (None, "!") and not event.tag.startswith(STANDARD_TAG):
             self._note("syntax", f"the tag {event.tag} has no meaning here; quote it if it is text", event)
         if isinstance(event, yaml.ScalarEvent):
+            self._characters += len(event.value)
             is_text = event.style or event.tag in ("!", f"{STANDARD_TAG}str")
             value = event.value if is_text else plain_scalar(event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
@@ -184,7 +195,8 @@ class _Builder:
         else:
             value = self._mapping(path)
         if event.anchor:
-            self._anchors[event.anchor] = (value, self._values - values_before, self._deepest - len(path))
+            size, length = self._values - values_before, self._characters - characters_before
+            self._anchors[event.anchor] = (value, size, length, self._deepest - len(path))
         self._deepest = max(self._deepest, deepest_before)
         return value
 
@@ -202,6 +214,7 @@ class _Builder:
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._refusal("syntax", "a key must be text; quote a value that starts with { or [", event)
             key = event.value
+            self._characters += len(key)
             if key in own:
                 self._note("repeated-key", f"{key!r} is repeated; it is first on line {self.lines[*path, key]}", event)
             self.lines[*path, key] = _line(event)
@@ -212,20 +225,24 @@ class _Builder:
             for source in value if isinstance(value, list) else [value]:
                 if not isinstance(source, dict):
                     raise self._refusal("syntax", "<< merges mappings only", event)
-                merged = source | merged
+                merged |= {other: member for other, member in source.items() if other not in merged}
         return merged | own
 
     def _grow(self, values: int, depth: int, event: Any) -> None:
         self._values += values
         self._deepest = max(self._deepest, depth)
-        if self._values > MOST_VALUES:
-            raise self._refusal("too-large", f"holds more than {MOST_VALUES:,} values, aliases counted", event)
+        if self._values > self._most_values:
+            raise self._refusal("too-large", f"holds more than {self._most_values:,} values, aliases counted", event)
+        if self._characters > MOST_CHARACTERS:
+            raise self._refusal("too-large", f"holds more than {MOST_CHARACTERS:,} characters, aliases counted", event)
         if depth > MOST_DEPTH:
             raise self._refusal("too-large", f"is nested more than {MOST_DEPTH} levels deep", event)
 
     def _note(self, code: str, message: str, event: Any) -> None:
-        self.problems.append(Problem(code, message, Location(self._name, _line(event))))
+        location = Location(self._name, _line(event))
+        if len(self.problems) == MOST_MISTAKES:
+            raise InputError(*self.problems, too_many_mistakes(location))
+        self.problems.append(Problem(code, message, location))
 
     def _refusal(self, code: str, message: str, event: Any) -> InputError:
-        self._note(code, message, event)
-        return InputError(self.problems[-1])
+        return InputError(Problem(code, message, Location(self._name, _line(event))))

@@ -1,65 +1,77 @@
 """A workload's `items` file: one mapping per pass."""
 
-import csv
 import io
 import json
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from envclone.load.documents import MOST_DEPTH, MOST_VALUES, is_within_limits
+from envclone.load.tables import read_rows
 from envclone.load.text import read_text
 from envclone.model.errors import InputError, Location, Problem
 
 MOST_MEGABYTES = 32
+MOST_LINES = 2_000_000
+TOO_LARGE = f"this item is nested more than {MOST_DEPTH} levels deep, or holds more than {MOST_VALUES:,} values"
 Item = dict[str, Any]
 
 
 def read_items(path: Path, shown_as: str) -> list[tuple[int, Item]]:
     """Each item, with its line."""
-    readers = {".jsonl": _json_lines, ".ndjson": _json_lines, ".csv": _rows, ".tsv": _rows}
+    readers = {".jsonl": _json_lines, ".ndjson": _json_lines, ".csv": read_rows, ".tsv": read_rows}
     if (reader := readers.get(path.suffix.lower())) is None:
         raise _refusal(f"items must be in a file that ends in one of: {', '.join(readers)}", shown_as)
-    if items := list(reader(read_text(path, shown_as, MOST_MEGABYTES), shown_as)):
+    text = read_text(path, shown_as, MOST_MEGABYTES)
+    if max(text.count("\n"), text.count("\r")) > MOST_LINES:
+        raise _refusal(f"has more than {MOST_LINES:,} lines; items repeat when they run out", shown_as)
+    if items := list(reader(text, shown_as)):
         return items
     raise _refusal("holds no items", shown_as)
 
 
 def _json_lines(text: str, name: str) -> Iterator[tuple[int, Item]]:
+    decoder = json.JSONDecoder(object_pairs_hook=_mapping, parse_float=_finite, parse_constant=_finite)
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if not line.strip():
-            continue
-        try:
-            item = json.loads(line)
-        except (ValueError, RecursionError):
-            item = None
-        if not isinstance(item, dict):
-            raise _refusal("each line must be one JSON object", name, number)
-        yield number, item
+        if line.strip():
+            try:
+                yield number, _item(line, decoder)
+            except ValueError as error:
+                raise _refusal(str(error), name, number) from None
 
 
-def _rows(text: str, name: str) -> Iterator[tuple[int, Item]]:
-    lines = io.StringIO(text, newline="").readlines()
-    heading = next((line for line in lines if line.strip()), "")
-    delimiter = max(",;\t|", key=heading.count)
-    # Excel may name the delimiter on a line of its own.
-    if heading.rstrip("\r\n") == f"sep={delimiter}":
-        lines[lines.index(heading)] = "\n"
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    columns: list[str] = []
+def _item(line: str, decoder: json.JSONDecoder) -> Item:
     try:
-        for row in reader:
-            if not any(cell.strip() for cell in row):
-                continue
-            if not columns:
-                columns = [cell.strip() for cell in row]
-                if repeated := next((c for c in columns if c and columns.count(c) > 1), None):
-                    raise _refusal(f"the column {repeated!r} is repeated", name, reader.line_num)
-            elif any(row[len(columns) :]) or any(columns[len(row) :]):
-                raise _refusal(f"this row has {len(row)} cells, and the header {len(columns)}", name, reader.line_num)
-            else:
-                yield reader.line_num, {column: cell for column, cell in zip(columns, row, strict=False) if column}
-    except csv.Error as error:
-        raise _refusal(f"is not CSV: {error}", name, reader.line_num) from None
+        item = decoder.decode(line)
+        if "\\ud" in line or "\\uD" in line:
+            json.dumps(item, ensure_ascii=False).encode()
+    except json.JSONDecodeError as error:
+        raise ValueError(f"each line must be one JSON object; at column {error.pos + 1}: {error.msg}") from None
+    except UnicodeEncodeError:
+        raise ValueError("a \\u escape here is half of a character, which no request can carry") from None
+    except RecursionError:
+        raise ValueError(TOO_LARGE) from None
+    if not isinstance(item, dict):
+        raise ValueError("each line must be one JSON object, with no [ ] around them")
+    if not is_within_limits(item, line):
+        raise ValueError(TOO_LARGE)
+    return item
+
+
+def _mapping(pairs: list[tuple[str, Any]]) -> Item:
+    mapping: Item = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise ValueError(f"the key {key[:80]!r} is repeated")
+        mapping[key] = value
+    return mapping
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:80]} is not a finite number; write null, or put it in quotes")
+    return number
 
 
 def _refusal(message: str, name: str, line: int = 0) -> InputError:

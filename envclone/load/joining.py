@@ -10,7 +10,7 @@ from envclone.model.errors import Problem
 from envclone.model.origin import Origin
 from envclone.model.product import Product
 from envclone.model.references import references_in
-from envclone.model.run import Run
+from envclone.model.run import MOST_REPLICAS, Run
 
 # Each product holds a port on the host. Containers reach the others all the same.
 MOST_PORTS = 64
@@ -39,6 +39,11 @@ def join_compose(
         run = given.model_copy(
             update={key: value for key, value in defaults.items() if key not in given.model_fields_set}
         )
+        if run.replicas > MOST_REPLICAS:
+            message = f"{name!r} has {run.replicas:,} replicas, and the limit is {MOST_REPLICAS}"
+            advice = "set a lower `run.replicas` in a contract of that name"
+            problems.append(Problem("too-large", f"{message}; {advice}", container.location))
+            run = run.model_copy(update={"replicas": 1})
         udp = {port.number for port in container.ports if port.protocol != "tcp"}
         ports = [*_tcp_ports(container)[:MOST_PORTS], *(n for to, n in called if to == name and n and n not in udp)]
         ports += [number for to, number in named if to == name]

@@ -6,11 +6,14 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from envclone.load.text import read_text
 from envclone.model.errors import InputError
 
 YAML_SUFFIXES = (".yaml", ".yml")
-COMPOSE_NAMES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
-NAMES_FILES = re.compile(rb"^\W*(export\s+)?COMPOSE_FILE\s*=", re.M)
+# In the order of Compose's preference.
+COMPOSE_NAMES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
+NAMES_FILES = re.compile(r"^[ \t]*(export[ \t]+)?COMPOSE_FILE[ \t]*[=:]", re.M)
+MOST_MEGABYTES = 16
 
 
 def yaml_files(folder: Path, pattern: str = "*") -> list[Path]:
@@ -43,8 +46,8 @@ def may_use_compose(root: Path) -> bool:
 
 def _names_compose_files(folder: Path) -> bool:
     try:
-        return (folder / ".env").is_file() and bool(NAMES_FILES.search((folder / ".env").read_bytes()))
-    except OSError:
+        return bool(NAMES_FILES.search(read_text(folder / ".env", ".env", MOST_MEGABYTES)))
+    except InputError:
         return False
 
 

@@ -9,6 +9,7 @@ from envclone.model.errors import Problem
 from envclone.model.product import Use
 from envclone.model.suggest import suggest
 
+LONGEST_CHAIN = 50
 BORROWED_UNLESS_GIVEN = ("command", "setup", "image", "build", "runtime")
 
 
@@ -22,6 +23,8 @@ def apply_likes(contracts: Mapping[str, Contract], damaged: set[str], problems: 
         trail, fault = (*trail, name), None
         if lender in trail:
             fault = f"these borrow from each other: {' -> '.join((*trail[trail.index(lender) :], lender))}"
+        elif len(trail) > LONGEST_CHAIN:
+            fault = f"from {trail[0]!r} on, more than {LONGEST_CHAIN} services borrow from each other in a row"
         elif lender in damaged:
             damaged.add(name)
         elif lender not in contracts:

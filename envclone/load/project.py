@@ -122,17 +122,18 @@ def missing_path(root: Path, written: str, location: Location, *, folder: bool =
     yield Problem("missing-file", message, location)
 
 
+def _is_inside(path: Path, folder: Path) -> bool:
+    # Path.resolve raises on a loop of links.
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
 def missing_files(contract: Contract, root: Path) -> Iterator[Problem]:
     at, source = contract.origin.at, contract.source
     if source:
         for key, written in (("path", source.path), ("root", source.root)):
             if written is not None:
                 yield from missing_path(root, written, at("source", key), folder=True)
-        if (
-            source.path
-            and source.root
-            and not (root / source.path).resolve().is_relative_to((root / source.root).resolve())
-        ):
+        if source.path and source.root and not _is_inside(root / source.path, root / source.root):
             message = f"source.path {source.path!r} must be inside source.root {source.root!r}"
             yield Problem("invalid-value", message, at("source", "path"))
     files = [

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from envclone.load.documents import parse_yaml
+from envclone.load.documents import MOST_MISTAKES, parse_yaml, too_many_mistakes
 from envclone.load.text import read_text
 from envclone.model.errors import InputError, Problem
 from envclone.model.fields import describe
@@ -18,6 +18,8 @@ from envclone.model.section import FileSection, InvalidKeyError, UnknownKey
 File = TypeVar("File", bound=FileSection)
 
 MOST_MEGABYTES = 1
+MOST_VALUES = 100_000
+MOST_SALVAGED_LINES = 1_000_000
 SALVAGE_ROUNDS = 4
 EXPECTED = {
     "bool_parsing": "true or false",
@@ -31,7 +33,7 @@ EXPECTED = {
 def read_model(model: type[File], path: Path, shown_as: str) -> tuple[File | None, list[Problem]]:
     """With problems, the model is whatever could be read, so that more can be found in the same run."""
     try:
-        document, problems = parse_yaml(read_text(path, shown_as, MOST_MEGABYTES), shown_as)
+        document, problems = parse_yaml(read_text(path, shown_as, MOST_MEGABYTES), shown_as, MOST_VALUES)
     except InputError as error:
         return None, list(error.problems)
     try:
@@ -42,7 +44,9 @@ def read_model(model: type[File], path: Path, shown_as: str) -> tuple[File | Non
 
 
 def problems_of(error: ValidationError, origin: Origin | None) -> Iterator[Problem]:
-    details = error.errors(include_url=False)
+    details = error.errors(include_url=False)[:MOST_MISTAKES]
+    if error.error_count() > MOST_MISTAKES:
+        yield too_many_mistakes(origin.at(*_path(details[-1])) if origin else None)
     misspelt = [(_path(d)[:-1], d["input"].message) for d in details if isinstance(d["input"], UnknownKey)]
     for detail in details:
         path, code = _path(detail), "invalid-value"
@@ -70,6 +74,9 @@ def _path(detail: ErrorDetails) -> KeyPath:
 def _salvage(model: type[File], data: Any, origin: Origin, error: ValidationError) -> File | None:
     data, lines = copy.deepcopy(data), dict(origin.lines)
     for _ in range(SALVAGE_ROUNDS):
+        # Each removal goes through all the lines.
+        if error.error_count() > min(MOST_MISTAKES, MOST_SALVAGED_LINES // (len(lines) + 1)):
+            return None
         paths = {_written_part(data, _path(detail)) for detail in error.errors(include_url=False)}
         if () in paths:
             return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date, tzinfo
 
 from envclone.model.fields import as_text, describe
+from envclone.model.typography import as_typed
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 MINUTES_A_DAY = 24 * 60
@@ -33,7 +34,7 @@ class Blackout:
 
 
 def parse_blackout(value: object) -> Blackout:
-    text = " ".join(as_text(value).split())
+    text = " ".join(as_typed(as_text(value)).split())
     found = WINDOW.fullmatch(re.sub(r" ?([-,]|\.\.) ?", r"\1", text) + " ") if len(text) < 200 else None
     try:
         if not found or not (found["first"] or found["days"] or found["start"]):

@@ -12,6 +12,7 @@ from envclone.model.fields import (
     Text,
     Word,
     described,
+    few,
     matching,
 )
 from envclone.model.product import Product, Use
@@ -43,7 +44,7 @@ class Contract(FileSection):
         "A Pulumi program, in place of run."
     )
     external: External | None = described("A third party's HTTP service, in place of run.")
-    provides: dict[Word, Product] = described("Its ports, AWS resources and values, by name.", {})
+    provides: Annotated[dict[Word, Product], few()] = described("Its ports, AWS resources and values, by name.", {})
     consumes: Annotated[
         dict[str, Use], BeforeValidator(_as_uses, json_schema_input_type=dict[str, Use | None] | list[str])
     ] = described("The products that it uses, as SERVICE.PRODUCT, and the jobs that it waits for.", {})

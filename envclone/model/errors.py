@@ -3,9 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-EXIT_CODES = {"held": 0, "refuted": 1, "inconclusive": 3, "invalid": 3}
-WORST_FIRST = (70, 2, 5, 4, 1, 3, 0)
-
 
 @dataclass(frozen=True, order=True)
 class Location:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from envclone.model.observe_measures import AI_MEASURES
 from envclone.model.target import Target, parse_target
+from envclone.model.typography import as_typed, unquoted
 from envclone.model.units import parse_duration, parse_rate, parse_share
 
 Unit = Literal["count", "share", "time", "rate", "ratio", "per_minute", "days"]
@@ -42,7 +43,10 @@ COMPARISONS: Mapping[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     ">": operator.gt,
 }
-SHAPE = re.compile(r"([A-Za-z_][\w-]*) *(?:\(([^()]*)\) *)?(<=|>=|==|!=|<|>) *([^\s=<>].*)")
+SHAPE = re.compile(r"([A-Za-z_][\w-]*)\s*(?:\(([^()]*)\)\s*)?(<=|>=|==|!=|[<>\u2260\u2264\u2265])\s*([^\s=<>].*)")
+LIKE_A_NUMBER = re.compile(r"[-+]? ?(?:[.,]?\d.*|\.?(?:nan|inf|infinity))", re.IGNORECASE)
+NOT_IN_BARE_TEXT = re.compile(r"""^['"`\xab]|['"`\xbb]$|[<>]|[=!]=""")
+LARGEST_EXACT = 2**53
 NUMBER = re.compile(r"[-+]?([0-9]{1,30}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 SUFFIXED = re.compile(rf"({NUMBER.pattern}) ?(?P<suffix>\S+)")
 SUFFIXES = {"days": ("d", "day", "days"), "ratio": ("%",), "per_minute": ("/m", "/min")}
@@ -88,7 +92,7 @@ def parse_expectation(value: object) -> Expectation:
             f"{text[:80]!r} is not an expectation; write a measure, one of < <= == != >= >, and a limit, "
             "as in `errors < 5%`"
         )
-    name, argument, comparison, limit_text = found.groups()
+    name, argument, comparison, limit_text = found[1], found[2], as_typed(found[3]), as_typed(found[4])
     edge = None if argument is None else parse_target(argument)
     if name in EDGE_MEASURES and not (edge and edge.callee):
         raise ValueError(f"{name} needs an edge, as in {name}(orders -> stock)")
@@ -98,11 +102,11 @@ def parse_expectation(value: object) -> Expectation:
     if name in AI_MEASURES:
         limit = _ai_limit(limit_text, MEASURES[name], comparison)
     else:
-        limit = _limit(limit_text, MEASURES[name]) if name in MEASURES else _probe_limit(limit_text)
+        limit = _limit(limit_text, MEASURES[name]) if name in MEASURES else _probe_limit(found[4], comparison)
     if isinstance(limit, str) and comparison not in ("==", "!="):
         close = get_close_matches(name[:100], MEASURES, n=1, cutoff=0.75)
         hint = f"; {name!r} is not a measure, did you mean {close[0]!r}?" if close else ""
-        raise ValueError(f"{limit!r} is not a number, so it can only follow == or !={hint}")
+        raise ValueError(f"{limit[:80]!r} is not a number, so it can only follow == or !={hint}")
     return Expectation(text, name, edge, comparison, limit)
 
 
@@ -117,7 +121,8 @@ def _limit(text: str, unit: Unit) -> float:
         return float(text)
     if unit == "rate":
         return parse_rate(text)
-    raise ValueError(f"{text!r} is not a number" + ("; for a share of requests, use `errors`" if "%" in text else ""))
+    hint = "; for a share of requests, use `errors`" if "%" in text else ""
+    raise ValueError(f"{text[:80]!r} is not a number{hint}")
 
 
 def _ai_limit(text: str, unit: Unit, comparison: str) -> float:
@@ -138,10 +143,22 @@ def _ai_limit(text: str, unit: Unit, comparison: str) -> float:
     raise ValueError(f"{text[:80]!r} is not {WANTED[unit]}")
 
 
-def _probe_limit(text: str) -> float | str:
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
-        return text[1:-1]
-    return parse_probe_value(text)
+def _probe_limit(written: str, comparison: str) -> float | str:
+    """A slip must not pass for text, since whatever the probe prints would then meet `!=`."""
+    if (quoted := unquoted(written)) is not None:
+        return quoted
+    limit, advice = parse_probe_value(text := as_typed(written)), "to compare it as text, put it in quotes"
+    if comparison not in ("==", "!="):
+        return limit
+    if not isinstance(limit, str):
+        if abs(limit) >= LARGEST_EXACT:
+            raise ValueError(f"{text[:80]!r} is too large a number to compare exactly; {advice}")
+        return limit
+    if LIKE_A_NUMBER.fullmatch(text):
+        raise ValueError(f"{text[:80]!r} is not a number such as 1200.5, 5% or 2s; {advice}")
+    if NOT_IN_BARE_TEXT.search(text):
+        raise ValueError(f"{text[:80]!r} is not one limit; write each expectation on its own, or {advice}")
+    return written.replace("\xa0", " ")
 
 
 def parse_probe_value(text: str) -> float | str:

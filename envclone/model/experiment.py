@@ -10,11 +10,13 @@ from envclone.model.fidelity import ProfileChoice
 from envclone.model.fields import (
     CommandLine,
     Duration,
+    Globs,
     PositiveDuration,
     Text,
     Texts,
     as_list,
     described,
+    few,
     matching,
     one_of,
     parsed_by,
@@ -55,6 +57,7 @@ ProbeName = Annotated[
 Expectations = Annotated[
     tuple[Annotated[Expectation, *parsed_by(parse_expectation, {"type": "string"})], ...],
     BeforeValidator(as_list, json_schema_input_type=list[str] | str),
+    few(),
 ]
 BeforeStep = Annotated[Step | CommandStep, PlainValidator(_as_before_step, json_schema_input_type=Step | CommandStep)]
 
@@ -65,15 +68,17 @@ class Experiment(FileSection):
     root: Texts = described("The services to clone, with all that they need. Default: the workload's target.", ())
     before: tuple[BeforeStep, ...] = described("Steps run once, before any measurement.", ())
     workload: Workload
-    faults: tuple[AnyFault, ...] = described("What to break.", ())
+    faults: Annotated[tuple[AnyFault, ...], few()] = described("What to break.", ())
     edge_profile: ProfileChoice | None = described("An edge profile in place of the project's, or false for none.")
     severity: Colour | None = described("A colour above that of its worst fault, which is the default.")
-    probes: dict[ProbeName, Probe] = described("Commands that measure the clone after it has recovered.", {})
+    probes: Annotated[dict[ProbeName, Probe], few()] = described(
+        "Commands that measure the clone after it has recovered.", {}
+    )
     expect: Annotated[Expectations, AfterValidator(_not_empty)] = Field(description="What must hold.")
     abort_when: Expectations = described("Conditions that end the trial at once, as refuted.", ())
     observe: Observe | None = described("Where the measures of AI systems read answers, alarms and the rest.")
     window: Annotated[str, *one_of("faults", "all")] = described("Which requests are measured.", "faults")
-    protect: Texts = described("Files that no candidate may change, as paths or globs from the project's root.", ())
+    protect: Globs = described("Files that no candidate may change, as paths or globs from the project's root.", ())
 
     def expects(self, measure: str) -> bool:
         return any(expectation.name == measure for expectation in self.expect)

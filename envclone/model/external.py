@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, model_validator
 
 from envclone.hub.network.outside import is_host_name
-from envclone.model.fields import as_text, describe, described, parsed_by
+from envclone.model.fields import as_path, as_text, describe, described, parsed_by
 from envclone.model.section import InvalidKeyError, Section
 
 if TYPE_CHECKING:
@@ -41,8 +41,8 @@ def parse_url(value: object) -> str:
 
 
 def parse_recording(value: object) -> str:
-    path = PurePath(text := as_text(value))
-    if path.suffix.lower() != ".har" or path.is_absolute() or ".." in path.parts or "\0" in text:
+    path = PurePath(text := as_path(value))
+    if path.suffix.lower() != ".har" or path.is_absolute() or ".." in path.parts:
         raise ValueError(f"{describe(text)} is not a .har file inside the project, such as recordings/api.har")
     return text
 
@@ -54,7 +54,7 @@ class External(Section):
     record: Annotated[str, *parsed_by(parse_recording, {"type": "string"})] | None = described(
         "A HAR file to write its exchanges to, without credentials."
     )
-    replay: Annotated[str, *parsed_by(as_text, {"type": "string"})] | None = described(
+    replay: Annotated[str, *parsed_by(as_path, {"type": "string"})] | None = described(
         "A HAR file that answers in its place. No connection is made."
     )
     intercept: bool = described("Also catch clients that have its HTTPS address hard-coded.", False)

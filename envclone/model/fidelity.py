@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from envclone.faults.slowness import Quantiles
-from envclone.model.fields import DURATION_SCHEMA, Share, Text, Texts, as_text, describe, described, parsed_by
+from envclone.model.fields import DURATION_SCHEMA, Share, Text, Texts, as_path, as_text, describe, described, parsed_by
+from envclone.model.origin import typed
 from envclone.model.section import FileSection, Section
 from envclone.model.units import parse_duration
 
 QUANTILE = r"min|max|p[1-9][0-9]?(\.[0-9]{1,3})?"
-EDGE = r"\s*(\S+?)\s*->\s*(\S+)\s*"
 LATENCY_SCHEMA = {
     "anyOf": [
         DURATION_SCHEMA,
@@ -38,16 +38,19 @@ def _as_quantiles(value: object) -> Quantiles:
 
 
 def _as_edge(value: object) -> str:
-    found = re.fullmatch(EDGE, text := as_text(value))
-    if not found or found[1].endswith("<"):
+    text = as_text(value)
+    caller, _, callee = map(str.strip, text.partition("->"))
+    if len(caller.split()) != 1 or len(callee.split()) != 1 or caller.endswith("<"):
         raise ValueError(f"{describe(text)} is not an edge; write one such as `orders -> stock`")
     return text
 
 
 def _as_choice(value: object) -> str | Literal[False]:
-    if value is not False and (not isinstance(value, str) or not value.strip()):
+    if typed(value) is False:
+        return False
+    if not isinstance(value, str) or not value.strip():
         raise ValueError(f"expected the name of a file, or false, got {describe(value)}")
-    return value and as_text(value)
+    return as_path(value)
 
 
 ProfileChoice = Annotated[

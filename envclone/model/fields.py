@@ -11,6 +11,8 @@ from envclone.model.origin import typed
 from envclone.model.suggest import suggest
 from envclone.model.units import parse_duration, parse_positive_duration, parse_rate, parse_share
 
+MOST_ENTRIES = 1_000
+LONGEST_PATH, LONGEST_FILE_NAME = 1024, 255
 SCALAR_SCHEMA = {"type": ["string", "number", "boolean"]}
 
 
@@ -38,6 +40,26 @@ def as_command(value: object) -> str | tuple[str, ...]:
     if not "".join(command[:1] if isinstance(command, tuple) else command).strip():
         raise ValueError("the command is empty; write a list of arguments, or a string for the shell")
     return command
+
+
+def fits_file_system(path: str) -> bool:
+    """pathlib raises on a longer one, even when it is only asked whether that exists."""
+    parts = path.encode(errors="replace").split(b"/")
+    return len(path) <= LONGEST_PATH and all(len(part) <= LONGEST_FILE_NAME for part in parts)
+
+
+def as_path(value: object) -> str:
+    if not fits_file_system(text := as_text(value)):
+        limits = f"at most {LONGEST_PATH} characters, and {LONGEST_FILE_NAME} bytes in one name"
+        raise ValueError(f"expected a path of {limits}, got {describe(text)}")
+    return text
+
+
+def as_glob(value: object) -> str:
+    """Each ** multiplies the folders that are searched."""
+    if (text := as_path(value)).count("**") > 2:
+        raise ValueError(f"expected a path with at most two **, got {describe(text)}")
+    return text
 
 
 def as_list(value: object) -> object:
@@ -78,6 +100,17 @@ def whole_number(least: int, most: int) -> Any:
     return parsed_by(check, {"type": "integer", "minimum": least, "maximum": most})
 
 
+def few() -> BeforeValidator:
+    """For a list or mapping whose entries are compared with each other, or are costly to plan."""
+
+    def check(value: object) -> object:
+        if isinstance(value, dict | list | tuple) and len(value) > MOST_ENTRIES:
+            raise ValueError(f"it has {len(value):,} entries, and the limit is {MOST_ENTRIES:,}")
+        return value
+
+    return BeforeValidator(check)
+
+
 def described(text: str, default: Any = None, *, key: str | None = None) -> Any:
     """An optional field, with the help that editors show. `key` is its name in files, where Python reserves that."""
     return Field(default, description=text, alias=key)
@@ -88,6 +121,9 @@ COMMAND_SCHEMA = {"anyOf": [{"type": "string"}, {"type": "array", "items": SCALA
 
 Text = Annotated[str, *parsed_by(as_text, SCALAR_SCHEMA)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list, json_schema_input_type=list[Text] | Text)]
+FilePath = Annotated[str, *parsed_by(as_path, SCALAR_SCHEMA)]
+Glob = Annotated[str, *parsed_by(as_glob, SCALAR_SCHEMA)]
+Globs = Annotated[tuple[Glob, ...], BeforeValidator(as_list, json_schema_input_type=list[Glob] | Glob)]
 CommandLine = Annotated[str | tuple[str, ...], *parsed_by(as_command, COMMAND_SCHEMA)]
 Duration = Annotated[float, *parsed_by(parse_duration, DURATION_SCHEMA)]
 PositiveDuration = Annotated[float, *parsed_by(parse_positive_duration, DURATION_SCHEMA)]

@@ -1,4 +1,4 @@
-"""A JSON path as users write it, into the plain steps that the hub follows."""
+"""A JSON path as users write it: checked, or made into the plain steps that the hub follows."""
 
 from typing import Any
 
@@ -6,23 +6,37 @@ from envclone.faults.places import Having, Place, Selector, Span, Step
 from envclone.model.fields import as_text, describe
 
 MOST_STEPS = 32
+LONGEST = 1_000
+
+
+def _compiled(value: object) -> Any:
+    from jsonpath_rfc9535 import JSONPathError, compile
+
+    if len(text := as_text(value)) > LONGEST:
+        raise ValueError(f"a JSON path can have at most {LONGEST:,} characters")
+    try:
+        return compile(text)
+    except (JSONPathError, RecursionError, OverflowError, ValueError):
+        forms = "$.a.b, $.list[0], $.list[*] or $['odd-name']"
+        raise ValueError(f"{describe(value)} is not a JSON path; write {forms}") from None
+
+
+def as_json_path(value: object) -> str:
+    _compiled(value)
+    return as_text(value)
 
 
 def parse_place(value: object) -> Place:
-    from jsonpath_rfc9535 import JSONPathError, compile
     from jsonpath_rfc9535.segments import JSONPathRecursiveDescentSegment
 
-    try:
-        query = compile(text := as_text(value))
-    except (JSONPathError, RecursionError):
-        raise ValueError(f"{describe(value)} is not a JSON path; write $.a.b, $.list[*] or $['odd-name']") from None
+    query = _compiled(value)
     if len(query.segments) > MOST_STEPS:
         raise ValueError(f"a path can have at most {MOST_STEPS} steps")
     steps = (
         Step(tuple(map(_selector, segment.selectors)), isinstance(segment, JSONPathRecursiveDescentSegment))
         for segment in query.segments
     )
-    return Place(text, tuple(steps))
+    return Place(as_text(value), tuple(steps))
 
 
 def _selector(selector: Any) -> Selector:

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from envclone.model.fields import (
     CommandLine,
     Duration,
-    Text,
+    FilePath,
     as_text,
     describe,
     described,
@@ -62,7 +62,7 @@ class KubernetesSettings(Section):
     registry: Repository | None = described("The repository that built images are pushed to.")
     load: CommandLine | None = described("A command that gives the cluster an image. It gets the path of an archive.")
     platform: Platform | None = described("What images are built for, where a service does not say.")
-    pull_secret: Text | None = described("A Docker config.json with which the cluster pulls images.")
+    pull_secret: FilePath | None = described("A Docker config.json with which the cluster pulls images.")
     storage_class: ClassName | None = described("For volumes. Default: the cluster's, or else a node's disk.")
     storage_size: Bytes = described("Of each claim, which holds the volumes of some 8 pods. Default: 10GiB.", 10 << 30)
     schedule_within: Duration = described("How long a pod may wait for a node with room. Default: 3s.", 3.0)

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 
 from envclone.model.fields import describe
+from envclone.model.json_places import as_json_path
 from envclone.model.target import Target, parse_target
-from envclone.model.workload import as_json_path
 
 REFERENCE = re.compile(r"\$\{(?:(item)\.([^{}$\n]+)|(saved)\.([\w-]+))\}")
 POLL = re.compile(r"GET +([^\s$]+) +(/[!-~]*) +(\$.*)")
-EXCHANGE = re.compile(r"([^$]+?) +(request|reply)(?: +([A-Z]+))?(?: +([/*][^?\s]*))? +(\$.*)")
+EXCHANGE = re.compile(r"([^$]*?[^$ ]) +(request|reply)(?: +([A-Z]+))?(?: +([/*][^?\s]*))? +(\$.*)")
 FORMS = {
     "reply": "`$.label`",
     "reference": "`${item.FIELD}`, `${saved.NAME}`",

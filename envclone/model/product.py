@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, model_validator
 
 from envclone.model.fields import (
+    FilePath,
     Json,
     Text,
     VariableName,
@@ -48,7 +49,7 @@ class Product(Section):
     aws: Annotated[str, *one_of(*AWS_KINDS)] | None = described("The kind of AWS resource.")
     name: Text | None = described("The resource's name. Default: SERVICE-PRODUCT.")
     arguments: dict[str, Json] = described("Arguments of boto3's create call.", {}, key="with")
-    seed: Text | None = described("A file or folder of data to put in the resource.")
+    seed: FilePath | None = described("A file or folder of data to put in the resource.")
     subscribe: Annotated[
         tuple[Subscription, ...],
         BeforeValidator(as_list, json_schema_input_type=list[Subscription | str] | Subscription | str),

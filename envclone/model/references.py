@@ -43,16 +43,16 @@ def literal(text: str) -> str:
 
 def split(text: str) -> list[str]:
     """Literal text at the even positions, and the names of references between."""
-    parts, position = [""], 0
+    parts, pieces, position = list[str](), list[str](), 0
     for found in REFERENCE.finditer(text):
-        parts[-1] += text[position : found.start()]
+        pieces.append(text[position : found.start()])
         position = found.end()
         if found[1]:
-            parts[-1] += found[0][1:]
+            pieces.append(found[0][1:])
         else:
-            parts += [found[2], ""]
-    parts[-1] += text[position:]
-    return parts
+            parts += ["".join(pieces), found[2]]
+            pieces.clear()
+    return [*parts, "".join(pieces) + text[position:]]
 
 
 def renamed(text: str, rename: Lookup) -> str:

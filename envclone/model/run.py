@@ -6,9 +6,10 @@ from pydantic import BeforeValidator, Field
 
 from envclone.model.fields import (
     CommandLine,
+    FilePath,
+    Globs,
     PositiveDuration,
     Text,
-    Texts,
     VariableName,
     as_list,
     described,
@@ -26,9 +27,9 @@ SettingName = Annotated[str, *matching(r"[^=\s]+", "a variable name: it cannot h
 
 class SetupStep(Section):
     command: CommandLine
-    folder: Text | None = described("Where it runs. Default: the service's working folder.", key="in")
-    inputs: Texts = described("Files whose content decides whether it runs again. Default: the whole source.", ())
-    outputs: Texts = described("Files that it makes. Default: whatever it changed.", ())
+    folder: FilePath | None = described("Where it runs. Default: the service's working folder.", key="in")
+    inputs: Globs = described("Files whose content decides whether it runs again. Default: the whole source.", ())
+    outputs: Globs = described("Files that it makes. Default: whatever it changed.", ())
 
     @classmethod
     def expand_shorthand(cls, data: Any) -> Any:
@@ -55,14 +56,14 @@ class Run(Section):
     runtime: Annotated[str, *one_of("process")] | None = described("Run it on the host, also beside containers.")
     stateless: bool = described("It keeps nothing between requests.", False)
     image: Text | None = described("The image, for container runtimes.")
-    build: Text | None = described("The folder to build an image from, for container runtimes.")
+    build: FilePath | None = described("The folder to build an image from, for container runtimes.")
     build_args: dict[SettingName, Text | None] = described(
         "Arguments of that build. One with no value is taken from your environment, if it is set.", {}
     )
 
 
 class Stack(Section):
-    path: Text = Field(description="The folder of the Pulumi program, which holds its Pulumi.yaml.")
+    path: FilePath = Field(description="The folder of the Pulumi program, which holds its Pulumi.yaml.")
     config: dict[SettingName, Text] = described("More config for it. Values may hold ${references}.", {})
     setup: SetupSteps = described("Commands run before it is brought up, cached by the content of their inputs.", ())
     ready_within: PositiveDuration | None = described("How long `pulumi up` may take. Default: 10m.")

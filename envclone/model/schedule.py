@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, PlainValidator, TypeAdapter, model_validat
 from envclone.faults.schedule import Chirp, Ramp, Schedule, Square, Steps, between
 from envclone.model.fields import DURATION_SCHEMA, as_list, describe, described, parsed_by
 from envclone.model.section import InvalidKeyError, Section
+from envclone.model.typography import as_typed
 from envclone.model.units import parse_duration, parse_positive_duration
 
 MOST_STEPS = 10_000
@@ -34,7 +35,7 @@ class Items:
 def _as_span(value: object, *, least: int) -> float | Items:
     if isinstance(value, dict | list):
         raise ValueError(f"expected a time such as 2s, or a number of items such as `10 items`, got {describe(value)}")
-    if "item" not in (text := str(value).strip()):
+    if "item" not in (text := as_typed(value)):
         try:
             return parse_positive_duration(value) if least else parse_duration(value)
         except ValueError as error:

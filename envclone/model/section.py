@@ -12,9 +12,14 @@ from envclone.model.suggest import suggest
 
 @dataclass(frozen=True)
 class UnknownKey:
-    """Stands in for the value of a key that a section does not have, and carries the explanation."""
+    """Stands in for the value of a key that a section does not have, and explains that only when it is reported."""
 
-    message: str
+    key: str
+    known: list[str]
+
+    @property
+    def message(self) -> str:
+        return f"unknown key {self.key[:80]!r}; {suggest(self.key, self.known)}"
 
 
 class InvalidKeyError(ValueError):
@@ -46,7 +51,7 @@ class Section(BaseModel):
         known = cls.key_names()
         # A key with nothing after it, as when its lines are commented out, is the same as no key.
         return {
-            key: value if key in known else UnknownKey(f"unknown key {key!r}; {suggest(key, known)}")
+            key: value if key in known else UnknownKey(str(key), known)
             for key, value in data.items()
             if value is not None or key not in known
         }

@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Annotated, Any
 
-from envclone.model.fields import DURATION_SCHEMA, CommandLine, Text, as_text, describe, parsed_by
+from envclone.model.fields import DURATION_SCHEMA, CommandLine, Text, as_glob, as_text, describe, parsed_by
 from envclone.model.sizes import parse_size
 from envclone.model.units import parse_positive_duration, parse_share
 
 LEAST_SHARE = 0.01
 LEAST_MEMORY, MOST_MEMORY = 6 << 20, 1 << 40
 LONGEST_COMMAND = 60.0
-LONGEST_PATH = 1024
 
 
 def _as_core_share(value: object) -> float:
@@ -27,9 +26,8 @@ def _as_memory_size(value: object) -> int:
 
 
 def _as_path(value: object) -> str:
-    text = as_text(value)
-    if not text.strip() or len(text) > LONGEST_PATH or text.count("**") > 2:
-        raise ValueError(f"expected a path of 1 to {LONGEST_PATH} characters with at most two **, got {describe(text)}")
+    if not (text := as_glob(value)).strip():
+        raise ValueError(f"expected a path, got {describe(text)}")
     if ".." in PurePosixPath(text).parts:
         raise ValueError(f"{describe(text)} could lead out of the service's data; write it without `..`")
     return text

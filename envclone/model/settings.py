@@ -19,13 +19,14 @@ from envclone.model.fields import (
     parsed_by,
 )
 from envclone.model.kubernetes import KubernetesSettings
+from envclone.model.runtimes import RUNTIMES
 from envclone.model.safeguards import Blackouts, Colours, Limits, Notify, Preflights
 from envclone.model.section import FileSection, Section
 from envclone.model.suggest import suggest
 
-RUNTIMES = ("process", "docker", "kubernetes")
 GRANTS = ("engine-socket", "host-network", "privileged", "external")
 OUTSIDE_HOST = re.compile(r"([a-z0-9_*-]+(?:\.[a-z0-9_*-]+)*)(?::([0-9]{1,5}))?")
+FORBIDDEN_HOST = re.compile(r"[\w*?!:\[\]-][\w*?!:.\[\]-]{0,299}(?<!\.)", re.ASCII)
 
 
 def parse_runtime(value: object) -> str:
@@ -42,6 +43,13 @@ def _as_outside_host(value: object) -> str:
     return text
 
 
+def _as_forbidden_host(value: object) -> str:
+    """A URL, or a name in curly quotes, would match nothing and so forbid nothing."""
+    if not FORBIDDEN_HOST.fullmatch(text := as_text(value)):
+        raise ValueError("it is not a host; write only the name, such as db.example.com or *.example.com:443")
+    return text
+
+
 def _as_grant(value: object) -> str:
     text = as_text(value)
     if text not in GRANTS and not (text.startswith("mount:") and text != "mount:"):
@@ -54,12 +62,18 @@ Grant = Annotated[str, *parsed_by(_as_grant, {"anyOf": [{"enum": list(GRANTS)}, 
 OutsideHosts = Annotated[
     tuple[OutsideHost, ...], BeforeValidator(as_list, json_schema_input_type=list[OutsideHost] | OutsideHost)
 ]
+ForbiddenHost = Annotated[str, *parsed_by(_as_forbidden_host, {"type": "string"})]
+ForbiddenHosts = Annotated[
+    tuple[ForbiddenHost, ...], BeforeValidator(as_list, json_schema_input_type=list[ForbiddenHost] | ForbiddenHost)
+]
 Grants = Annotated[tuple[Grant, ...], BeforeValidator(as_list, json_schema_input_type=list[Grant] | Grant)]
 
 
 class Policy(Section):
     allow: OutsideHosts = described("Outside hosts that containers may reach: NAME or NAME:PORT; * is a wildcard.", ())
-    never: Texts = described("Hosts that nothing may reach, and no service's settings may name; * is a wildcard.", ())
+    never: ForbiddenHosts = described(
+        "Hosts that nothing may reach, and no service's settings may name; * is a wildcard.", ()
+    )
     grant: dict[str, Grants] = described("What each service may have that breaks a clone's seal.", {})
     sealed: bool = described("Refuse to make a clone that can reach outside itself.", False)
     limits: Limits = Field(default_factory=Limits, description="Caps on faults and clones.")

@@ -6,10 +6,12 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 from envclone.model.fields import (
+    FilePath,
+    Globs,
     Text,
-    Texts,
     described,
 )
+from envclone.model.origin import Spelled
 from envclone.model.section import Section
 
 
@@ -23,15 +25,15 @@ Ref = Annotated[Text, AfterValidator(_not_empty)]
 
 
 class Source(Section):
-    path: Text | None = described("The service's working folder. Default: root.")
-    root: Text | None = described("The folder that is copied for it. Default: path.")
-    carry: Texts = described("Git-ignored files that it needs; globs are allowed.", ())
+    path: FilePath | None = described("The service's working folder. Default: root.")
+    root: FilePath | None = described("The folder that is copied for it. Default: path.")
+    carry: Globs = described("Git-ignored files that it needs; globs are allowed.", ())
     git: Text | None = described("The path or URL of the repository that has its code, and perhaps its contract.")
     ref: Ref | None = described("The branch, tag or commit that it runs. With `git`, default: the default branch.")
 
     @classmethod
     def expand_shorthand(cls, data: Any) -> Any:
-        if data is False:
+        if data is False or (isinstance(data, Spelled) and data.value is False):
             return {}
         return data if isinstance(data, dict | list) else {"path": data}
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from envclone.model.references import RESERVED_WORDS
+from envclone.model.typography import as_typed
 
 END = re.compile(
     r"(?P<label>[\w-]+)=(?P<value>[^\s=<>]+)"
@@ -52,7 +53,7 @@ def _spelled(written: str) -> str:
 
 def parse_target(value: object) -> Target:
     """Raises ValueError with the valid forms."""
-    text = str(value)
+    text = as_typed(value)
     parts = re.split(r"(<->|->)", text)
     ends = [END.fullmatch(part.strip()) for part in parts[::2]]
     if not isinstance(value, str | int) or len(ends) > 2 or not all(ends):

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from envclone.model.fields import (
     DURATION_SCHEMA,
     CommandLine,
+    FilePath,
     Json,
     PositiveDuration,
     Rate,
@@ -22,26 +23,18 @@ from envclone.model.fields import (
     parsed_by,
     whole_number,
 )
+from envclone.model.json_places import as_json_path
 from envclone.model.origin import typed
 from envclone.model.references import references_in
 from envclone.model.section import InvalidKeyError, Section
-from envclone.model.units import parse_duration
+from envclone.model.units import LONGEST, parse_duration
 
 MOST_REQUESTS = 10_000_000
+HIGHEST_RATE = 1_000_000
 DEFAULT_COUNT = 200
 REQUEST_TIMEOUT = 10.0
 COMMAND_TIMEOUT = 600.0
 TOKEN = r"[A-Za-z0-9!#$%&'*+.^_`|~-]+"
-
-
-def as_json_path(value: object) -> str:
-    from jsonpath_rfc9535 import JSONPathError, compile
-
-    try:
-        compile(text := as_text(value))
-    except (JSONPathError, RecursionError):
-        raise ValueError(f"{describe(value)} is not a JSON path; write $.a.b, $.list[0] or $['odd-name']") from None
-    return text
 
 
 def _as_body_check(value: object) -> object:
@@ -121,7 +114,7 @@ class Workload(Section):
         described("A time, or a number of passes, sent first and not counted.", 0)
     )
     timeout: PositiveDuration | None = described("When a request is given up. Default: 10s; for a command, 10m.")
-    items: Text | None = described("A .jsonl or .csv file with one item per pass, for ${item.FIELD}.")
+    items: FilePath | None = described("A .jsonl or .csv file with one item per pass, for ${item.FIELD}.")
     steps: tuple[Step, ...] = described("The requests of one pass.", ())
     request: Request | None = described("The request of a lone step.")
     ok: Ok | None = described("What counts as success in a lone step.")
@@ -142,11 +135,20 @@ class Workload(Section):
             raise InvalidKeyError(strays[0], "it cannot stand beside 'steps'; move it into a step")
         if self.count and self.duration:
             raise InvalidKeyError("duration", "give count or duration, not both")
-        if self.duration and not 1 <= round(self.duration * self.rate) <= MOST_REQUESTS:
-            raise InvalidKeyError("duration", f"at this rate it must make from 1 to {MOST_REQUESTS:,} requests")
+        self._check_size()
         if not self.target and not all(step.target for step in self.all_steps):
             raise ValueError("it needs a target, as in `target: gateway.api`, or a command")
         return self
+
+    def _check_size(self) -> None:
+        if self.rate > HIGHEST_RATE:
+            raise InvalidKeyError("rate", f"it is above the limit of {HIGHEST_RATE:,}/s")
+        if self.duration and not 1 <= round(self.duration * self.rate) <= MOST_REQUESTS:
+            raise InvalidKeyError("duration", f"at this rate it must make from 1 to {MOST_REQUESTS:,} requests")
+        if isinstance(self.warmup, float) and self.warmup * self.rate > MOST_REQUESTS:
+            raise InvalidKeyError("warmup", f"at this rate it makes more than {MOST_REQUESTS:,} requests")
+        if not self.duration and self.planned_count(1 if self.items else None) / self.rate > LONGEST:
+            raise InvalidKeyError("rate", "at this rate the workload is longer than the limit of 365d")
 
     @property
     def all_steps(self) -> tuple[Step, ...]:

@@ -70,8 +70,9 @@ class ReferenceCheck:
     def _check_item(self, key: str, keys: KeyPath) -> None:
         items = [item for _, item in self._items]
         if not any(key in item for item in items):
-            if key != "id":
-                fields = {"id", *(items[0] if items else ())}
+            # Made-up ids must not take the place of a column called ID.
+            if key != "id" or any(name.strip().casefold() == "id" for item in items[:1] for name in item):
+                fields = {"id", *(items[0] if items else ())} - {key}
                 self._report(
                     "unknown-reference", f"${{item.{key}}}: no item has {key!r}; {suggest(key, fields)}", *keys
                 )

@@ -61,3 +61,9 @@ def test_every_branch_has_a_clone_name_of_its_own():
     assert names[:3] == branches[:3]
     assert len(set(names)) == len(branches)
     assert all(map(CLONE_NAME.fullmatch, names))
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_any_line_end_and_curly_quotes(end):
+    (trial,) = read_directives(end.join(["Subject", "", "envclone: trial \u201cslow stock.yaml\u201d", ""]))
+    assert (trial.file, trial.location.line) == ("slow stock.yaml", 3)

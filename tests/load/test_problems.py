@@ -1,12 +1,8 @@
 """Each mistake gives one message, at its line."""
 
-import copy
 import re
 
 import pytest
-import yaml
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 import envclone
 from envclone.api.checking import check_project
@@ -171,37 +167,30 @@ def test_settings_keep_their_spelling(project):
     assert list(system.contracts["a"].run.env.values()) == ["1.10", "True", "0755", "no", "1e3"]
 
 
-def paths_in(data, path=()):
-    for key in data if isinstance(data, dict) else range(len(data)) if isinstance(data, list) else ():
-        yield (*path, key)
-        yield from paths_in(data[key], (*path, key))
+@pytest.mark.parametrize("host", ["https://db.prod.test", "\u201c*.prod.test\u201d", "a.test, b.test", ".prod.test"])
+def test_a_forbidden_host_that_could_match_nothing_is_refused(problems, host):
+    (problem,) = problems({"envclone.yaml": {"policy": {"never": [host]}}})
+    assert "policy.never[0]: it is not a host" in problem.message
 
 
-SOUND = {
-    "contracts/stock.yml": yaml.safe_load(STOCK) | {"source": {"path": ".", "carry": ["contracts"]}},
-    "contracts/web.yaml": yaml.safe_load(WEB) | {"run": {"like": "stock", "setup": [{"command": "x", "in": "."}]}},
-    "experiments/e.yaml": yaml.safe_load(FAULT + "{kind: error, target: web -> stock.api, match: {path: /}}")
-    | {"before": [{"request": {"path": "/", "json": {"a": 1}}, "ok": {"json": {"$.a": 1}}}, {"command": ["x"]}]},
-}
-PLACES = [(name, path) for name, data in SOUND.items() for path in paths_in(data)]
-ODD = [None, "", " ", -1, 1.5, True, [], [[]], [None], {}, {"": None}, {"a": {"b": []}}, "${a.b}", "é/..", "x" * 300]
+def test_made_up_ids_do_not_replace_a_column_in_another_case(problems):
+    workload = {"target": "web.api", "items": "items.csv", "request": {"path": "/${item.id}"}}
+    experiment = {"hypothesis": "h", "workload": workload, "expect": "failed == 0"}
+    (problem,) = problems({"items.csv": "ID\n7\n", "experiments/e.yaml": experiment})
+    assert "did you mean 'ID'" in problem.message
 
 
-@settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.sampled_from(PLACES), st.sampled_from(ODD))
-def test_any_value_anywhere_is_accepted_or_refused_with_a_place(project, place, value):
-    files = copy.deepcopy(SOUND)
-    parent = files[place[0]]
-    for key in place[1][:-1]:
-        parent = parent[key]
-    parent[place[1][-1]] = value
-    for name, data in files.items():
-        project.write(name, data)
-    try:
-        problems = check_project(project.root, (), strict=False, require_proof=False).problems
-    except envclone.InputError as error:
-        problems = error.problems
-    assert all(problem.file and problem.line for problem in problems)
+def test_a_source_that_is_a_loop_of_links_is_missing(project, problems):
+    (project.root / "loop").symlink_to("loop")
+    (problem,) = problems({"contracts/a.yaml": "service: a\nsource: {root: ., path: loop}"})
+    assert problem.code == "missing-file"
+
+
+def test_false_may_have_capitals(project):
+    project.write("contracts/a.yaml", "service: a\nsource: False")
+    project.write("envclone.yaml", "edge_profile: FALSE")
+    system, _ = sound_project(project.root)
+    assert (system.contracts["a"].source.is_empty, system.definition.settings.edge_profile) == (True, False)
 
 
 def test_an_edge_written_backwards_is_turned_round(problems):

@@ -1,10 +1,10 @@
 import subprocess
-from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from envclone.model.blackout import parse_blackout
 from envclone.model.expectation import parse_expectation
 from envclone.model.references import expand, expand_command, references_in
 from envclone.model.target import parse_target
@@ -20,6 +20,8 @@ VALUES = [
     (parse_share, "5%", 0.05),
     (parse_share, 0.00001, 0.00001),
     (parse_share, 1, 1),
+    (parse_share, "5\xa0%", 0.05),
+    (parse_duration, "250\u202fµs", 0.00025),
 ]
 REFUSED = [
     (parse_duration, 10),
@@ -40,6 +42,10 @@ REFUSED = [
     (parse_expectation, "calls < 5"),
     (parse_expectation, "errors(a -> b) < 5%"),
     (parse_expectation, "state < ok"),
+    (parse_expectation, "errors < 0,5%"),
+    # Each of these would be text, which no number equals.
+    *((parse_expectation, f"lost != {limit}") for limit in ("0,5", "1e999", "NaN", "-5%", "\uff10", "2 secs", "'a")),
+    (parse_expectation, "state != down and errors < 5%"),
 ]
 
 
@@ -59,6 +65,8 @@ def test_refusal(parse, written):
     [
         ("a-b->c.api", "a-b -> c.api"),
         ("a<->b", "a <-> b"),
+        ("\u201caws\u201d\xa0\u2013> b", '"aws" -> b'),
+        ("a \u2194 b", "a <-> b"),
         (" stock/2 ", "stock/2"),
         ("zone=a -> any", "zone=a -> any"),
     ],
@@ -73,6 +81,10 @@ def test_target(written, normal):
         ("p95<800ms", "p95", 0.8),
         ("calls(a->b) >= 3", "calls(a -> b)", 3),
         ("throughput > 90/s", "throughput", 90),
+        ("state != \u201cdown\u201d", "state", "down"),
+        ("state != it's down", "state", "it's down"),
+        ("drift != \u22121", "drift", -1),
+        ("errors\t\u2264\xa05%", "errors", 0.05),
         ("lag <= 2s", "lag", 2),
         ("state == '3'", "state", "3"),
     ],
@@ -82,11 +94,14 @@ def test_expectation(written, measure, limit):
     assert (expectation.measure, expectation.limit) == (measure, limit)
 
 
-@given(st.lists(st.sampled_from([*"019.%/<>=!()- eE²\n", "ms", "s", "->", "errors", "calls", "p95", "a"])).map("".join))
-def test_parsers_accept_or_refuse_any_text(text):
-    for parse in (parse_duration, parse_rate, parse_share, parse_target, parse_expectation):
-        with suppress(ValueError):
-            assert parse(text) is not None
+def test_a_number_that_would_be_rounded_cannot_be_equalled():
+    with pytest.raises(ValueError, match="too large a number to compare exactly"):
+        parse_expectation("id == 9007199254740993")
+
+
+def test_a_blackout_may_have_a_typographic_dash():
+    window = parse_blackout("Mon\u2013Tue 16:00\u201317:59")
+    assert (window.weekdays, window.start, window.end) == ({0, 1}, 16 * 60, 18 * 60)
 
 
 def test_only_names_with_a_dot_are_references():

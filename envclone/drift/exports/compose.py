@@ -51,7 +51,7 @@ def read_compose(path: Path) -> Production:
         resources, nodes = Resources(model, "production", findings), model.child("services").entries
         containers = {key: container_of(key, node, findings.named, resources) for key, node in nodes.items()}
     except TooLargeError as error:
-        raise InputError(error.problem) from None
+        raise InputError(*error.problems) from None
     services = [_service(key, nodes[key], container) for key, container in containers.items()]
     places = sorted({each.location for each in findings.problems if each.location} - findings.variable_lines)
     gaps = [Gap("file", str(place), "Compose would refuse this line, so it is left out") for place in places]

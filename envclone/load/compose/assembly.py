@@ -57,6 +57,7 @@ class Assembly:
         model = Node(None, Location(self._findings.shown(files[0])))
         for path in files:
             for document in self.documents(path):
+                self._findings.spend("documents", 1, document.location)
                 cleared: list[KeyPath] = []
                 own = conform(take_tags(interpolate(document, variables, self._findings), cleared), FILE, scope)
                 included = Node(None, own.location)
@@ -76,7 +77,10 @@ class Assembly:
         files = [path for path in paths if path and self.documents(path, entry.location)]
         if not files:
             return nothing
-        if len(chain) > LONGEST_CHAIN or any(path in chain for path in files):
+        if len(chain) > LONGEST_CHAIN:
+            self._give_up(Problem("too-large", f"more than {LONGEST_CHAIN} files include each other", entry.location))
+            return nothing
+        if any(path in chain for path in files):
             loop = " -> ".join(map(self._findings.shown, (*chain, *files)))
             self._give_up(Problem("cycle", f"files include each other without end: {loop}", entry.location))
             return nothing
@@ -103,11 +107,16 @@ class Assembly:
             choices = suggest(base_name, home.services)
             self._give_up(Problem("unknown-service", f"{message}; {choices}", extends.location))
             return own
-        if len(chain) > LONGEST_CHAIN or (home.path, base_name) in chain:
+        if len(chain) > LONGEST_CHAIN:
+            message = f"more than {LONGEST_CHAIN} services extend each other"
+            self._give_up(Problem("too-large", message, extends.location))
+            return own
+        if (home.path, base_name) in chain:
             loop = " -> ".join([*(link for _, link in chain), base_name])
             self._give_up(Problem("cycle", f"services extend each other without end: {loop}", extends.location))
             return own
         base = self._extended(base_name, home, others, chain)
+        self._findings.spend("values", base.size(), extends.location)
         base = without(base, [path[2:] for path in source.cleared if path[:2] == ("services", name) and path[2:]])
         return replace(merge(base, own), location=service.location)
 

@@ -35,6 +35,7 @@ def read_variables(
     found: list[Variable] = []
     try:
         text, name = findings.read(findings.lent(path), named_at), findings.shown(path)
+        findings.spend("values", text.count("\n"), Location(name))
         found.extend(_raw(text, name, outer) if raw else _parse(text, name, outer, dict(earlier), findings))
     except InputError as error:
         findings.problems.extend(error.problems)

@@ -22,13 +22,15 @@ REST_OF_ANCHOR = re.compile(r"(?:(?![:,\[\]{}])[!-~])+")
 def yaml_events(text: str, name: str) -> list[Any]:
     respelled, may_shield = text, SHIELD not in text
     attempts = MOST_REPARSED_CHARACTERS // (len(text) + 1)
+    reparsed = 0
     while True:
+        events: list[Any] = []
         try:
-            events = list(_bounded(yaml.parse(respelled, Loader=PARSER), name))
+            events.extend(_bounded(yaml.parse(respelled, Loader=PARSER), name))
             break
         except yaml.MarkedYAMLError as error:
-            attempts -= 1
-            if attempts < 0 or not (better := _respell(respelled, error, may_shield)):
+            attempts, reparsed = attempts - 1, reparsed + len(events)
+            if attempts < 0 or reparsed > MOST_VALUES or not (better := _respell(respelled, error, may_shield)):
                 raise InputError(syntax_problem(error, text, name)) from None
             respelled = better
         except yaml.YAMLError as error:

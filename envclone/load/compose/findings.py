@@ -4,20 +4,27 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from envclone.load.documents import MOST_MEGABYTES, MOST_VALUES
+from envclone.load.documents import MOST_CHARACTERS, MOST_MEGABYTES, MOST_MISTAKES, MOST_VALUES, too_many_mistakes
 from envclone.load.layout import shown_path
 from envclone.load.text import read_text
 from envclone.model.errors import InputError, Location, Problem, in_file_order
 
-LIMITS = {"values": MOST_VALUES, "characters": 64_000_000, "files": 2_000, "ports": 500_000}
+LIMITS = {
+    "values": MOST_VALUES,
+    "characters": MOST_CHARACTERS,
+    "files": 2_000,
+    "documents": 2_000,
+    "ports": 500_000,
+    "services": 1_000,
+}
 MOST_NAMES = 8
 
 
 class TooLargeError(Exception):
     """Ends the load at once."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    def __init__(self, *problems: Problem) -> None:
+        self.problems = problems
 
 
 class Findings:
@@ -56,6 +63,8 @@ class Findings:
             raise TooLargeError(Problem("too-large", message, location))
 
     def refuse(self, code: str, message: str, location: Location | None) -> None:
+        if len(self.problems) >= MOST_MISTAKES:
+            raise TooLargeError(*self.problems, too_many_mistakes(location))
         self.problems.append(Problem(code, message, location))
 
     def unset(self, variable: str, location: Location, effect: str = "it is read as empty") -> None:

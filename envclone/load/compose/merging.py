@@ -38,15 +38,14 @@ def take_tags(node: Node, cleared: list[KeyPath], path: KeyPath = ()) -> Node:
 
 
 def without(node: Node, paths: Iterable[KeyPath]) -> Node:
-    for key, *rest in paths:
-        if key in node.entries:
-            entries = dict(node.entries)
-            if rest:
-                entries[key] = without(entries[key], [tuple(rest)])
-            else:
-                del entries[key]
-            node = node.holding(entries)
-    return node
+    below: dict[str, list[KeyPath]] = {}
+    for path in paths:
+        if path[0] in node.entries:
+            below.setdefault(path[0], []).append(path[1:])
+    if not below:
+        return node
+    kept = ((key, child, below.get(key, [])) for key, child in node.entries.items())
+    return node.holding({key: without(child, rest) for key, child, rest in kept if () not in rest})
 
 
 def incomplete(node: Node) -> Iterator[Node]:

@@ -65,6 +65,10 @@ class Node:
         elif pattern[0] in self.entries:
             yield from self.entries[pattern[0]].find(*pattern[1:])
 
+    def size(self) -> int:
+        children = self.value if isinstance(self.value, list) else self.entries.values()
+        return 1 + sum(child.size() for child in children)
+
     def plain(self) -> Any:
         if isinstance(self.value, dict):
             return {key: node.plain() for key, node in self.value.items()}

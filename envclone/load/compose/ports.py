@@ -25,6 +25,8 @@ def port(node: Node, scope: Scope) -> Node:
             raise ValueError(f"has a host_ip that is not an address: {long.child('host_ip').shown()}")
         if (number := long.get("target")) is None:
             return long
+        if not 0 < number < 65536:
+            raise ValueError(f"has a target that is not a port from 1 to 65535: {long.child('target').shown()}")
         return long.holding(long.entries | {"target": long.holding(range(number, number + 1))})
     *front, last = spelled(node, scope).value.split(":")
     numbers, _, protocol = last.partition("/")

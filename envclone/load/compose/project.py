@@ -29,7 +29,7 @@ def load_compose(
             return None, []
         project = _load(paths, profiles or variables.get("COMPOSE_PROFILES", "").split(","), variables, findings)
     except TooLargeError as error:
-        return None, [error.problem]
+        return None, list(in_file_order(error.problems))
     return (None, list(in_file_order(findings.problems))) if findings.problems else (project, [])
 
 
@@ -63,6 +63,7 @@ def _load(
         for key, service in declared.items()
         if (wanted := service.values("profiles")) and active.isdisjoint((*wanted, "*"))
     }
+    findings.spend("services", len(declared), model.child("services").location)
     resources = Resources(model, name, findings)
     services = {key: container_of(key, declared[key], variables, resources) for key in declared if key not in inactive}
     check_between(services, inactive, findings)

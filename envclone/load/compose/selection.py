@@ -9,9 +9,9 @@ from envclone.load.compose.dotenv import with_files
 from envclone.load.compose.findings import Findings
 from envclone.load.compose.interpolation import substitute
 from envclone.load.compose.node import Node
+from envclone.load.layout import COMPOSE_NAMES
 
 # In the order of Compose's preference.
-DEFAULT_NAMES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
 OVERRIDE_NAMES = (
     "compose.override.yml",
     "compose.override.yaml",
@@ -25,17 +25,25 @@ def select(
 ) -> tuple[list[Path], dict[str, str]]:
     """The Compose files, and the variables that fill them."""
     named = _paths(root, env_files or environment.get("COMPOSE_ENV_FILES", "").split(","))
-    has_default = not named and environment.get("COMPOSE_DISABLE_ENV_FILE", "").lower() not in ("1", "t", "true")
+    has_default = not named and not _disables_env_file(environment)
     paths = _paths(root, files)
     start = paths[0].parent if paths else root
     variables = with_files(environment, default_env_file(start, findings) if has_default else named, findings)
+    if has_default and _disables_env_file(variables):
+        # A .env can turn itself off. Compose has by then taken its own settings from it.
+        has_default = False
+        variables = {name: value for name, value in variables.items() if name.startswith("COMPOSE_")} | {**environment}
     if not paths:
         paths = _paths(root, variables.get("COMPOSE_FILE", "").split(variables.get("COMPOSE_PATH_SEPARATOR") or ":"))
-    if not paths and (paths := _first(root, DEFAULT_NAMES)):
+    if not paths and (paths := _first(root, COMPOSE_NAMES)):
         paths += _first(root, OVERRIDE_NAMES)
     if has_default and paths and paths[0].parent != start:
         variables = with_files(variables, default_env_file(paths[0].parent, findings), findings)
     return paths, variables
+
+
+def _disables_env_file(variables: Mapping[str, str]) -> bool:
+    return variables.get("COMPOSE_DISABLE_ENV_FILE", "").lower() in ("1", "t", "true")
 
 
 def default_env_file(folder: Path, findings: Findings) -> list[Path]:

@@ -95,7 +95,10 @@ def _environment(
             from_files[name] = value
             places["environment", name] = location
     places.update({("environment", name): node.location for name, node in stated.entries.items()})
-    return {**from_files, **dict.fromkeys(stated.entries), **filled}
+    environment = {**from_files, **dict.fromkeys(stated.entries), **filled}
+    for name in (name for name, value in environment.items() if "\0" in name + (value or "")):
+        findings.refuse("bad-value", f"the variable {name!r} cannot hold a NUL character", places["environment", name])
+    return environment
 
 
 def _labels(service: Node, findings: Findings) -> dict[str, str]:

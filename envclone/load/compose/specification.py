@@ -22,6 +22,7 @@ from envclone.load.compose.values import (
     count,
     duration,
     file_mode,
+    file_name,
     fraction,
     host_path,
     matching,
@@ -53,7 +54,8 @@ DEVICE_REQUESTS = list_of(
 HOOK = section("command", command=command, user=text, working_dir=text, privileged=boolean, environment=pairs)
 BUILD = section(
     context=shorthands.build_context,
-    **_all(text, "dockerfile dockerfile_inline target network isolation"),
+    dockerfile=file_name,
+    **_all(text, "dockerfile_inline target network isolation"),
     **_all(TEXTS, "tags cache_from cache_to entitlements platforms"),
     **_all(boolean, "no_cache pull privileged"),
     **_all(spelled, "provenance sbom"),

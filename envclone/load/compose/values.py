@@ -10,6 +10,7 @@ from envclone.load.compose.scalars import as_text
 from envclone.load.compose.shapes import Scope, Shape, conform, list_of
 from envclone.load.compose.words import split_words
 from envclone.load.scalars import DECIMAL
+from envclone.model.fields import fits_file_system
 from envclone.model.suggest import suggest
 
 BOOLEANS = dict.fromkeys(("true", "yes", "y", "on"), True) | dict.fromkeys(("false", "no", "n", "off"), False)
@@ -28,6 +29,8 @@ def not_a(node: Node, what: str) -> ValueError:
 
 def text(node: Node, scope: Scope) -> Node:
     if isinstance(node.value, str):
+        if "\0" in node.value:
+            raise ValueError("cannot hold a NUL character")
         return node
     if isinstance(node.value, dict):
         raise ValueError("must be text, not a mapping; quote text that has a colon and a space, or ends in a colon")
@@ -110,10 +113,14 @@ def file_mode(node: Node, scope: Scope) -> Node:
     return node
 
 
+def file_name(node: Node, scope: Scope) -> Node:
+    if not fits_file_system(text(node, scope).value):
+        raise not_a(node, "a path that is short enough to exist")
+    return node
+
+
 def host_path(node: Node, scope: Scope) -> Node:
-    name = text(node, scope).value
-    if "\0" in name:
-        raise not_a(node, "a path")
+    name = file_name(node, scope).value
     if name.startswith("~"):
         name = f"{scope.variables.get('HOME') or Path.home()}/{name[1:]}"
     # normpath keeps two leading slashes, as in //var/run/docker.sock, which would hide what the path is.

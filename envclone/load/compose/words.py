@@ -13,7 +13,8 @@ def split_words(line: str) -> tuple[str, ...]:
         if character == "\\" and quote != "'":
             if not (escaped := next(characters, "")):
                 raise ValueError("it ends in a backslash")
-            word, started = word + ESCAPED.get(escaped, escaped), True
+            word += ESCAPED.get(escaped, escaped)
+            started = True
         elif quote:
             if character != quote or quote in "`)":
                 word += character
@@ -31,7 +32,8 @@ def split_words(line: str) -> tuple[str, ...]:
             raise ValueError("it has a bracket outside quotes")
         else:
             quote = {"`": "`", "(": ")"}.get(character, "")
-            word, started = word + character, True
+            word += character
+            started = True
     if quote:
         raise ValueError(f"a closing {quote} is missing")
     return (*words, word) if started else tuple(words)

@@ -127,3 +127,27 @@ def test_the_long_form_of_include(folder):
     )
     db = folder.load().services["db"]
     assert (db.image, db.build.context) == ("1", folder.root / "there")
+
+
+@pytest.mark.parametrize(
+    ("content", "value"),
+    [(b"# note\rA=1\rB=2\r", "1"), (b'A="x\r\ny"\r\n', "x\r\ny")],
+    ids=["CR alone ends lines", "CRLF in quotes stays, as in Compose"],
+)
+def test_line_ends_of_variables(folder, content, value):
+    assert folder.write({"a.env": content}).service("env_file: a.env").environment["A"] == value
+
+
+def test_a_dotenv_that_turns_itself_off_still_sets_up_compose(folder):
+    folder.write({".env": "COMPOSE_DISABLE_ENV_FILE=true\nCOMPOSE_PROJECT_NAME=mine\nA=1\n"})
+    project = folder.with_service("environment: [A]").load()
+    assert (project.name, project.services["web"].environment) == ("mine", {"A": None})
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [("ports: [{target: -1}]", "not a port from 1 to 65535"), ('environment: {A: "\\0"}', "cannot hold a NUL")],
+)
+def test_what_no_engine_takes_is_refused(folder, keys, message):
+    (problem,) = folder.with_service(keys).problems()
+    assert message in problem
