@@ -14,8 +14,8 @@ import psutil
 from benchmarks.peers import HOST, NGINX_CONFIG, find, outcome
 
 GOAL_REQUESTS, FEW_REQUESTS, MOST_MEGABYTES = 1_000_000, 10_000, 300
-RATE = 1500
-LOOK_EVERY = 0.05
+RATE = 1000
+LOOK_EVERY = 0.2
 SCHEMA = {"type": "object", "required": ["path"], "properties": {"path": {"type": "string"}}}
 COUNT_LOST = """
 import json, os

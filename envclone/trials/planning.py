@@ -8,7 +8,7 @@ from envclone.graph.edge_profiles import Profile, chosen_profile
 from envclone.graph.plan import Edge, FaultPlan, Plan
 from envclone.graph.system import System
 from envclone.graph.targets import edges_of, plan_fault
-from envclone.load.items import Item, read_items
+from envclone.load.items import read_items
 from envclone.load.joining import numbered_port
 from envclone.load.project import missing_path
 from envclone.model.colours import rank, worst
@@ -23,6 +23,7 @@ from envclone.model.section import InvalidKeyError
 from envclone.model.suggest import suggest
 from envclone.model.workload import Step
 from envclone.trials.ai_verdicts.sources import readable_edges
+from envclone.trials.items import PackedItems
 from envclone.trials.parts import commands_in, sources_in, steps_in
 from envclone.trials.reference_check import ReferenceCheck
 
@@ -46,7 +47,7 @@ class TrialPlan:
     """The edges behind each `calls` or `amplification` measure."""
     products: dict[str | None, str] = field(default_factory=dict)
     """Each target as it was written, with the product that it means. None is the workload's."""
-    items: list[Item] = field(default_factory=list)
+    items: PackedItems = field(default_factory=PackedItems)
     variables: dict[str, Location] = field(default_factory=dict)
     """The caller's variables that it refers to."""
     left_out: list[str] = field(default_factory=list)
@@ -94,7 +95,6 @@ class TrialPlanner:
         self._experiment, self._system, self._damaged = experiment, system, damaged
         self._workload, self._at = experiment.workload, experiment.origin.at
         self._plan = TrialPlan(experiment, system)
-        self._numbered_items: list[tuple[int, Item]] = []
 
     def plan(self) -> TrialPlan:
         self._find_products()
@@ -234,15 +234,14 @@ class TrialPlanner:
         root = self._system.definition.root
         problems = list(missing_path(root, name, self._at("workload", "items")))
         try:
-            numbered = [] if problems else read_items(root / name, name)
+            self._plan.items = PackedItems(() if problems else read_items(root / name, name))
         except InputError as error:
-            numbered, problems = [], list(error.problems)
-        self._numbered_items, self._plan.items = numbered, [item for _, item in numbered]
+            problems = list(error.problems)
         self.problems += problems
         return not problems
 
     def _check_references(self) -> None:
-        check = ReferenceCheck(self._experiment, self._plan.constellation, self._numbered_items)
+        check = ReferenceCheck(self._experiment, self._plan.constellation, self._plan.items)
         check.run()
         self.problems += check.problems
         self._plan.variables = check.variables

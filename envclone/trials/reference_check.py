@@ -1,10 +1,7 @@
 """Whether each ${...} in an experiment will have a value when it is needed."""
 
-from collections.abc import Sequence
-
 from envclone.graph.referents import find_referent
 from envclone.graph.system import System
-from envclone.load.items import Item
 from envclone.model.errors import Location, Problem
 from envclone.model.experiment import Experiment
 from envclone.model.observe_sources import ReferenceSource
@@ -12,12 +9,12 @@ from envclone.model.origin import KeyPath
 from envclone.model.references import references_in
 from envclone.model.suggest import suggest
 from envclone.model.workload import CommandStep, Step
+from envclone.trials.items import PackedItems
 from envclone.trials.parts import commands_in, sources_in, steps_in
 
 
 class ReferenceCheck:
-    def __init__(self, experiment: Experiment, constellation: System, items: Sequence[tuple[int, Item]]) -> None:
-        """Each of `items` comes with its line."""
+    def __init__(self, experiment: Experiment, constellation: System, items: PackedItems) -> None:
         self.problems: list[Problem] = []
         self.variables: dict[str, Location] = {}
         self._experiment, self._constellation, self._items = experiment, constellation, items
@@ -68,16 +65,17 @@ class ReferenceCheck:
         return None
 
     def _check_item(self, key: str, keys: KeyPath) -> None:
-        items = [item for _, item in self._items]
+        items = self._items
         if not any(key in item for item in items):
+            first = items[0] if items else {}
             # Made-up ids must not take the place of a column called ID.
-            if key != "id" or any(name.strip().casefold() == "id" for item in items[:1] for name in item):
-                fields = {"id", *(items[0] if items else ())} - {key}
+            if key != "id" or any(name.strip().casefold() == "id" for name in first):
+                fields = {"id", *first} - {key}
                 self._report(
                     "unknown-reference", f"${{item.{key}}}: no item has {key!r}; {suggest(key, fields)}", *keys
                 )
             return
-        for line, item in self._items:
+        for line, item in zip(items.lines, items, strict=True):
             breaks_header = keys[-1] == "headers" and not str(item.get(key, "")).isprintable()
             if key not in item or breaks_header:
                 flaw = f"{key!r} holds a control character" if breaks_header else f"this item has no {key!r}"

@@ -20,6 +20,7 @@ from envclone.model.observe_sources import Source
 from envclone.model.schedule import Items
 from envclone.model.target import Target
 from envclone.model.workload import Step
+from envclone.trials.items import PackedItems
 from envclone.trials.knowledge.named_files import named_files
 from envclone.trials.planning import TrialPlan
 
@@ -71,7 +72,7 @@ def _workload(plan: TrialPlan) -> Part:
     if workload.warmup:
         part["warmup"] = _number(workload.warmup * (1 if isinstance(workload.warmup, int) else workload.rate))
     if plan.items:
-        part["items"] = _digest(plan.items)
+        part["items"] = _digest_of_items(plan.items)
     return part
 
 
@@ -137,6 +138,15 @@ def _unordered(parts: Iterable[Part]) -> list[Part]:
 
 def _digest(value: object) -> str:
     return hashlib.sha256(_as_json(value).encode()).hexdigest()[:DIGEST_LENGTH]
+
+
+def _digest_of_items(items: PackedItems) -> str:
+    """That of their list, which is never whole in memory. There must be at least one."""
+    digest = hashlib.sha256()
+    for index, item in enumerate(items):
+        digest.update(f"{',' if index else '['}{_as_json(item)}".encode())
+    digest.update(b"]")
+    return digest.hexdigest()[:DIGEST_LENGTH]
 
 
 def _as_json(value: object) -> str:
