@@ -18,7 +18,7 @@ TOO_LARGE = f"this item is nested more than {MOST_DEPTH} levels deep, or holds m
 Item = dict[str, Any]
 
 
-def read_items(path: Path, shown_as: str) -> list[tuple[int, Item]]:
+def read_items(path: Path, shown_as: str) -> Iterator[tuple[int, Item]]:
     """Each item, with its line."""
     readers = {".jsonl": _json_lines, ".ndjson": _json_lines, ".csv": read_rows, ".tsv": read_rows}
     if (reader := readers.get(path.suffix.lower())) is None:
@@ -26,9 +26,11 @@ def read_items(path: Path, shown_as: str) -> list[tuple[int, Item]]:
     text = read_text(path, shown_as, MOST_MEGABYTES)
     if max(text.count("\n"), text.count("\r")) > MOST_LINES:
         raise _refusal(f"has more than {MOST_LINES:,} lines; items repeat when they run out", shown_as)
-    if items := list(reader(text, shown_as)):
-        return items
-    raise _refusal("holds no items", shown_as)
+    items = reader(text, shown_as)
+    if (first := next(items, None)) is None:
+        raise _refusal("holds no items", shown_as)
+    yield first
+    yield from items
 
 
 def _json_lines(text: str, name: str) -> Iterator[tuple[int, Item]]:

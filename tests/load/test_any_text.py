@@ -126,7 +126,7 @@ def test_yaml_and_json(project, text):
 def test_item_files(project, text):
     for name in ("a.csv", "a.jsonl"):
         with suppress(InputError):
-            assert str(read_items(project.write(name, text.encode()), name)).encode()
+            assert str(list(read_items(project.write(name, text.encode()), name))).encode()
 
 
 VARIABLES = made_of("A", "=", "\n", "$", "${A", ":-", ":?", "+", "}", "#", "export ", '"', "\\0", "7")

@@ -79,10 +79,10 @@ def test_items(project, name, content):
 
 def test_a_cell_with_semicolons_is_no_header_and_spaces_in_quotes_stay(project):
     path = project.write("a.csv", b'#,text\n1,a;b;c\n2 ,"say ""b"" "\n')
-    assert read_items(path, "a.csv") == [(2, {"#": "1", "text": "a;b;c"}), (3, {"#": "2", "text": 'say "b" '})]
+    assert list(read_items(path, "a.csv")) == [(2, {"#": "1", "text": "a;b;c"}), (3, {"#": "2", "text": 'say "b" '})]
 
 
 @pytest.mark.parametrize(("name", "content", "message"), BAD_ITEMS.values(), ids=BAD_ITEMS)
 def test_bad_items(project, name, content, message):
     with pytest.raises(InputError, match=message):
-        read_items(project.write(name, content.encode()), name)
+        list(read_items(project.write(name, content.encode()), name))
