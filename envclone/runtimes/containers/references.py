@@ -22,11 +22,16 @@ def familiar(name: str) -> str:
     return f"{repository}{'@' if ':' in version else ':'}{version}"
 
 
+def split_platform(platform: str) -> tuple[str, str]:
+    """The architecture and the variant. Either may be empty."""
+    parts = platform.lower().removeprefix("linux").strip("/").split("/")
+    return _ARCHITECTURES.get(parts[0], parts[0]), "".join(parts[1:])
+
+
 def is_for(platform: str | None, inspected: Mapping[str, Any]) -> bool:
     if not platform:
         return True
-    parts = platform.lower().removeprefix("linux").strip("/").split("/")
-    architecture, variant = _ARCHITECTURES.get(parts[0], parts[0]), "".join(parts[1:])
+    architecture, variant = split_platform(platform)
     if architecture and architecture != inspected.get("Architecture"):
         return False
     return not variant or inspected.get("Variant") in (None, "", variant)

@@ -55,10 +55,10 @@ class Client(APIClient):
     def speak(self, version: str) -> None:
         self._version = version
 
-    def call(self, method: str, path: str, **options: Any) -> requests.Response:
+    def call(self, method: str, path: str, *, version: str = "", **options: Any) -> requests.Response:
         """For what the SDK has no argument for."""
         options.setdefault("timeout", self.timeout)
-        prefix = f"/v{self._version}" if self._version else ""
+        prefix = f"/v{version or self._version}" if self._version else ""
         response = self.request(method, f"{self.base_url}{prefix}{path}", **options)
         self._raise_for_status(response)  # type: ignore[attr-defined]
         return response

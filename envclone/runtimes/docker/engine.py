@@ -40,7 +40,8 @@ class Engine:
             raise CloneError(_unreachable(endpoint, error, ssh)) from None
         self.api.speak(_common_version(endpoint, about))
         self.platform = f"linux/{about.get('Arch')}"
-        self.is_rootless = any(part.get("Name") == "rootlesskit" for part in about.get("Components") or ())
+        self.is_rootless = "rootlesskit" in _parts(about)
+        self.newest_api = str(about["ApiVersion"])
         self.oldest_api = str(about.get("MinAPIVersion") or OLDEST_API)
 
 
@@ -90,12 +91,21 @@ def _unreachable(endpoint: Endpoint, error: Exception, ssh: SshDialer | None) ->
     return f"cannot use the Docker engine at {endpoint}: {reason.rstrip('.')}; {remedy}"
 
 
+def _parts(about: Any) -> list[str]:
+    return [part.get("Name") for part in about.get("Components") or ()]
+
+
 def _common_version(endpoint: Endpoint, about: Any) -> str:
     newest = str(about.get("ApiVersion")) if isinstance(about, dict) else ""
     if not re.fullmatch(r"\d+\.\d+", newest):
         raise CloneError(f"what answers at {endpoint} is not a Docker engine; check the address")
     if about.get("Os") == "windows":
         raise CloneError(f"the Docker engine at {endpoint} runs Windows containers; switch it to Linux containers")
+    if "Podman Engine" in _parts(about):
+        # It drops the option that keeps the host off a network, so a clone would be called sealed and not be.
+        raise CloneError(
+            f"what answers at {endpoint} is Podman, which cannot seal a clone's networks; use a Docker engine"
+        )
     if version_lt(newest, OLDEST_API):
         raise CloneError(
             f"the Docker engine at {endpoint} is version {about.get('Version')} (API {newest}); "

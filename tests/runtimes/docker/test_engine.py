@@ -52,6 +52,7 @@ def test_one_round_trip_settles_the_version(path, newest, oldest, spoken):
 UNFIT = {
     "old": ({"ApiVersion": "1.40", "Version": "19.03"}, "is version 19.03.*upgrade it"),
     "Windows": ({"ApiVersion": "1.45", "Os": "windows"}, "switch it to Linux containers"),
+    "Podman": ({"ApiVersion": "1.41", "Components": [{"Name": "Podman Engine"}]}, "is Podman, which cannot seal"),
     "other JSON": ([], "not a Docker engine"),
     "a web page": (b"<html>", "not an engine"),
 }

@@ -12,7 +12,7 @@ from envclone.runtimes.containers.references import familiar
 from envclone.runtimes.docker.images import present_images
 from envclone.runtimes.docker.marks import Marks
 from tests.runtimes.docker.engine_rig import IMAGE_LINE, program, real_engine, service, supply
-from tests.runtimes.docker.registry import AUTH, PASSWORD, USER, running_registry
+from tests.runtimes.docker.registry import AUTH, FOREIGN, PASSWORD, USER, running_registry
 
 
 @pytest.fixture
@@ -60,13 +60,25 @@ def test_what_is_present(engine, images, tmp_path):
 
 
 def test_one_pull_with_progress_serves_all(engine, registry):
-    wanted = service(image=f"{registry.address}/private/app:1")
+    registry.publish(2_400_000)
+    wanted = service(image=f"{registry.address}/private/slow:1")
     found, told = supply(engine, a=wanted, b=wanted)
     assert edition(found["a"]) == edition(found["b"]) == registry.edition
     assert [text for _, text, _ in told if text.startswith("pulling")] == [f"pulling {wanted.image}"]
-    assert any(" of 0.2 MB of " in text for _, text, _ in told)
+    assert any(" of 2.4 MB of " in text for _, text, _ in told)
     assert told[-1][2]
     assert supply(engine, a=wanted) == ({"a": found["a"]}, [])
+
+
+def test_one_name_for_two_platforms(engine, registry):
+    for architecture in (registry.architecture, FOREIGN, registry.architecture):
+        platform = f"linux/{architecture}"
+        image = supply(engine, a=service(image=f"{registry.address}/both", platform=platform))[0]["a"]
+        assert image.config["Labels"]["architecture"] == architecture
+        container = engine.api.create_container(image.id, ["none"], platform=platform)["Id"]
+        labels = engine.api.inspect_container(container)["Config"]["Labels"]
+        engine.api.remove_container(container)
+        assert labels["architecture"] == architecture
 
 
 def test_policies(engine, registry, home):

@@ -6,6 +6,7 @@ import tarfile
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from pathlib import PurePosixPath
+from typing import Any
 
 from docker.errors import NotFound
 
@@ -42,7 +43,7 @@ def own_files(volumes: Volumes, container: str, image: Image) -> Generator[str, 
 def _in_folder(volumes: Volumes, upper: str, image: Image, is_wanted: Wanted) -> Iterator[str]:
     """An overlay keeps the changes apart."""
     with volumes.porter([bind(upper, f"/{TOP}", True)], image) as porter:
-        options = {"params": {"path": f"/{TOP}"}, "headers": {"Accept-Encoding": "identity"}, "stream": True}
+        options: Any = {"params": {"path": f"/{TOP}"}, "headers": {"Accept-Encoding": "identity"}, "stream": True}
         with closing(volumes.engine.api.call("GET", f"/containers/{porter}/archive", **options)) as answer:
             try:
                 with tarfile.open(fileobj=answer.raw, mode="r|") as tar:
