@@ -57,7 +57,11 @@ def _system() -> tuple[Status, str]:
 
 
 def _git() -> tuple[Status, str]:
+    from envclone.load.git import unfit_git
+
     found = shutil.which("git")
+    if found and (unfit := unfit_git()):
+        return "warning", unfit
     return ("ok", found) if found else ("warning", "not on PATH, so ignored files are copied into clones too")
 
 

@@ -6,6 +6,8 @@ from typing import Protocol
 from envclone.model.errors import Location
 
 Address = tuple[str, int]
+STOP_GRACE = 10.0
+"""How long a service has to end by itself, as under Docker."""
 
 
 class StartError(Exception):

@@ -51,8 +51,9 @@ def with_third_runtime(tmp_path, project):
     names.write_text(names.read_text().replace('("docker", ', '("harbour", "docker", '))
 
     def run(*arguments):
+        variables = os.environ | {"PYTHONPATH": str(package.parent)}
         command = [sys.executable, "-m", "envclone", "-C", project.root, *arguments]
-        done = subprocess.run(command, cwd=package.parent, env=os.environ, capture_output=True, text=True, timeout=120)
+        done = subprocess.run(command, cwd=package.parent, env=variables, capture_output=True, text=True, timeout=120)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 

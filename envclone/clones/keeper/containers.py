@@ -58,6 +58,9 @@ class Containers:
     async def last_until(self, expires: float) -> None:
         await self._site.last_until(expires)
 
+    async def catch_up(self) -> None:
+        await self._site.catch_up()
+
     async def supplied(self) -> None:
         """Wait for every pull and build, so that no service's time to start is spent on another's."""
         await asyncio.shield(self._supplied)

@@ -12,17 +12,16 @@ from envclone.model.units import show_duration
 from envclone.runtimes.body import Body
 from envclone.runtimes.containers.background import shared
 from envclone.runtimes.containers.image import Image
-from envclone.runtimes.containers.life.handle import Exit, Handle, NotRunError
+from envclone.runtimes.containers.life.handle import Exit, Handle
 from envclone.runtimes.containers.life.health import check_of
+from envclone.runtimes.containers.life.hooks import run_hooks
 from envclone.runtimes.containers.life.ports import Ports
 from envclone.runtimes.containers.life.readiness import Readiness
+from envclone.runtimes.containers.life.restarts import Restarts
 from envclone.runtimes.containers.life.run import Run
-from envclone.runtimes.protocol import Address, StartError
+from envclone.runtimes.protocol import STOP_GRACE, Address, StartError
 
-STOP_GRACE = 10.0
 KILL_PATIENCE = 30.0
-# The engine's own back-off, which starts again after a run that lasted.
-FIRST_BACK_OFF, LONGEST_BACK_OFF, LASTING_RUN = 0.1, 60.0, 10.0
 Killed = Callable[[], AbstractAsyncContextManager[None]]
 """Inside it, the container has been killed for want of memory, and is not yet restarted."""
 
@@ -43,8 +42,9 @@ class ContainerInstance:
         """`recreate` gives the container its service's new settings, or raises StartError."""
         self.name = handle.name
         self.body = body(lambda: self.is_alive, self._killed)
-        self.is_outdated = self._is_stopping = False
+        self.is_outdated = False
         """Its settings have changed, so that its next start needs a new container."""
+        self._is_stopping = False
         self._recreate = recreate
         self.restarts = 0
         self.exits: list[tuple[float, Exit]] = []
@@ -76,7 +76,7 @@ class ContainerInstance:
                 run = await self._launch()
                 self._deadline = time.monotonic() + self._service.ready_within
                 self._life = shared(self._supervise(run, self._stopped))
-            await self._post_start(run)
+            await run_hooks(self._container.post_start, self._handle, run, self._service.ready_within)
         except StartError as error:
             self._start_failure = str(error)
             raise
@@ -191,37 +191,20 @@ class ContainerInstance:
                 await asyncio.wait([self._run.exit], timeout=KILL_PATIENCE)
             yield
 
-    async def _post_start(self, run: Run) -> None:
-        for number, hook in enumerate(self._container.post_start, 1):
-            try:
-                code, output = await self._handle.run(hook, self._service.ready_within)
-                self._handle.append(output)
-                how = "did not finish in time" if code is None else f"exited with code {code}"
-            except NotRunError as error:
-                code, how = None, f"could not be run: {error}"
-            if code != 0:
-                await asyncio.wait([run.exit], timeout=0.5)  # Its own end would be the better explanation.
-                raise StartError(
-                    f"{run.story} before its post_start hooks had run"
-                    if run.exit.done()
-                    else f"could not start: its post_start hook {number} {how}"
-                )
-
     async def _supervise(self, run: Run, stopped: asyncio.Event) -> None:
-        back_off, count = FIRST_BACK_OFF / 2, 0
+        restarts = Restarts(self._container, is_job=self._service.job)
         try:
-            while self._is_restarted(ending := await asyncio.shield(run.exit), count) and not stopped.is_set():
+            while restarts.follow(ending := await asyncio.shield(run.exit)) and not stopped.is_set():
                 self.exits.append((time.monotonic(), ending))
-                has_lasted = time.monotonic() - run.readiness.began >= LASTING_RUN
-                back_off = FIRST_BACK_OFF if has_lasted else min(2 * back_off, LONGEST_BACK_OFF)
+                back_off = restarts.next_back_off(time.monotonic() - run.readiness.began)
                 if not self._was_ready and time.monotonic() + back_off >= self._deadline:
                     break
-                if not self._was_ready and not count:
+                if not self._was_ready and not restarts.count:
                     self._tell(f"it {ending.story}, and is started again")
                 if (following := await self._restart(back_off, stopped)) is None:
                     break
-                self.restarts, count = self.restarts + 1, count + 1
-                following.restarts, following.previous = count, ending
+                self.restarts, restarts.count = self.restarts + 1, restarts.count + 1
+                following.restarts, following.previous = restarts.count, ending
                 run.hand_over(following)
                 run = following
             else:
@@ -241,12 +224,6 @@ class ContainerInstance:
                 if self._handle.thawed.is_set() and not stopped.is_set():
                     return await self._launch()
         return None
-
-    def _is_restarted(self, ending: Exit, count: int) -> bool:
-        policy, most = self._container.restart, self._container.most_restarts
-        if policy == "no" or ending.code is None or (most and count >= most):
-            return False
-        return ending.code != 0 or (policy == "always" and not self._service.job)
 
     def _has_finished(self, ending: Exit) -> bool:
         return ending.code == 0 and (self._service.job or self._service.from_compose)

@@ -81,5 +81,8 @@ class Site(ABC):
         """Whether the place holds its containers in. Ask once the hub is open."""
         return True
 
+    async def catch_up(self) -> None:  # noqa: B027
+        """For a place whose news can be lost: return once every end so far is known. Raises CloneError."""
+
     async def last_until(self, expires: float) -> None:  # noqa: B027
         """For a place that removes the clone by itself."""

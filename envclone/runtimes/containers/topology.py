@@ -8,17 +8,12 @@ from ipaddress import IPv4Network
 from envclone.graph.plan import AWS, AWS_HOST, AWS_PORT, Plan, ServicePlan, edge_name
 from envclone.hub.network.layout import Layout, Member, Segment
 from envclone.hub.network.outside import with_aliases
-from envclone.model.container import DEFAULT_NETWORK, HOST_GATEWAY, Attachment, Container
+from envclone.model.container import DEFAULT_NETWORK, HOST_GATEWAY, Attachment, Container, named_service
 from envclone.model.enver import host_name
 
 # The engine keeps a subnet's first address for a gateway, even where there is none.
 HUB_PLACE = 2
 SPARE_ADDRESSES, SPARE_WITH_WILDCARDS = 32, 480
-
-
-def shared_with(mode: str | None) -> str | None:
-    """The service whose namespace a `network_mode`, `pid` or `ipc` asks for."""
-    return mode.removeprefix("service:") if mode and mode.startswith("service:") else None
 
 
 class Topology:
@@ -41,7 +36,7 @@ class Topology:
     def holder(self, service: str) -> str:
         """The service whose network namespace it is in."""
         seen = {service}
-        while (other := shared_with(self._containers[service].network_mode)) in self._services and other not in seen:
+        while (other := named_service(self._containers[service].network_mode)) in self._services and other not in seen:
             seen.add(service := str(other))
         return service
 

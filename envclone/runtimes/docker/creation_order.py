@@ -6,8 +6,7 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 from envclone.graph.plan import ServicePlan
-from envclone.model.container import Container
-from envclone.runtimes.containers.topology import shared_with
+from envclone.model.container import Container, named_service
 from envclone.runtimes.protocol import StartError
 
 
@@ -56,7 +55,7 @@ class CreationOrder:
             "memory": container.options.get("ipc"),
         }
         lenders = {source: "volumes" for source, _ in container.volumes_from if not source.startswith("container:")}
-        return lenders | {lender: what for what, mode in modes.items() if (lender := shared_with(mode))}
+        return lenders | {lender: what for what, mode in modes.items() if (lender := named_service(mode))}
 
     def _named_volumes(self, service: str) -> set[str]:
         mounts = self._containers[service].mounts if service in self._containers else ()

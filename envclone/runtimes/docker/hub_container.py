@@ -16,6 +16,7 @@ from envclone.hub.tunnel.bundle import bundle, python_arguments
 from envclone.hub.tunnel.remote import RemoteHub, printable
 from envclone.model.errors import CloneError
 from envclone.runtimes.containers.background import in_thread, shared
+from envclone.runtimes.containers.life.handle import KILLED
 from envclone.runtimes.containers.owner import Owner
 from envclone.runtimes.docker.engine import ENGINE_ERRORS, Engine, explain
 from envclone.runtimes.docker.hub_stream import AttachedWire, attach
@@ -25,7 +26,6 @@ CAPABILITIES = ("NET_ADMIN", "NET_RAW", "NET_BIND_SERVICE")
 NO_SUCH_PROGRAM = re.compile(r"executable file .*not found")
 REMEDY = "set ENVCLONE_HUB_IMAGE to an image with Python {}.{} or later".format(*OLDEST)
 EXIT_SECONDS = 5
-KILLED = 137
 # The hub holds the TIME_WAITs of all callers. These ports are taken on its real addresses only, so they are never in
 # the way of a service's port, which it listens on at a virtual one.
 MORE_SOURCE_PORTS = {"net.ipv4.tcp_tw_reuse": "1", "net.ipv4.ip_local_port_range": f"1024 {PROBE_PORTS.start - 1}"}

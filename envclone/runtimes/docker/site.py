@@ -16,15 +16,16 @@ from envclone.graph.plan import Plan
 from envclone.hub.network.layout import Layout, Member
 from envclone.hub.tunnel.remote import RemoteHub, printable
 from envclone.ledger.home import CloneFolder
-from envclone.model.container import Container
+from envclone.model.container import Container, named_service
 from envclone.model.errors import CloneError
 from envclone.runtimes.containers.background import in_thread, shared
 from envclone.runtimes.containers.image import Image
 from envclone.runtimes.containers.instance import ContainerInstance
 from envclone.runtimes.containers.life.handle import Handle
+from envclone.runtimes.containers.opening import HubOpening
 from envclone.runtimes.containers.owner import Owner
 from envclone.runtimes.containers.site import Site, Supplier
-from envclone.runtimes.containers.topology import hostnames, shared_with
+from envclone.runtimes.containers.topology import hostnames
 from envclone.runtimes.docker import placement, spec
 from envclone.runtimes.docker.body import ContainerBody, Place
 from envclone.runtimes.docker.creation_order import CreationOrder
@@ -59,8 +60,7 @@ class EngineSite(Site):
         self._renewals = 0
         self._take(plan, containers)
         self._instances: dict[tuple[str, int], ContainerInstance] = {}
-        self._hub: asyncio.Task[RemoteHub]
-        self._opened = asyncio.Event()
+        self._opening = HubOpening[RemoteHub]()
         self._hub_image = ""
 
     def _take(self, plan: Plan, containers: Mapping[str, Container]) -> None:
@@ -116,10 +116,7 @@ class EngineSite(Site):
         return list(self._storage.unsaved[service])
 
     async def open(self, hub_image: Image) -> RemoteHub:
-        if not self._opened.is_set():
-            self._hub, self._hub_image = shared(self._start_hub(hub_image.name)), hub_image.name
-            self._opened.set()
-        return await self._hub
+        return await self._opening.open(partial(self._start_hub, hub_image.name))
 
     async def instance(self, service: str, number: int, image: Image, tell: Callable[[str], None]) -> ContainerInstance:
         container = self._containers[service]
@@ -139,7 +136,7 @@ class EngineSite(Site):
         body = partial(ContainerBody, place, handle, container.options)
         recreate = partial(self._recreate, service, number, image, handle)
         self._instances[service, number] = ContainerInstance(
-            self._services[service], container, image, handle, address, self._running_hub, tell, body, recreate
+            self._services[service], container, image, handle, address, self._opening.running, tell, body, recreate
         )
         return self._instances[service, number]
 
@@ -170,13 +167,10 @@ class EngineSite(Site):
         return _Networks(dict(zip(segments, ids, strict=True)), layout)
 
     async def _start_hub(self, image: str) -> RemoteHub:
+        self._hub_image = image
         networks = await asyncio.shield(self._networks)
         resources = self._plan.products_by_name
         return await start_hub(self._engine, self._owner, image, networks.ids, networks.layout, resources)
-
-    async def _running_hub(self) -> RemoteHub:
-        await self._opened.wait()
-        return await asyncio.shield(self._hub)
 
     async def _member(self, service: str) -> Member | None:
         layout = (await asyncio.shield(self._networks)).layout
@@ -190,7 +184,7 @@ class EngineSite(Site):
         return {replica: self._name(*replica) for replica in replicas}
 
     def _namespace(self, mode: str) -> str:
-        return f"container:{self._name(other, 1)}" if (other := shared_with(mode)) else mode
+        return f"container:{self._name(other, 1)}" if (other := named_service(mode)) else mode
 
     async def _create(self, service: str, number: int, image: Image, volumes: Mapping[str, str] | None = None) -> None:
         container = self._containers[service]

@@ -32,7 +32,7 @@ T = TypeVar("T")
 CONNECT_SECONDS, ANSWER_SECONDS = 10.0, 70.0
 PATIENCE = 90.0
 FIRST_PAUSE, LONGEST_PAUSE = 0.03, 5.0
-NO_ANSWER, UNAUTHORIZED, NOT_FOUND, CONFLICT, GONE, TOO_MANY = 0, 401, 404, 409, 410, 429
+NO_ANSWER, UNAUTHORIZED, NOT_FOUND, CONFLICT, TOO_MANY = 0, 401, 404, 409, 429
 SERVER_TROUBLE = (NO_ANSWER, 500, 502, 503, 504)
 # The controllers of a new namespace catch up within moments, and a renewal's old pods leave our quota.
 NOT_YET = re.compile(

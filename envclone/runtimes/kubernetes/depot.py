@@ -1,7 +1,7 @@
 """A pod that holds volumes, which outlast the pods that use them. Those run on its node, and mount parts of it."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from envclone.runtimes.tools.programs.porter import LENGTH
 
 VOLUME, STORE = "store", "/store"
 KUBELET_FOLDER = "/var/lib/kubelet/pods/{}/volumes/kubernetes.io~empty-dir/" + VOLUME
-FIRST_PAUSE, GROWTH = 0.08, 1.1
+FIRST_PAUSE, GROWTH, RETRY_SECONDS = 0.08, 1.1, 5.0
 CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID")
 
 
@@ -87,6 +87,29 @@ class Depot:
 
     def _porter(self, *arguments: str) -> ExecStream:
         return run_program(self.pod.namespace.cluster, self.pod.path, specs.MAIN, "porter", *arguments)
+
+
+class Depots:
+    """A clone's. Each is opened when it is first needed, and again if it has been lost."""
+
+    def __init__(self, pods: Pods, plan: ClusterPlan, image: Callable[[], Image]) -> None:
+        self._pods, self._plan, self._image = pods, plan, image
+        self._opened: dict[int, asyncio.Task[Depot]] = {}
+
+    async def numbered(self, number: int) -> Depot:
+        known = self._opened.get(number)
+        if known is None or (known.done() and (known.exception() or known.result().pod.has_ended)):
+            self._opened[number] = shared(Depot.open(self._pods, f"envclone-depot-{number}", self._image(), self._plan))
+        return await asyncio.shield(self._opened[number])
+
+
+async def clear_after(pods: list[Pod], folders: Mapping[Depot, Set[str]]) -> None:
+    """Remove the pods, and then the folders that they wrote to."""
+    while any(await asyncio.gather(*(pod.remove() for pod in pods), return_exceptions=True)):
+        await asyncio.sleep(RETRY_SECONDS)
+    for depot, those in folders.items():
+        with suppress(OSError):
+            await in_thread(depot.clear, those)
 
 
 def _claim(pods: Pods, name: str, plan: ClusterPlan) -> str | None:

@@ -1,5 +1,9 @@
 """What keeps a clone within its namespace: its network policies, and its quota."""
 
+import asyncio
+import time
+
+from envclone.hub.cluster.remote import PodHub
 from envclone.runtimes.containers.image import Image
 from envclone.runtimes.kubernetes import specs
 from envclone.runtimes.kubernetes.cluster import Json
@@ -33,6 +37,13 @@ def network_policies() -> dict[str, Json]:
         # No selector names the API server on every network plugin.
         "reaper": {"podSelector": reaper, "policyTypes": ["Egress"], "egress": [{}]},
     }
+
+
+async def are_enforced(hub: PodHub, patience: float) -> bool:
+    deadline = time.monotonic() + patience
+    while not (is_held_in := await hub.is_held_in()) and time.monotonic() < deadline:
+        await asyncio.sleep(0.5)
+    return is_held_in
 
 
 def gate(image: Image, hub: str) -> Json:

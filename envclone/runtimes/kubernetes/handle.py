@@ -21,6 +21,8 @@ from envclone.runtimes.kubernetes.pods import Pod
 from envclone.runtimes.protocol import FaultError, StartError
 
 LAST_LINES_SECONDS, GLANCE_SECONDS = 10.0, 10.0
+PASSING_ON_SECONDS = 0.05
+"""Some turns of the event loop, in which an exit goes from task to task."""
 _NO_PROGRAM = re.compile(r"executable file not found|no such file or directory")
 _CPU_OF_OTHERS = Hook(("sh", "-c", "echo $$; exec cat /proc/[0-9]*/stat"))
 TICKS_A_SECOND = 100
@@ -44,6 +46,7 @@ class PodHandle(Handle):
         self.limits: Report = {}
         """Those that faults have set. Each new pod gets them."""
         self._is_prepared = self._is_detached = False
+        self._ending: asyncio.Task[Exit] | None = None
 
     async def launch(self) -> asyncio.Task[Exit]:
         if self.pod:
@@ -60,7 +63,7 @@ class PodHandle(Handle):
             raise
         self.start_seconds, self.minder = time.monotonic() - began, Minder(pod, self._tool_image, self._note_killing)
         self.append(b"")
-        ending = shared(self._follow(pod))
+        ending = self._ending = shared(self._follow(pod))
         if any(self.limits.values()):
             try:
                 await self.minder.ask(**self.limits)
@@ -70,6 +73,12 @@ class PodHandle(Handle):
         elif self._is_prepared:
             self._preparing = shared(self.prepare())
         return ending
+
+    async def end_told(self) -> None:
+        """If its pod has ended, wait until those who follow it have heard."""
+        if self.pod and self.pod.has_ended and self._ending and not self._ending.done():
+            await asyncio.wait([self._ending])
+            await asyncio.sleep(PASSING_ON_SECONDS)
 
     def detach(self) -> None:
         self._is_detached = True

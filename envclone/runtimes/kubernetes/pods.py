@@ -13,7 +13,7 @@ from envclone.runtimes.containers.background import in_thread, shared
 from envclone.runtimes.kubernetes.cluster import ApiError, Json
 from envclone.runtimes.kubernetes.namespace import Namespace, is_going
 from envclone.runtimes.kubernetes.specs import GATE, LOADED, MAIN, PART_LABEL
-from envclone.runtimes.kubernetes.watch import Watch
+from envclone.runtimes.kubernetes.watch import Watch, has_ended
 from envclone.runtimes.protocol import StartError
 
 PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError")
@@ -91,7 +91,7 @@ class Pod:
 
     @property
     def has_ended(self) -> bool:
-        return self.is_gone or self.ending is not None or self._status.get("phase") in ("Failed", "Succeeded")
+        return self.is_gone or has_ended(self.latest)
 
     @property
     def mishap(self) -> str | None:
@@ -102,6 +102,8 @@ class Pod:
         return "was deleted from the cluster" if self.is_gone or is_going(self.latest) else None
 
     def hear(self, state: Json | None) -> None:
+        if state and has_ended(self.latest) and not has_ended(state):
+            return  # The watch is behind a list.
         self.latest, self.is_gone = state or self.latest, state is None
         self._on_change(self)
         self._changed.set()
@@ -131,6 +133,8 @@ class Pod:
                         )
                 elif waited >= self._pods.schedule_within:
                     remedy = "on a cluster that adds nodes, kubernetes.schedule_within gives it time"
+                    if self.latest["spec"].get("affinity"):
+                        remedy = "it must be on the node that holds its volumes, so make room there, or try again"
                     raise StartError(f"cannot be scheduled: {reason}; {remedy}")
             elif now - asked >= EVENTS_EVERY:
                 asked, (news, is_warning) = now, await in_thread(self._last_event, f"involvedObject.name={self.name}")

@@ -1,9 +1,8 @@
 """All that one clone has in a cluster."""
 
 import asyncio
-import time
-from collections.abc import Callable, Mapping, Sequence, Set
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Callable, Coroutine, Mapping, Sequence, Set
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
 from ipaddress import IPv4Network
@@ -21,11 +20,12 @@ from envclone.runtimes.containers.image import Image
 from envclone.runtimes.containers.instance import ContainerInstance
 from envclone.runtimes.containers.life.health import check_of
 from envclone.runtimes.containers.life.ports import Ports
+from envclone.runtimes.containers.opening import HubOpening
 from envclone.runtimes.containers.site import Site, Supplier
 from envclone.runtimes.kubernetes import errands, fences
 from envclone.runtimes.kubernetes.body import PodBody
 from envclone.runtimes.kubernetes.cluster import Json
-from envclone.runtimes.kubernetes.depot import Depot
+from envclone.runtimes.kubernetes.depot import Depots, clear_after
 from envclone.runtimes.kubernetes.destination import Destination
 from envclone.runtimes.kubernetes.founding import Grounds
 from envclone.runtimes.kubernetes.fronts import Fronts
@@ -45,7 +45,7 @@ from envclone.runtimes.protocol import StartError
 FIRST_SUBNET, SUBNET_STEP = 240 << 24, 1 << 16
 POLICY_SECONDS = 10.0
 """How long a cluster is given to enforce the policies, where the clone must be sealed."""
-RETRY_SECONDS = 5.0
+CATCH_UP_SECONDS = 40.0
 NOWHERE = "127.0.0.1"
 
 
@@ -72,6 +72,7 @@ class ClusterSite(Site):
         self._namespace, self._grounds, self._settings, self._folder = namespace, grounds, settings, folder
         self._secrets, self._home = secrets, folder.home
         self._pods, self._objects = Pods(namespace, settings.schedule_within, self._forget_image), Objects(namespace)
+        self._depots = Depots(self._pods, settings, lambda: self._hub_image)
         self._take(plan, containers)
         subnets = {
             segment: IPv4Network((FIRST_SUBNET + number * SUBNET_STEP, self._topology.prefix_length(segment)))
@@ -79,15 +80,14 @@ class ClusterSite(Site):
         }
         self._layout = self._topology.layout(subnets)
         self._replicas: dict[tuple[str, int], _Replica] = {}
-        self._depots: dict[int, asyncio.Task[Depot]] = {}
         self._images: Mapping[str, Image] = {}
         self._destination: Destination | None = None
-        self._opened = asyncio.Event()
+        self._opening = HubOpening[PodHub]()
         self._chores: set[asyncio.Task[None]] = set()
 
     def _take(self, plan: Plan, containers: Mapping[str, Container]) -> None:
         super()._take(plan, containers)
-        self._storage = Storage(plan, self._containers, self._home, self._pods, self._objects, self._depot)
+        self._storage = Storage(plan, self._containers, self._home, self._pods, self._objects, self._depots.numbered)
 
     def present_images(self, wanted: Mapping[str, Container]) -> Mapping[str, Image]:
         return {}
@@ -105,16 +105,20 @@ class ClusterSite(Site):
         return self._images
 
     async def open(self, hub_image: Image) -> PodHub:
-        if not self._opened.is_set():
-            self._hub_image = hub_image
-            self._fronts = Fronts(self._namespace, self._plan, self._layout, self._ports_of_images())
-            self._laid = shared(self._grounds.lay(hub_image, self._plan.ttl, self._quota()))
-            self._hub = shared(self._start_hub())
-            self._opened.set()
-        return await self._hub
+        return await self._opening.open(partial(self._begin, hub_image))
 
     async def is_sealed(self) -> bool:
         return await asyncio.shield(self._seal)
+
+    async def catch_up(self) -> None:
+        try:
+            async with asyncio.timeout(CATCH_UP_SECONDS):
+                await self._pods.watch.catch_up()
+        except OSError as error:
+            why = printable(error) or "the cluster does not answer"
+            raise CloneError(f"it cannot be told whether the clone's services still run: {why}") from None
+        # An end is told once the last lines of its log are in.
+        await asyncio.gather(*(replica.handle.end_told() for replica in self._replicas.values()))
 
     async def last_until(self, expires: float) -> None:
         await self._grounds.last_until(expires, is_sealed=self._plan.sealed and await self.is_sealed())
@@ -135,7 +139,7 @@ class ClusterSite(Site):
         address = next(iter(places[number - 1].values())) if places else None
         body = partial(PodBody, handle, mounted)
         # Each pod is made from the settings of its moment, so new ones need nothing more.
-        instance = PodInstance(plan, container, image, handle, address, self._running_hub, tell, body, _nothing)
+        instance = PodInstance(plan, container, image, handle, address, self._opening.running, tell, body, _nothing)
         known = self._ports_of(service, image)
         instance.widen = partial(self._widen, member, known)
         instance.has_unknown_ports = plan.from_compose and not plan.job and not (known and image.config)
@@ -149,7 +153,7 @@ class ClusterSite(Site):
 
     async def renew(self, plan: Plan, containers: Mapping[str, Container], kept: set[str]) -> None:
         """It does not wait for the old pods. The hub no longer knows them, and their folders are not used again."""
-        hub, before = await self._running_hub(), self._storage
+        hub, before = await self._opening.running(), self._storage
         going = {key: self._replicas.pop(key) for key in list(self._replicas) if key[0] not in kept}
         self._take(plan, containers)
         async with AsyncExitStack() as retired:
@@ -163,7 +167,7 @@ class ClusterSite(Site):
         for depot, folders in before.folders.items():
             self._storage.folders[depot] |= folders & in_use
         old = {depot: folders - in_use for depot, folders in before.folders.items()}
-        self._chores.add(chore := shared(_clear([r.handle.pod for r in going.values() if r.handle.pod], old)))
+        self._chores.add(chore := shared(clear_after([r.handle.pod for r in going.values() if r.handle.pod], old)))
         chore.add_done_callback(self._chores.discard)
         await self._grounds.allow(self._quota())
 
@@ -182,6 +186,12 @@ class ClusterSite(Site):
         is_unknown = any(not self._images[name].config and not self._containers[name].mounts for name in names)
         return "has no volume, and its image was not here to say whether it wants one" if is_unknown else None
 
+    def _begin(self, hub_image: Image) -> Coroutine[None, None, PodHub]:
+        self._hub_image = hub_image
+        self._fronts = Fronts(self._namespace, self._plan, self._layout, self._ports_of_images())
+        self._laid = shared(self._grounds.lay(hub_image, self._plan.ttl, self._quota()))
+        return self._start_hub()
+
     async def _start_hub(self) -> PodHub:
         pod = HubPod(self._pods)
         try:
@@ -191,7 +201,7 @@ class ClusterSite(Site):
             fronts, hub = await asyncio.gather(self._fronts.make(), pod.reach(self._layout))
             self._name_server = await hub.expect(fronts)
             await hub.open(self._plan.products_by_name)
-            self._seal = shared(_test_seal(hub, POLICY_SECONDS * self._settings.must_be_sealed))
+            self._seal = shared(fences.are_enforced(hub, POLICY_SECONDS * self._settings.must_be_sealed))
             if self._settings.must_be_sealed and not await self._seal:
                 why = f"the cluster of the context {self._settings.context!r} does not enforce NetworkPolicy"
                 raise PolicyError(Problem("unsealed", f"policy.sealed asks for a sealed clone, and {why}"))
@@ -199,27 +209,16 @@ class ClusterSite(Site):
             raise CloneError(f"the clone could not be made in the cluster: {printable(error)}") from None
         return hub
 
-    async def _running_hub(self) -> PodHub:
-        await self._opened.wait()
-        return await asyncio.shield(self._hub)
-
     async def _ground(self) -> None:
-        await self._opened.wait()
+        await self._opening.has_begun.wait()
         await asyncio.wait([self._laid])
         if self._laid.exception():
-            await self._running_hub()
-
-    async def _depot(self, number: int) -> Depot:
-        known = self._depots.get(number)
-        if known is None or (known.done() and (known.exception() or known.result().pod.has_ended)):
-            opening = Depot.open(self._pods, f"envclone-depot-{number}", self._hub_image, self._settings)
-            self._depots[number] = shared(opening)
-        return await asyncio.shield(self._depots[number])
+            await self._opening.running()
 
     async def _make_pod(
         self, service: str, number: int, name: str, image: Image, user: tuple[int, int | None] | None, mounted: Mounted
     ) -> Pod:
-        container, member, hub = self._containers[service], self.member_of(service), await self._running_hub()
+        container, member, hub = self._containers[service], self.member_of(service), await self._opening.running()
         settings, replica = Settings.of(container, image, self._secrets), self._replicas[service, number]
         try:
             mounted.objects.add(secret := await self._objects.holding(name, settings.data, is_secret=True))
@@ -244,7 +243,7 @@ class ClusterSite(Site):
         return await self._pods.make(name, "service", spec, {REPLICA_LABEL: name}, tell_hub)
 
     async def _widen(self, member: str | None, known: Set[int], found: Set[int], is_ready: bool) -> None:
-        hub = await self._running_hub()
+        hub = await self._opening.running()
         if member:
             await self._fronts.widen(hub, member, {*known, *found}, is_last=is_ready)
         await hub.routed()
@@ -267,21 +266,6 @@ class ClusterSite(Site):
     def _forget_image(self, name: str) -> None:
         if self._destination:
             self._destination.mark_of(name).unlink(missing_ok=True)
-
-
-async def _test_seal(hub: PodHub, patience: float) -> bool:
-    deadline = time.monotonic() + patience
-    while not (is_held_in := await hub.is_held_in()) and time.monotonic() < deadline:
-        await asyncio.sleep(0.5)
-    return is_held_in
-
-
-async def _clear(pods: list[Pod], folders: Mapping[Depot, Set[str]]) -> None:
-    while any(await asyncio.gather(*(pod.remove() for pod in pods), return_exceptions=True)):
-        await asyncio.sleep(RETRY_SECONDS)
-    for depot, those in folders.items():
-        with suppress(OSError):
-            await in_thread(depot.clear, those)
 
 
 async def _nothing() -> None:

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from typing import Any
 
-from envclone.runtimes.containers.background import started
-from envclone.runtimes.kubernetes.cluster import GONE, LOST, ApiError, Json
+from envclone.runtimes.containers.background import in_thread, started
+from envclone.runtimes.kubernetes.cluster import LOST, ApiError, Json
 from envclone.runtimes.kubernetes.namespace import Namespace
+from envclone.runtimes.kubernetes.specs import MAIN
 
 WATCH_SECONDS, SILENCE_SECONDS, PAUSE = 45, 60.0, 0.5
 Hear = Callable[[Json | None], None]
@@ -34,6 +35,14 @@ class Watch:
         if name in self._listeners:
             self._there_since[name] = time.monotonic()
 
+    async def catch_up(self) -> None:
+        """A watch can stall without a sign, so this asks which pods have ended. Raises ApiError."""
+        asked = time.monotonic()
+        pods = await in_thread(self._namespace.cluster.every, self._namespace.path("pods"))
+        self._end_missing(pods, asked)
+        for pod in filter(has_ended, pods):
+            self._pass_on(pod, False)
+
     def _follow(self) -> None:
         version = None
         while not self._loop.is_closed():
@@ -47,9 +56,9 @@ class Watch:
                     version = thing["metadata"]["resourceVersion"]
                     if kind != "BOOKMARK":
                         self._loop.call_soon_threadsafe(self._pass_on, thing, kind == "DELETED")
-            except ApiError as error:
-                version = None if error.status == GONE else version
-            except (*LOST, ValueError):
+            except ApiError:
+                version = None  # Where watches are refused, lists take their place.
+            except (*LOST, ValueError, LookupError, TypeError):
                 pass
             time.sleep(max(0, began + PAUSE - time.monotonic()))
 
@@ -65,11 +74,14 @@ class Watch:
             yield event["type"], event["object"]
 
     def _replace(self, pods: list[Json], asked: float) -> None:
+        self._end_missing(pods, asked)
+        for pod in pods:
+            self._pass_on(pod, False)
+
+    def _end_missing(self, pods: list[Json], asked: float) -> None:
         names = {pod["metadata"]["name"] for pod in pods}
         for name in [name for name, since in self._there_since.items() if since < asked and name not in names]:
             self._end(name)
-        for pod in pods:
-            self._pass_on(pod, False)
 
     def _pass_on(self, pod: Json, is_deleted: bool) -> None:
         if hear := self._listeners.get(name := pod["metadata"]["name"]):
@@ -81,6 +93,12 @@ class Watch:
         self._there_since.pop(name, None)
         with suppress(KeyError):
             self._listeners.pop(name)(None)
+
+
+def has_ended(pod: Json) -> bool:
+    status = pod.get("status") or {}
+    states = (each.get("state") or {} for each in status.get("containerStatuses") or () if each["name"] == MAIN)
+    return status.get("phase") in ("Failed", "Succeeded") or any(state.get("terminated") for state in states)
 
 
 def lines_of(response: Any) -> Iterator[bytes]:

@@ -16,9 +16,8 @@ from envclone.runtimes.process.family import Family
 from envclone.runtimes.process.identity import send_signal
 from envclone.runtimes.process.launch import Launch, describe_exit, spawn
 from envclone.runtimes.process.table import MARK_VARIABLE
-from envclone.runtimes.protocol import Address, StartError
+from envclone.runtimes.protocol import STOP_GRACE, Address, StartError
 
-STOP_GRACE = 10.0
 WATCH_EVERY = 1.0
 # A service may open a debug or metrics port first. One that then does nothing for this long will open no other.
 IDLE_ON_OTHER_PORT = 3.0

@@ -18,6 +18,7 @@ class Front:
         self.seen = Counter()
         self._cluster, self._busy_share, self._rng = cluster, busy_share, Random(1)
         self._watches, self._is_stale = set(), False
+        self.stalls_watches = self.refuses_lists = False
 
     def expire_watches(self):
         """The API server itself then answers the next one with 410."""
@@ -25,6 +26,11 @@ class Front:
         for sock in list(self._watches):
             with suppress(OSError):
                 sock.shutdown(socket.SHUT_RDWR)
+
+    def stall_watches(self):
+        """They are accepted, and then told nothing."""
+        self.stalls_watches = True
+        self.expire_watches()
 
     def handle(self, accepted):
         head = b""
@@ -38,6 +44,14 @@ class Front:
                 accepted.recv(int(length[1]), socket.MSG_WAITALL)
             lines = f"HTTP/1.1 429 Busy\r\nRetry-After: 1\r\nConnection: close\r\nContent-Length: {len(BUSY)}\r\n\r\n"
             accepted.sendall(lines.encode() + BUSY)
+            return
+        if self.stalls_watches and b"watch=1" in head:
+            accepted.sendall(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+            self.seen["stalled"] += 1
+            accepted.recv(1)
+            return
+        if self.refuses_lists and re.match(rb"GET \S+/pods[ ?]", head):
+            accepted.sendall(b"HTTP/1.1 403 Forbidden\r\nConnection: close\r\nContent-Length: 0\r\n\r\n")
             return
         self.seen["lists"] += bool(re.match(rb"GET \S+/pods ", head))
         if b"watch=1" in head:

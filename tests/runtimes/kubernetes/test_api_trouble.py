@@ -10,6 +10,7 @@ from contextlib import suppress
 import pytest
 
 from envclone.clones.live import LiveClone
+from envclone.model.errors import CloneError
 from tests.runtimes.kubernetes.api_front import in_front_of
 from tests.runtimes.kubernetes.rig import agent, call_stock, pair
 from tests.support.agents import ask
@@ -38,6 +39,24 @@ def test_a_third_of_all_calls_are_turned_away_and_watches_expire(project, cluste
             assert (call_stock(clone), ask(clone.url("stock"), "about")["life"] != before) == (200, True)
             assert front.seen["lists"] > lists, "it has had to list afresh"
     assert front.seen["429"] > 5
+
+
+def test_a_stalled_watch_hides_no_crash(project, cluster, monkeypatch, home):
+    command = "until [ -e /tmp/end ]; do sleep 0.1; done; sleep 0.5; exit 7"
+    project.contract("stock", source=False, run={"image": Images.python, "command": command})
+    with in_front_of(cluster, monkeypatch, busy_share=0) as front, project.clone() as clone:
+        front.stall_watches()
+        assert eventually(lambda: front.seen["stalled"])
+        assert clone._live.crashes() == []
+        project.run("exec", clone.name, "stock", "--", "touch", "/tmp/end")
+        (namespace,) = cluster.namespaces_of(home)
+        assert eventually(lambda: cluster.get("pods", "-n", namespace, "--field-selector=status.phase=Failed"))
+        assert [(name, "exited with code 7" in crash.message) for name, crash in clone._live.crashes()] == [
+            ("stock", True)
+        ]
+        front.refuses_lists = True
+        with pytest.raises(CloneError, match="cannot be told whether the clone's services still run"):
+            clone._live.crashes()
 
 
 def test_cut_connections_lose_no_endpoint_no_fault_and_no_line_of_a_log(project, cluster):

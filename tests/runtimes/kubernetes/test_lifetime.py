@@ -86,6 +86,8 @@ def test_another_machine_lists_it_and_its_owner_removes_it_there(project, cluste
         current_user(),
         ["web"],
     )
+    assert "another machine keeps the clone mine" in project.run("logs", "mine", code=2, **elsewhere).stderr
+    assert "another machine keeps" in project.run("exec", "mine", "web", "--", "true", code=125, **elsewhere).stderr
     assert project.json("gc", **elsewhere)["removed"] == []
     project.run("down", "mine", code=4, **on_another_machine(tmp_path, LOGNAME="someone-else"))
     assert project.json("down", "mine", **elsewhere)["removed"] == ["mine"]

@@ -28,6 +28,11 @@ def test_a_pod_that_cannot_be_scheduled_is_explained(project, cluster, images):
     assert "web cannot be scheduled: 0/1 nodes are available: 1 Insufficient memory;" in failure(project)
 
 
+def test_so_is_one_that_its_volumes_tie_to_a_full_node(project, cluster, images):
+    project.write("compose.yaml", {"services": {"web": compose_agent(images, mem_limit="4000g", volumes=["/data"])}})
+    assert "it must be on the node that holds its volumes" in failure(project)
+
+
 def test_an_image_that_cannot_be_pulled_is_explained(project, cluster):
     project.write("compose.yaml", {"services": {"web": {"image": "registry.invalid/web:1"}}})
     assert "web has an image that the cluster cannot pull, registry.invalid/web:1: " in failure(project)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from envclone.model.container import Build, Container
+from envclone.model.container import Build, Container, named_service
 from envclone.model.errors import InputError, Problem
 from envclone.runtimes.containers.references import familiar
 from envclone.runtimes.docker.builds.context import Context
@@ -15,7 +15,7 @@ from envclone.runtimes.docker.builds.ignore import IgnoreRules
 from envclone.runtimes.docker.builds.platforms import automatic_arguments
 from envclone.runtimes.docker.images import builders
 
-SERVICE, IMAGE = "service:", "docker-image://"
+IMAGE = "docker-image://"
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,8 @@ def _read(service: str, build: Build, containers: Mapping[str, Container], nativ
         source = contexts.get(familiar(name), IMAGE + name)
         if isinstance(source, Path):
             folders[name] = _context(_folder(source, f"the additional context {name!r}"), None)
-        elif source.startswith(SERVICE):
-            services[name] = _builder(source.removeprefix(SERVICE), name, containers)
+        elif (other := named_service(source)) is not None:
+            services[name] = _builder(other, name, containers)
         elif not source.startswith(IMAGE):
             addresses[name] = source
         elif (builder := built.get(familiar(image := source.removeprefix(IMAGE)))) and not _is_own(

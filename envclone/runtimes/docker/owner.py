@@ -1,1 +1,0 @@
-from envclone.runtimes.containers.owner import HOME_LABEL, home_id  # noqa: F401
