@@ -1,10 +1,11 @@
 #!/bin/sh
+# Usage: install-servers.sh [PROGRAM:PACKAGE...]
 # Installs the real servers that tests and benchmarks run, where that needs no password: as root with apt, or under CI.
 # Elsewhere it says what is missing, and the suites that need it are skipped.
 set -eu
 PATH=$PATH:/usr/sbin
 packages=
-for pair in nginx:nginx-light haproxy:haproxy redis-server:redis-server redis-benchmark:redis-tools; do
+for pair in nginx:nginx-light haproxy:haproxy redis-server:redis-server redis-benchmark:redis-tools "$@"; do
   command -v "${pair%:*}" >/dev/null || packages="$packages ${pair#*:}"
 done
 [ -n "$packages" ] || exit 0

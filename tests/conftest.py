@@ -15,7 +15,9 @@ settings.load_profile("seeded")
 
 
 def pytest_configure():
-    for name in [name for name in os.environ if name.startswith(("AWS_", "ENVCLONE_"))]:
+    for name in [
+        name for name in os.environ if name.startswith(("AWS_", "ENVCLONE_")) and name != "ENVCLONE_SOAK_CYCLES"
+    ]:
         del os.environ[name]
     os.environ.update(
         AWS_ACCESS_KEY_ID="testing",
