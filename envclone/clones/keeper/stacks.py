@@ -25,7 +25,7 @@ from envclone.runtimes.process import readiness
 from envclone.runtimes.process.launch import Launch, describe_exit, spawn
 from envclone.runtimes.process.ports import LOOPBACK
 from envclone.runtimes.protocol import Address, StartError
-from envclone.runtimes.pulumi.outputs import as_text, loopback_address, provider_config, texts_in
+from envclone.runtimes.pulumi.outputs import as_text, loopback_address, provider_config
 from envclone.runtimes.pulumi.record import DRIVER, StackFolder, StackRecord, read_json, write_json
 from envclone.runtimes.pulumi.toolchain import find_cli, private_settings
 
@@ -169,17 +169,17 @@ class Stacks:
         known = self._addresses.get(service, {}).get(product)
         return known or (LOOPBACK, self._wiring.own_port(service, 1, product))
 
-    def _publish(self, service: ServicePlan, stack: StackPlan, outputs: Mapping[str, tuple[object, bool]]) -> None:
-        self._secrets += [text for value, secret in outputs.values() if secret for text in texts_in(value)]
+    def _publish(self, service: ServicePlan, stack: StackPlan, outputs: Mapping[str, tuple[object, list[str]]]) -> None:
+        self._secrets += [text for _, secrets in outputs.values() for text in secrets]
         for product, name in stack.outputs.items():
             if name not in outputs:
                 raise StartError(f"has no output {name!r} for its product {product!r}; {suggest(name, outputs)}")
-            value, is_secret = outputs[name]
+            value, secrets = outputs[name]
             if product in service.values:
                 self._wiring.outputs[service.name, product] = as_text(value)
                 self._notice_address(service, product, value)
                 continue
-            shown = "a secret" if is_secret or "@" in as_text(value) else repr(value)
+            shown = "a secret" if secrets or "@" in as_text(value) else repr(value)
             about = f"has the output {name!r}, {shown}, which"
             try:
                 self._addresses[service.name][product] = loopback_address(value)

@@ -14,7 +14,7 @@ from pulumi import automation
 
 from envclone.runtimes.process.identity import identify_self
 from envclone.runtimes.pulumi.guard import PROGRAM_VARIABLE, REFUSAL_VARIABLE
-from envclone.runtimes.pulumi.outputs import texts_in
+from envclone.runtimes.pulumi.outputs import secrets_in, texts_in
 from envclone.runtimes.pulumi.program import fit_program, may_make_aws_providers
 from envclone.runtimes.pulumi.record import StackFolder, read_json, write_json
 
@@ -54,7 +54,8 @@ class _Driver:
         self._interrupted = True
         _signal_children(signal.SIGINT, recursive=False)
 
-    def up(self) -> dict[str, Any]:
+    def up(self) -> dict[str, tuple[object, list[str]]]:
+        """Each output, with the texts in it that are secret."""
         config: dict[str, tuple[str, bool]] = read_json(self._folder.config)
         self._folder.config.unlink()
         if main := fit_program(self._record):
@@ -69,10 +70,14 @@ class _Driver:
             self._begin("preview")
             stack.preview(**SHOWN)
         self._begin("up")
-        outputs = stack.up(show_secrets=False, **SHOWN).outputs
-        if secrets := [text for output in outputs.values() if output.secret for text in texts_in(output.value)]:
+        outputs: dict[str, tuple[object, list[str]]] = {}
+        made, stored = stack.up(show_secrets=False, **SHOWN).outputs, self._stored_outputs()
+        for name, output in made.items():
+            hidden = texts_in(output.value) if output.secret else secrets_in(output.value, stored.get(name))
+            outputs[name] = output.value, list(hidden)
+        if secrets := [text for _, texts in outputs.values() for text in texts]:
             self._folder.save(replace(self._record, secrets=[*self._record.secrets, *secrets]))
-        return {name: (output.value, output.secret) for name, output in outputs.items()}
+        return outputs
 
     def destroy(self) -> bool:
         """Returns whether there was anything to destroy."""
@@ -122,6 +127,10 @@ class _Driver:
         if any(self._backend.glob("locks/**/*.json")):
             self._begin("cancel")
             stack.cancel()
+
+    def _stored_outputs(self) -> dict[str, object]:
+        roots = (each for each in self._state().get("resources", ()) if each["type"] == "pulumi:pulumi:Stack")
+        return next((root.get("outputs") or {} for root in roots), {})
 
     def _pending_creates(self) -> list[str]:
         operations = self._state().get("pending_operations", ())

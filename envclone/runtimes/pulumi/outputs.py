@@ -13,6 +13,8 @@ SERVICES = (
     "apigateway", "cloudformation", "cloudwatch", "dynamodb", "ec2", "iam", "kinesis", "kms", "lambda", "route53", "s3",
     "secretsmanager", "ses", "sns", "sqs", "ssm", "sts",
 )  # fmt: skip
+SIGNATURE_KEY, SECRET_SIGNATURE = "4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270"
+"""How Pulumi marks a secret in its state."""
 
 
 def provider_config(aws: Mapping[str, str]) -> dict[str, str]:
@@ -31,8 +33,18 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
+def secrets_in(value: object, stored: object) -> Iterator[str]:
+    """`stored` is the output as the state has it. The Automation API overlooks a secret that is inside an output."""
+    if isinstance(stored, dict) and stored.get(SIGNATURE_KEY) == SECRET_SIGNATURE:
+        yield from texts_in(value)
+    elif isinstance(stored, dict) and isinstance(value, dict):
+        yield from (text for key, part in value.items() for text in secrets_in(part, stored.get(key)))
+    elif isinstance(stored, list) and isinstance(value, list):
+        yield from (text for pair in zip(value, stored, strict=False) for text in secrets_in(*pair))
+
+
 def texts_in(value: object) -> Iterator[str]:
-    """What must be redacted of a secret output: the whole, and each string inside it."""
+    """What must be redacted of a secret: the whole, and each string inside it."""
     yield as_text(value)
     if isinstance(value, dict | list):
         for part in value.values() if isinstance(value, dict) else value:

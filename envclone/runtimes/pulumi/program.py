@@ -2,11 +2,9 @@
 
 import re
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from envclone.runtimes.pulumi import guard
+from envclone.runtimes.pulumi.project_files import read_yaml, yaml_text
 from envclone.runtimes.pulumi.record import StackRecord
 
 CLONE_SETTINGS = "Pulumi.envclone.yaml"
@@ -22,7 +20,7 @@ def project_file(folder: Path) -> Path:
 def fit_program(record: StackRecord) -> Path | None:
     """Returns the program's own main file, if the guard is to run in its place."""
     folder = Path(record.program)
-    project = _read(project_file(folder))
+    project = read_yaml(project_file(folder))
     # Each could put state or config outside the clone.
     for key in ("backend", "stackConfigDir", "config" if isinstance(project.get("config"), str) else ""):
         project.pop(key, None)
@@ -42,10 +40,10 @@ def fit_program(record: StackRecord) -> Path | None:
         ):
             options["virtualenv"] = str(Path(record.original, venv))
         _replace(main.with_name(LAUNCHER), Path(guard.__file__).read_text(encoding="utf-8"))
-    _replace(project_file(folder), yaml.safe_dump(project))
+    _replace(project_file(folder), yaml_text(project))
     if (folder / CLONE_SETTINGS).exists():
-        config = _read(folder / CLONE_SETTINGS).get("config") or {}
-        _replace(folder / f"Pulumi.{record.name}.yaml", yaml.safe_dump({"config": config}))
+        config = read_yaml(folder / CLONE_SETTINGS).get("config") or {}
+        _replace(folder / f"Pulumi.{record.name}.yaml", yaml_text({"config": config}))
     return main
 
 
@@ -53,10 +51,6 @@ def may_make_aws_providers(folder: Path) -> bool:
     """Whether a preview, which takes seconds, could show the guard anything."""
     texts = [path.read_bytes() for path in folder.rglob("*.py") if path.name != LAUNCHER and path.is_file()]
     return any(map(NAMES_AWS.search, texts)) and any(map(MAKES_PROVIDERS.search, texts))
-
-
-def _read(path: Path) -> dict[str, Any]:
-    return yaml.safe_load(path.read_bytes()) or {}
 
 
 def _replace(path: Path, text: str) -> None:

@@ -138,3 +138,26 @@ def test_a_container_gets_a_stacks_outputs_and_is_up_for_its_destroy(project, st
 def test_the_shop_as_stacks_holds_its_experiment(stacks, tmp_path):
     shop = shutil.copytree(REPOSITORY / "stacks" / "shop", tmp_path / "shop")
     assert envclone.Project.load(shop).trial("experiments/slow-stock.yaml").verdict == "held"
+
+
+@pytest.mark.soak
+def test_awkward_values_and_paths_arrive_and_nested_secrets_are_masked(project, stacks, tmp_path, monkeypatch):
+    monkeypatch.setenv("ENVCLONE_HOME", str(tmp_path / "stäte 100%"))
+    monkeypatch.setenv("PULUMI_BACKEND_URL", "https://pulumi.invalid")
+    monkeypatch.setenv("PULUMI_SELF_MANAGED_STATE_GZIP", "true")
+    values = {"flag": "--help", "path[0].a": "a=b,c", "empty": "", "zip": "02134", "lines": "é\nü\n", "quoted": '"x"'}
+    program = """
+        file("seen", text=json.dumps(pulumi.runtime.config.get_config_env()))
+        pulumi.export("db", {"user": "plain-name", "keys": [pulumi.Output.secret("hunter2-hunter2")]})
+    """
+    stacks.add("infra", program, config=values, provides={"db": {"output": "db"}})
+    project.write("stacks/infra/Pulumi.yaml", "{name: infra, runtime: python, config: {country: no, at: 12:30}}")
+    uses = {"infra.db": {"env": "DB"}}
+    project.service("front", run={"command": 'echo "got $DB"; exec python -S service.py'}, consumes=uses)
+    with project.clone() as clone:
+        seen, said = json.loads((stacks.world / "seen").read_text()), clone.logs("front")
+    expected = values | {"country": "no", "at": "12:30"}
+    masked = 'got {"keys": ["***"], "user": "plain-name"}'
+    assert {key: seen[f"infra:{key}"] for key in expected} == expected
+    assert said.splitlines()[0] == masked
+    assert stacks.existing == []
