@@ -6,9 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from envclone.load.commits import hash_of
-from envclone.load.git import FULL_HASH, REMOTE_SECONDS, git, run_git
+from envclone.load.git import FULL_HASH, REMOTE_SECONDS, URL_LOGIN, git, run_git
 
-URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 FIRST_DEPTH = 50
 DEEPENINGS = ("--deepen=50", "--deepen=1000", "--unshallow")
 
@@ -110,7 +109,7 @@ class Checkout:
             return None
         reply = run_git(self.top, *command, "--", self.remote, *names, seconds=REMOTE_SECONDS)
         if reply.complaint:
-            self.complaint = URL_CREDENTIALS.sub("***@", reply.complaint)
+            self.complaint = URL_LOGIN.sub("***@", reply.complaint)
         return reply.output
 
     def _lines(self, *arguments: str) -> list[str]:

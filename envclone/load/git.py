@@ -16,6 +16,7 @@ OLDEST_VERSION = (2, 31)
 """The first with --config-env."""
 REMOTE_SECONDS = 600
 FULL_HASH = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+URL_LOGIN = re.compile(r"(?<=://)[^/\s]*@")
 NOT_INSTALLED = "git is not installed"
 
 # In a hook these name the repository that is being committed to, wherever git is then run. Editors set the last kind.

@@ -148,6 +148,8 @@ def test_before_the_first_commit(project, tmp_path):
 def test_another_users_repository_is_refused_with_gits_remedy(repository, monkeypatch):
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    if head_commit(repository.root):
+        pytest.skip("this git does not look at a repository's owner")
     with pytest.raises(InputError, match=r"dubious ownership.*run `git config --global --add safe\.directory"):
         find_commit(repository.root, "HEAD")
 

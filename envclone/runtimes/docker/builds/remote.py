@@ -11,7 +11,14 @@ from pathlib import Path
 
 import requests
 
-from envclone.load.git import FULL_HASH, NOT_INSTALLED, git_command, git_environment, new_repository_variables
+from envclone.load.git import (
+    FULL_HASH,
+    NOT_INSTALLED,
+    URL_LOGIN,
+    git_command,
+    git_environment,
+    new_repository_variables,
+)
 from envclone.model.container import Build
 from envclone.runtimes.docker.builds.job import BuildError
 from envclone.runtimes.docker.builds.programs import run_guarded
@@ -27,7 +34,6 @@ _GIT_SETTINGS = (
     *("-c", "core.autocrlf=false", "-c", "core.eol=lf", "-c", "core.hooksPath=/dev/null"),
 )
 _WEB = re.compile(r"https?://")
-_LOGIN = re.compile(r"(?<=://)[^/\s]*@")
 
 
 def is_remote(build: Build) -> bool:
@@ -38,12 +44,12 @@ def fetch_contexts(build: Build, marks: Marks, tasks: Tasks, tell: Tell) -> Buil
     def local(source: Path | str) -> Path | str:
         if isinstance(source, Path) or not _is_url(source):
             return source
-        shown = _LOGIN.sub("", source).partition("?")[0]
+        shown = URL_LOGIN.sub("", source).partition("?")[0]
         tell(f"fetching {shown}")
         try:
             return _checkout(source, marks, tasks) if _GIT.match(source) else _download(source, marks)
         except (BuildError, tarfile.TarError, OSError) as error:
-            raise BuildError(f"cannot fetch the build context {shown}: {_LOGIN.sub('', explain(error))}") from None
+            raise BuildError(f"cannot fetch the build context {shown}: {URL_LOGIN.sub('', explain(error))}") from None
 
     contexts = {name: local(source) for name, source in build.contexts.items()}
     return replace(build, context=local(build.context), contexts=contexts)
