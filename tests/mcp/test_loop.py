@@ -10,6 +10,7 @@ from mcp.shared.exceptions import MCPError
 from envclone.mcp.call import Call
 from envclone.mcp.listing import TOOLS, listed
 from tests.mcp.rig import names_in_ls
+from tests.support.envers import commit
 from tests.support.leaks import leftovers
 
 WORKLOAD = {"target": "web.api", "rate": "100/s", "count": 5, "request": {"path": "/call"}}
@@ -164,7 +165,7 @@ RELEASED_ARGUMENTS = {
     "fault_rm": "clone id",
     "trial": "code experiment fork runtime seed with",
     "compare": "budget candidates code experiment fitness runtime seed",
-    "explore": "budget experiment runtime seed",
+    "explore": "budget experiment runtime seed with",
     "audit": "budget experiments rev runtime seed",
 }
 
@@ -214,6 +215,20 @@ def test_compare_picks_the_fittest_within_the_quota(project, connect):
     assert (compared["winner"], compared["verdicts"]) == ("notes:COST=1", {"held": 2, "refuted": 1}), compared
     assert compared["candidates"][0]["measures"]["cost"] == 1
     assert agent.progress
+
+
+@pytest.mark.soak
+def test_an_audit_is_of_what_the_commit_touched(project, connect):
+    project.service("web", calls="stock")
+    project.service("stock")
+    file = project.experiment(workload=WORKLOAD)
+    commit(project)
+    project.write("stock/notes.txt", "new")
+    commit(project)
+    agent = connect()
+    audited = agent.call("audit", budget="1ms")
+    assert (audited["verdict"], audited["touched"]) == ("inconclusive", ["stock"])
+    assert "'v9' is not a commit" in agent.refusal("explore", experiment=file, **{"with": ["stock@v9"]})["message"]
 
 
 @pytest.mark.soak

@@ -9,7 +9,7 @@ from pydantic import Field
 from envclone.mcp.call import Call
 from envclone.mcp.connection import Connection
 from envclone.mcp.terms import Terms
-from envclone.mcp.tool import MOST_ROWS, Code, Result, Runtime, Seed, Word, briefly, clipped
+from envclone.mcp.tool import MOST_ROWS, Code, Result, Runtime, Seed, Versions, Word, briefly, clipped
 from envclone.mcp.tools.trying import Experiment, Measures, experiment_in
 from envclone.mcp.worker import in_worker
 from envclone.model.fields import PositiveDuration
@@ -112,6 +112,7 @@ class SearchArguments(Section):
 
 class ExploreArguments(SearchArguments):
     experiment: Word = Field(description="The path of its file. Its own faults are set aside.")
+    versions: Versions = Field([])
 
 
 class AuditArguments(SearchArguments):
@@ -175,8 +176,15 @@ def _audit(terms: Terms, given: AuditArguments, call: Call) -> Explored:
 def _options(terms: Terms, given: SearchArguments, call: Call) -> "Options":
     from envclone.api.exploring import Options
 
-    budget = given.budget or DEFAULT_BUDGET
-    return Options(budget, given.seed, given.runtime, terms.consent(None), call.progress, red=False)
+    return Options(
+        budget=given.budget or DEFAULT_BUDGET,
+        seed=given.seed,
+        runtime=given.runtime,
+        with_=given.versions if isinstance(given, ExploreArguments) else (),
+        consent=terms.consent(None),
+        progress=call.progress,
+        red=False,
+    )
 
 
 def _summarise(found: "Exploration") -> Explored:
