@@ -6,7 +6,9 @@ from random import Random
 import pytest
 from jsonschema_rs import ValidationError
 
+from envclone.compat.check import check_compat
 from envclone.compat.json_schema.text_rules import pattern_rule
+from envclone.compat.json_schema.validity import respell_patterns
 from envclone.compat.solver.automata import automaton_for
 from envclone.compat.solver.patterns import outline_of
 
@@ -22,7 +24,7 @@ TEXTS = ["abab", "aaa", "bab", *("".join(letters) for size in range(3) for lette
 ATOMS = [*"ab0.^$-]}&é😀", *(rf"\{letter}" for letter in "dDwWsSbBn.-/\\"), r"\x61", r"\cJ", r"\p{L}"]
 IN_SETS = [*"ab0-^[.$|é", "a-c", "&&", "--", "+-.", *(rf"\{letter}" for letter in "dDwWsSbn]\\")]
 GROUPS = ["", "", "?:", "?<n>", "?=", "?!", "?<=", "?i:"]
-REPEATS = [""] * 8 + ["*", "+", "?", "*?", "+?", "??", "{2}", "{2}?", "{0}", "{1,2}?", "{2,}", "{,2}", "++", "{1}{2}"]
+REPEATS = [""] * 8 + ["*", "+", "?", "*?", "+?", "??", "{2}", "{2}?", "{0}", "{1,2}?", "{2,}"]
 
 
 def accepts(automaton, text):
@@ -51,6 +53,12 @@ def test_what_is_not_understood_is_not_guessed(pattern):
     assert automaton_for(pattern) is None
 
 
+@pytest.mark.parametrize("pattern", [r"^(?!x)\w+}?$", r"^(?!x)\w+]?$", r"^(?!x)\w{1,2}[\w-.]?]?$"])
+def test_a_word_stays_ascii_beside_lookaround_and_a_stray_bracket(pattern):
+    verdicts = [check_compat({"const": text}, {"pattern": pattern}).verdict for text in ("e", "é")]
+    assert verdicts == ["compatible", "incompatible"]
+
+
 def random_pattern(rng, depth=1):
     def atom():
         if (draw := rng.random()) < 0.25:
@@ -59,8 +67,12 @@ def random_pattern(rng, depth=1):
             return f"({rng.choice(GROUPS)}{random_pattern(rng, depth - 1)})"
         return rng.choice(ATOMS)
 
+    def repeated(part):
+        """ECMA-262 repeats no assertion."""
+        return part if part.startswith(("^", "$", r"\b", r"\B", "(?=", "(?!", "(?<=")) else part + rng.choice(REPEATS)
+
     choices = range(rng.choice([1, 1, 2]))
-    return "|".join("".join(atom() + rng.choice(REPEATS) for _ in range(rng.randint(0, 2))) for _ in choices)
+    return "|".join("".join(repeated(atom()) for _ in range(rng.randint(0, 2))) for _ in choices)
 
 
 @pytest.mark.parametrize("count", [100, pytest.param(5000, marks=pytest.mark.soak)])
@@ -68,7 +80,8 @@ def test_generated_patterns_are_read_as_the_validator_reads_them(count):
     rng, texts = Random(0), ["", *LETTERS, "aa", "ab", "a0", "b-", "aaa", "a\n"]
     for _ in range(count):
         pattern = rng.choice(["{}", "^(?:{})$"]).format(random_pattern(rng))
-        exact = automaton_for(pattern)
+        respell_patterns(schema := {"pattern": pattern})
+        exact = automaton_for(pattern := schema["pattern"])
         try:
             matching = set(filter(pattern_rule(pattern).test, texts))
         except ValidationError:

@@ -9,7 +9,17 @@ TOKEN = re.compile(
     re.DOTALL,
 )
 SET_TOKEN = re.compile(rf"({SHORTHAND})-|-(?={SHORTHAND})|\\.", re.DOTALL)
+LOOKAROUND = re.compile(r"\(\?<?[=!]")
+STRAY_CLOSER = re.compile(r"\\[pPu]\{[^}]*\}|\\.|\[(?:\\.|[^\]\\])*\]|\{\d*(?:,\d*)?\}|([\]}])", re.DOTALL)
 WHOLE_SETS = {"[^]": r"[\s\S]", "[]": r"[^\s\S]"}
+
+
+def spellings(pattern: str) -> list[str]:
+    r"""Best first. Beside lookaround, a stray `]` or `}` makes the validator take `\w` and `\d` beyond ASCII."""
+    plain = [pattern, respelled(pattern)]
+    if not LOOKAROUND.search(pattern):
+        return plain
+    return [*(STRAY_CLOSER.sub(lambda found: "\\" * bool(found[1]) + found[0], each) for each in plain), *plain]
 
 
 def respelled(pattern: str) -> str:

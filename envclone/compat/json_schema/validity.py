@@ -9,7 +9,7 @@ from typing import Any
 import jsonschema_rs
 
 from envclone.compat.json_path import json_path
-from envclone.compat.json_schema.dialect import respelled
+from envclone.compat.json_schema.dialect import spellings
 from envclone.compat.json_schema.keywords import ANNOTATING, DRAFT_URIS
 from envclone.compat.json_schema.place import Keys, Place
 from envclone.compat.json_schema.text_rules import pattern_rule
@@ -78,7 +78,7 @@ def _older_draft(place: Place) -> str:
 
 
 def respell_patterns(schema: dict[str, Any]) -> None:
-    """Changes only those that the validator refuses, and would accept respelled."""
+    """Changes only those that the validator refuses or misreads, and would accept respelled."""
     if isinstance(pattern := schema.get("pattern"), str):
         schema["pattern"] = _runnable(pattern)
     if isinstance(patterned := schema.get("patternProperties"), dict):
@@ -88,7 +88,7 @@ def respell_patterns(schema: dict[str, Any]) -> None:
 
 
 def _runnable(pattern: str) -> str:
-    return pattern if _runs(pattern) or not _runs(other := respelled(pattern)) else other
+    return next(filter(_runs, spellings(pattern)), pattern)
 
 
 def _runs(pattern: str) -> bool:

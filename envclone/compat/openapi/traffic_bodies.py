@@ -22,7 +22,7 @@ from envclone.compat.openapi.traffic_values import (
     readings_of,
 )
 
-URL_ENCODED, MULTIPART = media_types.FORMS
+_, MULTIPART = media_types.FORMS
 ANY_TEXT = {"type": "string"}
 OF_BYTES = ("contentMediaType", "contentEncoding")
 
