@@ -72,7 +72,9 @@ EQUALS = {
 
 @pytest.mark.parametrize(("systems", "options", "most"), EQUALS.values(), ids=EQUALS)
 def test_equals_seldom_have_a_winner(systems, options, most):
-    assert winners(systems, 400, **options)[None] >= 400 * (1 - most)
+    undecided = winners(systems, 400, **options)[None]
+    print(f"a winner in {400 - undecided} of 400")
+    assert undecided >= 400 * (1 - most)
 
 
 BEST_IS_LAST = {
@@ -80,6 +82,7 @@ BEST_IS_LAST = {
     "the faster fix": ([system(holds=0), system(holds=0), system(3), system()], {}, 1),
     "a verdict outranks speed": ([system(0.1, holds=0), system(0.1, holds=0, otherwise="invalid"), system()], {}, 1),
     "three deviations ahead": ([system()] * 20 + [system(0.74)], {}, 0.9),
+    "two deviations": ([system()] * 20 + [system(0.82)], {}, 0.2),
     "two deviations, with more rounds": ([system()] * 20 + [system(0.82)], {"rounds": 30}, 0.9),
     "the bug is quick, and shows only at times": ([system(0.3, holds=0.5), system()], {"rounds": 30}, 0.95),
     "the highest": ([system(), system(), system(2)], {"fitness": Fitness("max", "p95")}, 1),
@@ -89,6 +92,7 @@ BEST_IS_LAST = {
 @pytest.mark.parametrize(("systems", "options", "power"), BEST_IS_LAST.values(), ids=BEST_IS_LAST)
 def test_a_real_lead_is_found(systems, options, power):
     found = winners(systems, 100, **options)
+    print(f"the best wins in {found[len(systems) - 1]} of 100")
     assert found[len(systems) - 1] >= 100 * power
     assert found.keys() <= {None, len(systems) - 1}
 

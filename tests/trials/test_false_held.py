@@ -28,6 +28,7 @@ def share_held(expectation, share, burst, runs):
         samples = Samples()
         samples.outcomes = bytearray(Outcome.FAILED if failed else Outcome.OK for failed in failures(rng, share, burst))
         held += judge(parse_expectation(expectation), samples.failed / REQUESTS, samples).verdict == "held"
+    print(f"{expectation}, truly {share:.2%} in bursts of {burst}: held in {held / runs:.1%} of {runs} runs")
     return held / runs
 
 
