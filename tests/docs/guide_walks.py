@@ -19,7 +19,8 @@ GUIDE_WALKS = [
     Walk(
         "README.md",
         Have(shop),
-        Do("sed -i.old 's/order, sku, cents]/order, sku]/' contracts/schemas/stock.openapi.yaml; envclone check", 1),
+        Do("mv contracts/schemas/* . && sed -i.old 's|contracts/schemas/||' contracts/*.yaml && rm contracts/*.old"),
+        Do("sed -i.old 's/order, sku, cents]/order, sku]/' stock.openapi.yaml && envclone check", 1),
         Shows("is incompatible"),
     ),
     Walk(

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
+import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.projects import REPOSITORY
@@ -80,3 +81,9 @@ def anchors_of(path):
     tokens = _tokens(path.relative_to(REPOSITORY.resolve()).as_posix())
     headings = (tokens[index + 1].content for index, token in enumerate(tokens) if token.type == "heading_open")
     return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def none_of(mistakes):
+    """Fail with all of them, where a plain assertion would show the first."""
+    if found := list(mistakes):
+        pytest.fail("\n".join(found), pytrace=False)

@@ -8,6 +8,8 @@ import click
 from envclone.cli.tree import cli
 
 SEPARATORS = {";", "&&", "||", "|", "(", ")"}
+SYNOPSIS = re.compile(r" \[(?:OPTIONS|ARGS)\](?:\.\.\.)?|\[|\](?:\.\.\.)?| \.\.\.$")
+"""The marks of what is optional or repeats."""
 BEFORE_A_COMMAND = re.compile(r"\w+=.*|if|then|else|do|!|python3?|-m|source|<")
 
 
@@ -56,8 +58,7 @@ def _is_given(value):
 
 
 def mistakes_in_span(span):
-    """Square brackets mark what is optional, and quotes need not be closed."""
-    plain = re.sub(r"\[|\](?:\.\.\.)?| \.\.\.$", "", span) if span.startswith("envclone ") else span
+    plain = SYNOPSIS.sub("", span) if span.startswith("envclone ") else span
     if not re.search(r"(?:^|[ (])envclone (?![|>@])", plain):
         return []
     return [mistake for call in calls_in(plain) if (mistake := mistake_in(call, is_whole=False))]

@@ -7,7 +7,7 @@ import tomllib
 import pytest
 import yaml
 
-from tests.docs.pages import PAGES, block_with, blocks_of, spans_of
+from tests.docs.pages import PAGES, block_with, blocks_of, none_of, spans_of
 from tests.docs.parsing import calls_in, mistake_in, mistakes_in_span
 from tests.support.projects import REPOSITORY
 
@@ -24,12 +24,12 @@ TEXTS = [line for _, line in LINES] + [span for page in PAGES for span in spans_
 def test_commands_in_blocks_parse():
     calls = [(block, call) for block, line in LINES for call in calls_in(line)]
     assert len(calls) > 100
-    assert [f"{block}: {found}" for block, call in calls if (found := mistake_in(call, is_whole=True))] == []
+    none_of(f"{block}: {found}" for block, call in calls if (found := mistake_in(call, is_whole=True)))
 
 
 def test_commands_in_prose_parse():
     spans = [(page, span) for page in PAGES for span in spans_of(page)]
-    assert [f"{page}: `{span}`: {found}" for page, span in spans for found in mistakes_in_span(span)] == []
+    none_of(f"{page}: `{span}`: {found}" for page, span in spans for found in mistakes_in_span(span))
 
 
 @pytest.mark.parametrize(

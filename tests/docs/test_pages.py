@@ -6,11 +6,12 @@ from tests.docs.excused import DIAGRAMS, EXCUSES, READ_ELSEWHERE, excuse_for
 from tests.docs.files import FILES
 from tests.docs.guide_walks import GUIDE_WALKS, README
 from tests.docs.page_walks import PAGE_WALKS
-from tests.docs.pages import PAGES, anchors_of, block_with, blocks_of, links_of
+from tests.docs.pages import PAGES, anchors_of, block_with, blocks_of, links_of, none_of
 from tests.docs.shapes import has_json, lines_not_in
 from tests.support.projects import REPOSITORY
 
-BLOCKS = [block for page in PAGES for block in blocks_of(page)]
+# The reference is written from the code, and tests/surface holds it to that.
+BLOCKS = [block for page in PAGES if not page.startswith("docs/reference/") for block in blocks_of(page)]
 
 
 def is_excused(block):
@@ -22,7 +23,7 @@ def test_every_block_is_accounted_for():
     walked = [(walk.page, phrase) for walk in (README, *GUIDE_WALKS, *PAGE_WALKS) for phrase in walk.phrases]
     files = [(shown.page, shown.phrase) for shown in FILES]
     known = {block_with(page, phrase) for page, phrase, *_ in (*walked, *files, *READ_ELSEWHERE, *DIAGRAMS)}
-    assert [f"{block}: {block.text[:60]}" for block in BLOCKS if block not in known and not is_excused(block)] == []
+    none_of(f"{block}: {block.text[:60]}" for block in BLOCKS if block not in known and not is_excused(block))
 
 
 def test_each_excuse_is_needed_and_names_a_test_that_exists():
@@ -54,10 +55,8 @@ def test_a_sample_of_json_may_leave_keys_out_but_adds_none():
 
 def test_links_lead_somewhere():
     links = [(page, path, anchor) for page in PAGES for path, anchor in links_of(page)]
-    assert [f"{page}: {path}" for page, path, _ in links if not path.exists()] == []
-    assert [
-        f"{page}: {path}#{anchor}" for page, path, anchor in links if anchor and anchor not in anchors_of(path)
-    ] == []
+    none_of(f"{page}: {path}" for page, path, _ in links if not path.exists())
+    none_of(f"{page}: {path}#{anchor}" for page, path, anchor in links if anchor and anchor not in anchors_of(path))
 
 
 def test_the_index_has_every_page():

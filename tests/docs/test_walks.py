@@ -7,6 +7,7 @@ import pytest
 from tests.ci.branches import outside_ci
 from tests.docs.guide_walks import GUIDE_WALKS, README
 from tests.docs.page_walks import PAGE_WALKS
+from tests.docs.pages import none_of
 from tests.docs.steps import Reader
 from tests.docs.terminal import terminal
 from tests.support.tools import SEARCH_PATH, require_tool
@@ -39,7 +40,7 @@ def follow(walk, request, tmp_path):
         reader = Reader(walk.page, shell, swaps)
         for step in walk.steps:
             step.take(reader)
-    assert reader.complaints == []
+    none_of(reader.complaints)
 
 
 @pytest.mark.parametrize("walk", AS_PROCESSES)
