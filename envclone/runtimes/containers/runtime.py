@@ -17,7 +17,6 @@ from envclone.model.runtimes import CONTAINER_RUNTIMES
 if TYPE_CHECKING:
     from envclone.graph.plan import Plan
     from envclone.model.container import Container
-    from envclone.model.settings import Settings
     from envclone.runtimes.containers.image import Image
     from envclone.runtimes.containers.site import Site
 
@@ -77,8 +76,8 @@ class ContainerRuntime(ABC):
         """Run a command on this process's terminal, in the container for which `Site.context_of` gave `place`."""
 
     @abstractmethod
-    def examine(self, settings: "Settings | None", hub_image: str) -> str:
-        """A line for `doctor`. Raises EnvcloneError or OSError if no clone could be made."""
+    def examine(self, settings: Any, hub_image: str) -> str:
+        """A line for `doctor`, given the Settings of the project or None. Raises EnvcloneError and OSError."""
 
     def collect(self, home: Home) -> dict[str, str]:
         """For `gc`: drop old caches, and give the locator of each clone of `home` that has anything there."""
