@@ -1,6 +1,5 @@
 """Adding to the journal by hand: an owner for a finding, its acceptance, a note on a trial."""
 
-import getpass
 import os
 import re
 import time
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from envclone.api.history import find_trial, journal_of, project_findings
 from envclone.clones.redaction import Redactor, named_secrets
+from envclone.ledger.user import current_user
 from envclone.load.layout import shown_path
 from envclone.model.errors import InputError, Problem
 from envclone.model.fields import describe
@@ -82,7 +82,7 @@ def _add(
         earlier = [each.made for each in read_annotations(entries) if each.subject == subject]
         earlier += [row.started] if (row := entries.get(after)) else []
         made = max([time.time(), *(moment + TICK for moment in earlier)])
-        annotation = Annotation(os.urandom(8).hex(), made, kind, subject, _user(), text, owner, until)
+        annotation = Annotation(os.urandom(8).hex(), made, kind, subject, current_user(), text, owner, until)
         entries.annotate(asdict(annotation))
     return annotation
 
@@ -104,10 +104,3 @@ def _moment(option: str, text: str) -> float:
     except ValueError:
         forms = "a date such as 2031-03-31, a time such as 2031-03-31T17:00, or a duration of up to 365d such as 14d"
         raise InputError(f"{option}: {describe(text)} is not a time; write {forms}") from None
-
-
-def _user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return str(os.getuid())

@@ -1,7 +1,5 @@
 """What others can know of a clone's faults without asking its keeper."""
 
-import os
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from envclone.ledger.clones import FOR_TRIAL, CloneLedger
@@ -10,14 +8,6 @@ from envclone.model.errors import InputError, Problem
 
 if TYPE_CHECKING:
     from envclone.clones.live import LiveClone
-
-
-def note_open_faults(home: Home, clone_id: str, count: int) -> None:
-    """Over the last count, which needs no room on the disk."""
-    with suppress(OSError):
-        descriptor = os.open(home.folder_of(clone_id).faults, os.O_WRONLY | os.O_CREAT, 0o600)
-        with os.fdopen(descriptor, "w") as tally:
-            tally.write(f"{count:<8}")
 
 
 def open_faults(home: Home, clone_id: str) -> int | None:

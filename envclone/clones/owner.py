@@ -1,16 +1,8 @@
 """Whose the clones are that this process makes."""
 
-import getpass
-import os
+from envclone.ledger.user import current_user as current_user
 
 _owner: str | None = None
-
-
-def current_user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return str(os.getuid())
 
 
 def current_owner() -> str:

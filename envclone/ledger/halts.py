@@ -4,7 +4,6 @@ A halt first writes the hold, if any, then the mark, and then looks for clones. 
 hold, and its keeper reads the mark again once it is in the ledger. So one of the two always sees the other.
 """
 
-import getpass
 import os
 import time
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from envclone.ledger.home import Home
 from envclone.ledger.room import with_reserve
+from envclone.ledger.user import current_user
 from envclone.model.errors import CloneError, EnvcloneError, PolicyError, Problem
 
 MOST_BYTES = 200
@@ -104,11 +104,7 @@ def _hold_file(home: Home) -> Path:
 
 
 def _signature() -> str:
-    try:
-        user = getpass.getuser()
-    except (KeyError, OSError):
-        user = str(os.getuid())
-    return f"by {user[:64]} at {time.strftime('%Y-%m-%d %H:%M:%S UTC', time.gmtime())}"
+    return f"by {current_user()[:64]} at {time.strftime('%Y-%m-%d %H:%M:%S UTC', time.gmtime())}"
 
 
 def _read(path: Path) -> str | None:

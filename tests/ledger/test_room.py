@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from envclone.clones.outside_faults import note_open_faults, open_faults
+from envclone.clones.keeper.fault_tally import note_open_faults
+from envclone.clones.outside_faults import open_faults
 from envclone.ledger import halts
 from envclone.ledger.clones import CloneLedger
 from envclone.ledger.home import Home

@@ -8,8 +8,8 @@ from envclone.clones.fault_state import OVER, FaultEntry, FaultState
 from envclone.clones.keeper.acting import ServiceAction
 from envclone.clones.keeper.fault_effects import EdgeEffect, Effect, ServiceEffect
 from envclone.clones.keeper.fault_life import FaultLife
+from envclone.clones.keeper.fault_tally import note_open_faults
 from envclone.clones.keeper.fleet import Fleet
-from envclone.clones.outside_faults import note_open_faults
 from envclone.faults.service import Damage, FillDisk, RenewSecret, RunCommand, ServiceFault, strain_of
 from envclone.graph.plan import FaultPlan, Plan, edge_name
 from envclone.ledger.halts import HaltWatch, refuse_if_held
