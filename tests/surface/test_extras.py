@@ -7,7 +7,7 @@ import tomllib
 import pytest
 
 from envclone import CloneError
-from envclone.model.extras import EXTRAS
+from envclone.model.extras import EXTRAS, missing_extra
 from envclone.runtimes.pulumi.toolchain import find_cli
 from tests.support.projects import REPOSITORY
 
@@ -31,6 +31,20 @@ def test_every_extra_has_its_words():
     declared = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     assert set(EXTRAS) == {*USES, "pulumi"} == set(declared) - {"all", "dev"}
     assert declared["all"] == [f"envclone[{','.join(sorted(EXTRAS))}]"]
+
+
+@pytest.mark.parametrize(
+    ("prefix", "installer"),
+    [
+        ("/home/a/.local/share/pipx/venvs/envclone", "pipx runpip envclone install"),
+        ("/a b/uv/tools/envclone", "uv pip install --python '/a b/uv/tools/envclone/bin/python'"),
+        ("/usr", "pip install"),
+    ],
+)
+def test_the_command_installs_into_envclones_own_environment(monkeypatch, prefix, installer):
+    monkeypatch.setattr(sys, "prefix", prefix)
+    monkeypatch.setattr(sys, "executable", f"{prefix}/bin/python")
+    assert missing_extra("sql") == f"reading SQL needs an extra: {installer} 'envclone[sql]'"
 
 
 def test_pulumi_is_looked_for_by_the_keeper_which_says_the_same(monkeypatch):
