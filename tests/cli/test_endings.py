@@ -4,13 +4,13 @@ import json
 import signal
 import subprocess
 import sys
-import time
 from contextlib import suppress
 
 import psutil
 import pytest
 
 from envclone.api.managing import Manager
+from envclone.cli.tree import cli
 from envclone.ledger.clones import CloneLedger
 from envclone.ledger.home import Home
 from envclone.load import chosen_cluster
@@ -89,15 +89,24 @@ def test_a_keeper_that_hangs_is_listed_and_gc_reports_it_though_the_cluster_fail
     assert (removed, len(problems)) == (["mine"], 1)
 
 
-def test_a_long_wait_is_told_and_a_short_one_is_not(monkeypatch, capsys):
-    with waiting.telling_of_wait("still removing"):
-        pass
-    assert capsys.readouterr().err == ""
+@pytest.mark.soak
+def test_up_says_why_containers_are_not_sealed(project, images):
+    project.service("web", run={"runtime": "process"})
+    project.contract("idle", run={"image": images.busybox, "command": ["sleep", "120"]})
+    told = project.run("up", "--name", "mine", "--runtime", "docker").stdout
+    assert "(docker runtime, not sealed: 'web' runs as a process)" in told
+    project.run("down", "mine")
+
+
+def test_down_tells_of_a_long_wait(monkeypatch, capsys):
+    def remove_slowly(manager, names):
+        assert eventually(lambda: "s: still removing" in capsys.readouterr().err)
+        return list(names), []
+
     monkeypatch.setattr(waiting, "FIRST_SECONDS", 0)
-    with waiting.telling_of_wait("still removing"):
-        while not (told := capsys.readouterr().err):
-            time.sleep(0.01)
-    assert told.endswith("s: still removing\n")
+    monkeypatch.setattr(Manager, "remove", remove_slowly)
+    assert cli.main(["down", "mine"], standalone_mode=False) == 0
+    assert capsys.readouterr() == ("removed mine\n", "")
 
 
 @pytest.mark.parametrize(

@@ -17,9 +17,16 @@ def committed(project):
     return project
 
 
+@pytest.mark.soak
 def test_config_and_check_take_versions_and_a_runtime(committed):
     assert committed.json("config", "--with", "web@HEAD")["services"]["web"]["owner"] == "before"
-    assert "image" in committed.json("check", "--runtime", "docker", code=2)["error"]["message"]
+    for name, calls in (("web", "db"), ("db", None)):
+        committed.service(
+            name, calls, run={"image": "python.invalid/python"}, provides={"api": {"protocol": "http", "port": 80}}
+        )
+    committed.experiment(workload={"target": "web"}, faults=[{"kind": "dns", "target": "web -> db"}])
+    assert "dns" in committed.json("check", code=2)["error"]["message"]
+    assert committed.json("check", "--runtime", "docker")["ok"]
 
 
 @pytest.mark.soak

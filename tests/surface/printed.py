@@ -19,7 +19,7 @@ from envclone.cli.tree import cli
 from scripts.reference.command_tree import every_command
 from tests.support.projects import REPOSITORY, ProjectFolder
 
-OPAQUE = re.compile(r".*\.(measures|terms)$|.*trials\[\]\.failures$")
+OPAQUE = re.compile(r".*\.(measures|refs|terms)$|.*trials\[\]\.failures$")
 """Their keys vary, or are listed elsewhere."""
 BY_CHANCE = re.compile(r"explore \.(unconfirmed\[|unexplored\[|failures\[\]\.faults\[\]\.(?!kind|target))")
 """What a search prints depends on which of its trials ends first."""
