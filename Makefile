@@ -50,10 +50,15 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# `make bench ONLY="cycle hub"` runs just those.
 bench: $(VENV)/.dev
 	scripts/install-servers.sh
 	$(IMAGES) python redis
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(ONLY)
+ifndef ONLY
+	$(BIN)/pytest --quiet -s -m 'soak or not soak' tests/trials/test_false_held.py
+	$(BIN)/pytest --verbose -s -k 'equals or real_lead' tests/trials/test_comparing.py
+endif
 
 schemas: $(VENV)/.base
 	$(BIN)/python -m envclone.load.json_schemas schemas
