@@ -1,0 +1,2 @@
+name: stored
+policy: {approve: [red]}
