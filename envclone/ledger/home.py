@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from envclone.ledger.privacy import make_private_folder, require_private, unusable
+from envclone.ledger.privacy import LEDGER, make_private_folder, require_private, unusable
 from envclone.ledger.room import NO_ROOM, NoRoomError, keep_reserve
 
 
@@ -27,7 +27,7 @@ class Home:
 
     @property
     def ledger(self) -> Path:
-        return self.path / "ledger.sqlite3"
+        return self.path / LEDGER
 
     @property
     def clones(self) -> Path:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from envclone.model.errors import CloneError
 
-SIGNS = frozenset({"ledger.sqlite3", "snapshots", "halted", "hold"})
-"""A folder with one of these is a state folder, and may be closed to others without asking."""
+LEDGER = "ledger.sqlite3"
+BESIDE_LEDGER = {"builds", "clones", "commits", "halted", "hold", "id", "pulumi-plugins", "setup", "snapshots"}
+"""A folder with no ledger is still a state folder if it holds only these, as when CI has restored a cache."""
 
 
 def unusable(folder: Path, why: str | None) -> CloneError:
@@ -40,7 +41,8 @@ def require_private(folder: Path) -> None:
 def _close(folder: Path) -> None:
     """Not one like /tmp or a home folder, nor one in which someone else may have put a ledger or a socket."""
     entries = [entry for entry in folder.iterdir() if entry.name != "lost+found"]
-    has_other_use = entries and SIGNS.isdisjoint(entry.name for entry in entries)
+    names = {entry.name for entry in entries}
+    has_other_use = LEDGER not in names and not names <= BESIDE_LEDGER
     if has_other_use or folder.stat().st_mode & stat.S_ISVTX:
         why = "other users can enter it, and it is not envclone's alone"
         raise CloneError(f"cannot keep state in {folder}: {why}; set ENVCLONE_HOME to a new folder inside it")

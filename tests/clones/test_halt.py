@@ -52,7 +52,7 @@ def running(project, *arguments):
 
 
 def has_faults(home):
-    return any(path.read_text() not in ("", "0") for path in home.glob("clones/*/faults"))
+    return any(path.read_text().strip() not in ("", "0") for path in home.glob("clones/*/faults"))
 
 
 def answers(url):

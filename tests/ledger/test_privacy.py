@@ -85,7 +85,9 @@ def test_a_stranger_reaches_no_file_and_every_port_is_on_loopback(
     project.run("down", "c")
 
 
-@pytest.mark.parametrize("content", [[], ["ledger.sqlite3", "notes.txt"]], ids=["empty", "in use"])
+@pytest.mark.parametrize(
+    "content", [[], ["setup"], ["ledger.sqlite3", "notes.txt"]], ids=["empty", "a cache", "in use"]
+)
 def test_an_open_state_folder_is_closed(home, content):
     home.mkdir()
     for name in content:
