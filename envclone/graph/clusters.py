@@ -76,7 +76,8 @@ def beyond_pods(system: System) -> Iterator[Problem]:
 def ignored_by_pods(system: System) -> Iterator[Problem]:
     for name, container in _composed(system):
         keys = [key for key in IGNORED_OPTIONS if container.options.get(key)]
-        keys += ["security_opt"] * any("no-new-privileges" not in o for o in container.options.get("security_opt", ()))
+        security, is_privileged = container.options.get("security_opt", ()), container.options.get("privileged")
+        keys += ["security_opt"] * any(is_privileged or "no-new-privileges" not in option for option in security)
         keys += ["group_add"] * any(not group.isdecimal() for group in container.options.get("group_add", ()))
         if keys:
             message = f"on Kubernetes, {name!r} runs without its {', '.join(f'`{key}`' for key in keys)}"

@@ -32,7 +32,7 @@ T = TypeVar("T")
 CONNECT_SECONDS, ANSWER_SECONDS = 10.0, 70.0
 PATIENCE = 90.0
 FIRST_PAUSE, LONGEST_PAUSE = 0.03, 5.0
-NO_ANSWER, UNAUTHORIZED, NOT_FOUND, CONFLICT, TOO_MANY = 0, 401, 404, 409, 429
+NO_ANSWER, UNAUTHORIZED, NOT_FOUND, CONFLICT, EXPIRED, TOO_MANY = 0, 401, 404, 409, 410, 429
 SERVER_TROUBLE = (NO_ANSWER, 500, 502, 503, 504)
 # The controllers of a new namespace catch up within moments, and a renewal's old pods leave our quota.
 NOT_YET = re.compile(
@@ -106,7 +106,13 @@ class Cluster:
     def every(self, path: str, **query: object) -> list[Json]:
         items, more = list[Json](), ""
         while True:
-            page = self.call("GET", path, query={**query, "limit": 500, "continue": more})
+            try:
+                page = self.call("GET", path, query={**query, "limit": 500, "continue": more})
+            except ApiError as error:
+                if error.status != EXPIRED:
+                    raise
+                # The rest of that list is no longer kept. Without a limit, a new one comes whole.
+                items, page = [], self.call("GET", path, query=query)
             items += page["items"] or []
             if not (more := page["metadata"].get("continue", "")):
                 return items
@@ -131,7 +137,8 @@ class Cluster:
 
     def _addressed(self, method: str, path: str, query: Query) -> tuple[str, dict[str, str]]:
         _, url, headers, *_ = self._client.param_serialize(method, path, auth_settings=["BearerToken"])
-        return url + (f"?{urlencode(query)}" if query else ""), headers
+        trimmed = {name: value.strip() for name, value in headers.items()}  # A token's file may end in a newline.
+        return url + (f"?{urlencode(query)}" if query else ""), trimmed
 
     def _send(self, method: str, path: str, body: Json | None, query: Query, kind: str, silence: float | None) -> Any:
         url, headers = self._addressed(method, path, query)

@@ -15,11 +15,13 @@ from kubernetes.client import ApiClient, Configuration
 from kubernetes.config import kube_config
 from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
 
-from envclone.model.errors import CloneError, InputError, Problem
+from envclone.model.errors import CloneError, EnvcloneError, InputError, Problem
 from envclone.model.suggest import suggest
 from envclone.runtimes.kubernetes.locator import Locator, lent
+from envclone.runtimes.kubernetes.proxy import set_proxy
 
 CONNECTIONS, REFRESH_SECONDS = 16, 30.0
+IMPERSONATION = ("as", "as-uid", "as-groups", "as-user-extra")
 
 
 def log_in(locator: Locator, keys: Path) -> ApiClient:
@@ -27,17 +29,19 @@ def log_in(locator: Locator, keys: Path) -> ApiClient:
     configuration = Configuration()
     kube_config._temp_files.clear()  # Or it would reuse those of another login, which may be about to go.
     try:
-        merged = KubeConfigMerger(locator.files).config
+        merged = KubeConfigMerger(os.pathsep.join(filter(_has_content, locator.files.split(os.pathsep)))).config
         names = [str(entry["name"]) for entry in merged["contexts"]] if merged else []
         if locator.context not in names:
             choices = suggest(locator.context, names) if names else "it has none at all"
             message = f"there is no context {locator.context!r} in {locator.files}; {choices}"
             raise InputError(Problem("unknown-context", message))
+        _refuse_impersonation(merged, locator.context)
         _lend_environment(merged)
         loader = KubeConfigLoader(merged, locator.context, config_base_path=None, temp_file_path=str(keys))
         with _complaints() as complaints:
             loader.load_and_set(configuration)
-    except InputError:
+        set_proxy(configuration, getattr(loader, "proxy", None))
+    except EnvcloneError:
         raise
     except Exception as error:
         # The words of a parser may quote a key.
@@ -46,9 +50,10 @@ def log_in(locator: Locator, keys: Path) -> ApiClient:
     if complaints:
         why = complaints[0].getMessage().strip().rpartition("\n")[2]
         raise CloneError(f"cannot log in to the cluster of the context {locator.context!r}: {why}")
+    # The refusal of such a header would quote it.
+    if not all(token.isascii() and token.strip().isprintable() for token in configuration.api_key.values()):
+        raise CloneError(f"the token of the context {locator.context!r} is damaged")
     configuration.retries, configuration.connection_pool_maxsize = False, CONNECTIONS
-    if not configuration.proxy:
-        configuration.proxy, configuration.no_proxy = _lent_setting("https_proxy"), _lent_setting("no_proxy")
     if refresh := configuration.refresh_api_key_hook:
         configuration.refresh_api_key_hook = _Refresh(refresh)
     client = ApiClient(configuration)
@@ -80,12 +85,26 @@ class _Refresh:
     def __call__(self, configuration: Any) -> None:
         with self._turn:
             if time.time() - self._last >= REFRESH_SECONDS:
+                proxy = configuration.proxy  # It would put back the kubeconfig's, as that is written.
                 self._refresh(configuration)
-                configuration.refresh_api_key_hook, self._last = self, time.time()
+                configuration.proxy, configuration.refresh_api_key_hook, self._last = proxy, self, time.time()
 
 
-def _lent_setting(name: str) -> str | None:
-    return next((given[key] for given in (lent, os.environ) for key in (name, name.upper()) if given.get(key)), None)
+def _has_content(file: str) -> bool:
+    """kubectl passes over an empty file, and the client does not."""
+    return Path(file).exists() and Path(file).stat().st_size > 0
+
+
+def _refuse_impersonation(merged: Any, context: str) -> None:
+    """The client ignores it, and would act with all the rights of the login itself."""
+    name = merged["contexts"].get_with_name(context)["context"].safe_get("user")
+    entry = merged["users"].get_with_name(name, safe=True)
+    user = (entry.value.get("user") if entry else None) or {}
+    if key := next((key for key in IMPERSONATION if user.get(key)), None):
+        raise CloneError(
+            f"the user of the context {context!r} has `{key}`, and envclone cannot act as another; "
+            "use a context with a login of its own"
+        )
 
 
 def _lend_environment(merged: Any) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -17,19 +18,22 @@ STAMP = re.compile(rb"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d+)?(Z|[+-]\d\d:\d\d
 
 def follow_log(pod: Pod, write: Callable[[bytes], None]) -> None:
     """Blocks until the container has ended, and all that it said is written."""
-    second, in_it = b"", 0  # Lines can be asked for again only from the start of a second.
+    # Lines can be asked for again only from the start of a second, and not all come again once the log is rotated.
+    second, in_it = b"", Counter[bytes]()
     while not pod.is_gone:
-        had_ended, to_skip = pod.has_ended, in_it
+        had_ended, to_skip = pod.has_ended, in_it.copy()
         query = {"container": MAIN, "timestamps": "true", "follow": str(not had_ended).lower()}
         query |= {"sinceTime": second.decode()} if second else {}
         try:
             for line in lines_of(pod.namespace.cluster.follow(f"{pod.path}/log", query, SILENCE_SECONDS)):
                 if not (stamp := STAMP.match(line)):
                     continue  # The kubelet's own complaint.
-                if to_skip:
-                    to_skip -= 1
+                if to_skip[stamp[0]]:
+                    to_skip[stamp[0]] -= 1
                     continue
-                second, in_it = (its, 1) if (its := stamp[1] + stamp[2]) > second else (second, in_it + 1)
+                if (its := stamp[1] + stamp[2]) > second:
+                    second, in_it = its, Counter()
+                in_it[stamp[0]] += 1
                 write(line[stamp.end() :])
         except ApiError as error:
             if error.status == NOT_FOUND:

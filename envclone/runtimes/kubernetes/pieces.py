@@ -1,5 +1,6 @@
 """What each replica mounts, and which replicas must therefore share a node. It reads only the sizes of files."""
 
+import os
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -93,7 +94,7 @@ def _small_bind(mount: Mount, copies: Sequence[Copy]) -> Payload | None:
 
 
 def _is_small(payload: Payload) -> bool:
-    size = len(payload.text or "")
+    size = len(os.fsencode(payload.text or ""))
     with suppress(OSError):
         size = payload.file.stat().st_size if payload.file else size
     return size <= LARGEST_FILE and not payload.uid and not payload.gid

@@ -103,7 +103,8 @@ def _security(container: Container, user: tuple[int, int | None] | None) -> Json
     security["capabilities"] = {
         verb: [name.upper().removeprefix("CAP_") for name in options.get(f"cap_{verb}", ())] for verb in ("add", "drop")
     }
-    if any(re.fullmatch("no-new-privileges([:=]true)?", option) for option in options.get("security_opt", ())):
+    is_barred = any(re.fullmatch("no-new-privileges([:=]true)?", option) for option in options.get("security_opt", ()))
+    if is_barred and not options.get("privileged"):  # The API refuses the two together.
         security["allowPrivilegeEscalation"] = False
     return security | ({"runAsUser": user[0], "runAsGroup": user[1]} if user else {})
 

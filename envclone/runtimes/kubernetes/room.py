@@ -39,7 +39,8 @@ def room_in(cluster: Cluster, each: Needs) -> float | None:
 def _takes_pods(node: Json) -> bool:
     is_ready = any((c["type"], c["status"]) == ("Ready", "True") for c in node["status"].get("conditions") or ())
     is_tainted = any(taint["effect"] != "PreferNoSchedule" for taint in node["spec"].get("taints") or ())
-    return is_ready and not is_tainted and not node["spec"].get("unschedulable")
+    is_linux = (node["metadata"].get("labels") or {}).get("kubernetes.io/os") == "linux"
+    return is_ready and is_linux and not is_tainted and not node["spec"].get("unschedulable")
 
 
 def _total(amounts: Iterable[Json], name: str) -> float:

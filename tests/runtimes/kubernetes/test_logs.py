@@ -20,3 +20,19 @@ def test_a_log_in_the_nodes_time_zone_is_taken_up_where_it_broke():
     follow_log(pod, written.append)
     assert asked == [None, "2026-01-01T08:00:02+08:00"]
     assert written == [f"line {n}\n".encode() for n in range(4)]
+
+
+def test_no_line_is_skipped_for_one_that_the_node_does_not_send_again():
+    """It sends only its newest file, and stdout and stderr are stamped apart, so not always in order."""
+    late = b"2026-01-01T08:00:01.900+08:00 late\n"
+    answers, written = iter([[LINES[1], late, LINES[2]], LINES[3:]]), []
+
+    def follow(path, query, silence):
+        pod.has_ended = True
+        return io.BytesIO(b"".join(next(answers)))
+
+    pod = SimpleNamespace(
+        is_gone=False, has_ended=False, path="", namespace=SimpleNamespace(cluster=SimpleNamespace(follow=follow))
+    )
+    follow_log(pod, written.append)
+    assert written == [b"line 1\n", b"late\n", b"line 2\n", b"line 3\n"]

@@ -98,7 +98,7 @@ def test_a_built_image_needs_a_way_to_the_cluster(project):
 
 def test_check_names_what_a_pod_cannot_do(project):
     services = {
-        "web": {"image": "web", "ulimits": {"nofile": 100}},
+        "web": {"image": "web", "ulimits": {"nofile": 100}, "privileged": True, "security_opt": ["no-new-privileges"]},
         "sidecar": {"image": "web", "network_mode": "service:web", "volumes_from": ["web"]},
     }
     project.write("compose.yaml", {"services": services})
@@ -106,7 +106,7 @@ def test_check_names_what_a_pod_cannot_do(project):
     problems = project.json("check", code=2)["problems"]
     assert [(each["code"], each["file"]) for each in problems] == [("not-on-kubernetes", "compose.yaml")] * 2
     project.write("envclone.yaml", ON_CLUSTER | {"skip": ["sidecar"]})
-    assert "'web' runs without its `ulimits`" in project.run("check").stderr
+    assert "'web' runs without its `ulimits`, `security_opt`" in project.run("check").stderr
 
 
 def test_a_commit_cannot_choose_the_cluster(project):

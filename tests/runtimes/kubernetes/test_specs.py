@@ -4,13 +4,14 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from envclone.model.container import Container, Mount
+from envclone.model.container import Container, Mount, Payload
 from envclone.model.errors import Location
 from envclone.runtimes.containers.image import Image
 from envclone.runtimes.kubernetes.namespace import clone_of, valid_name
 from envclone.runtimes.kubernetes.needs import PODS_AT_A_DEPOT
-from envclone.runtimes.kubernetes.pieces import depots_of
-from envclone.runtimes.kubernetes.replica_spec import Settings
+from envclone.runtimes.kubernetes.pieces import depots_of, small_files
+from envclone.runtimes.kubernetes.replica_spec import Placing, Settings, replica_spec
+from envclone.runtimes.kubernetes.storage import Mounted
 
 HERE = Location("")
 
@@ -29,6 +30,22 @@ def test_no_secret_and_no_reference_is_in_a_pods_words():
         "A": b"b",
         "ENVCLONE_WORD_1": b"--key=hunter2",
     }
+
+
+def test_a_config_is_measured_in_bytes_against_the_mebibyte_of_a_config_map():
+    plain, accented = (Payload(letter, f"/{letter}", text=letter * 600_000) for letter in "eé")
+    assert [payload.name for payload in small_files(Container(HERE, payloads=(plain, accented)), [])] == ["e"]
+
+
+def test_a_privileged_pod_is_not_barred_from_gaining_privileges_which_the_api_refuses():
+    def escalation(**options):
+        container, image = Container(HERE, options={"security_opt": ("no-new-privileges",), **options}), Image("", {})
+        spec = replica_spec(
+            container, image, Settings.of(container, image, []), "", Placing(1, "", None, None, Mounted())
+        )
+        return spec["containers"][0]["securityContext"].get("allowPrivilegeEscalation")
+
+    assert (escalation(), escalation(privileged=True)) == (False, None)
 
 
 def test_services_that_share_a_volume_share_a_depot_and_others_spread():
