@@ -202,6 +202,8 @@ def env(clone: str, as_json: bool) -> None:
 @json_option
 def logs(clone: str, services: tuple[str, ...], tail: int | None, follow: bool, as_json: bool) -> None:
     """Print what a clone's services have printed, with secrets masked."""
+    from envclone.model.errors import CloneError
+
     if follow and as_json:
         raise click.UsageError("--follow never ends, so it cannot go with --json.")
     live = clone_manager().running(clone, or_starting=True)
@@ -214,4 +216,8 @@ def logs(clone: str, services: tuple[str, ...], tail: int | None, follow: bool, 
     else:
         print_lines(line if (label,) == services else f"{label} | {line}" for label, line in lines)
     if not follow and not live.is_starting:
-        print_warnings([*live.notices(), *(crash for _, crash in live.crashes(with_logs=False))])
+        print_warnings(live.notices())
+        try:
+            print_warnings([crash for _, crash in live.crashes(with_logs=False)])
+        except CloneError as error:  # As when its cluster is away. The logs are on this machine, and are printed.
+            print_warnings(error.problems)

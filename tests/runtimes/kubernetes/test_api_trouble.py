@@ -57,6 +57,7 @@ def test_a_stalled_watch_hides_no_crash(project, cluster, monkeypatch, home):
         front.refuses_lists = True
         with pytest.raises(CloneError, match="cannot be told whether the clone's services still run"):
             clone._live.crashes()
+        assert "warning: it cannot be told" in project.run("logs", clone.name).stderr
 
 
 def test_cut_connections_lose_no_endpoint_no_fault_and_no_line_of_a_log(project, cluster):

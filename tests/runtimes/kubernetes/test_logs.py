@@ -1,6 +1,11 @@
 import io
+import json
 from types import SimpleNamespace
 
+from click.testing import CliRunner
+
+from envclone.cli import cloning
+from envclone.model.errors import CloneError
 from envclone.runtimes.kubernetes.logs import follow_log
 
 LINES = [f"2026-01-01T08:00:0{second}.{n}00+08:00 line {n}\n".encode() for n, second in enumerate((1, 2, 2, 3))]
@@ -36,3 +41,14 @@ def test_no_line_is_skipped_for_one_that_the_node_does_not_send_again():
     )
     follow_log(pod, written.append)
     assert written == [b"line 1\n", b"late\n", b"line 2\n", b"line 3\n"]
+
+
+def test_logs_are_printed_though_the_cluster_cannot_say_what_has_crashed(monkeypatch):
+    def crashes(with_logs):
+        raise CloneError("the cluster does not answer")
+
+    live = SimpleNamespace(is_starting=False, logs=lambda *_, **__: [("web", "hi")], notices=list, crashes=crashes)
+    monkeypatch.setattr(cloning, "clone_manager", lambda: SimpleNamespace(running=lambda *_, **__: live))
+    result = CliRunner().invoke(cloning.logs, ["mine", "--json"])
+    assert (result.exit_code, json.loads(result.stdout)["logs"]) == (0, {"web": ["hi"]})
+    assert result.stderr == "warning: the cluster does not answer\n"
