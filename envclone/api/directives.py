@@ -97,16 +97,17 @@ def _blamed_on(directive: Directive) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class _Unwarned:
-    """For a start whose warnings the next one repeats."""
+class _WarningsHeld:
+    """For a start whose warnings the next one repeats, if there is a next one."""
 
     observer: Observer
+    warnings: list[Problem] = field(default_factory=list)
 
     def progress(self, subject: str, text: str, done: bool) -> None:
         self.observer.progress(subject, text, done)
 
     def warn(self, warning: Problem) -> None:
-        pass
+        self.warnings.append(warning)
 
 
 class _BranchClones:
@@ -154,12 +155,14 @@ class _BranchClones:
     def _rehearse(self, system: System, create: Create, name: str) -> None:
         """The old clone must give up its name and ports first, so it goes only once the commit is known to start."""
         self._observer.progress(name, "trying the commit before the previous clone is removed", True)
-        options = CloneOptions(ttl=create.ttl, holds_recordings=True)
+        options, held = CloneOptions(ttl=create.ttl, holds_recordings=True), _WarningsHeld(self._observer)
         try:
             # The policy may have no room for one more. Any other refusal comes again before anything is removed.
             with suppress(PolicyError):
-                start_clone(system, create.services, options, _Unwarned(self._observer))[0].remove()
+                start_clone(system, create.services, options, held)[0].remove()
         except CloneError as error:
+            for warning in held.warnings:
+                self._observer.warn(warning)
             message = f"the previous clone {name} is kept; `envclone down {name}` removes it"
             raise CloneError(*error.problems, Problem(error.code, message)) from None
 

@@ -1,4 +1,5 @@
 import json
+import signal
 import socket
 import sys
 from urllib.parse import urlsplit
@@ -8,6 +9,7 @@ import pytest
 
 from envclone.api.requests import read_request
 from tests.support.committing import commit, finished_log, git, start_repository
+from tests.support.leaks import eventually
 from tests.support.projects import ProjectFolder
 
 FILE_SERVER = [sys.executable, "-S", "-m", "http.server", "--bind", "127.0.0.1", "${self.api.port}"]
@@ -142,9 +144,11 @@ def test_a_project_in_a_subfolder_of_a_worktree(project, tmp_path, monkeypatch):
 @pytest.mark.soak
 def test_a_commit_that_does_not_start_keeps_the_clone_and_ports_last_unless_taken(repository):
     first = create(repository)
-    serving(repository, "web", "two", run={"command": "exit 1"})
+    serving(repository, "web", "two", run={"command": "exit 1", "env": {"DB": "http://localhost:1"}})
     commit(repository.root, "envclone: create")
-    assert "the previous clone main is kept" in repository.run("commit", code=5).stderr
+    told = repository.run("commit", code=5).stderr
+    assert "the previous clone main is kept" in told
+    assert told.count("warning:") == 1, "a warning may explain why it did not start"
     assert (version(first), len(repository.json("ls")["clones"])) == ("one", 1)
     serving(repository, "web", "three")
     repository.write("envclone.yaml", {"policy": {"limits": {"clones": 1}}})
@@ -154,6 +158,20 @@ def test_a_commit_that_does_not_start_keeps_the_clone_and_ports_last_unless_take
         done = repository.run("commit", "--json")
     assert "web.api has moved" in done.stderr
     assert version(json.loads(done.stdout)["clones"][0]) == "three"
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_ending_a_replacement_early_leaves_only_the_old_clone(repository, tmp_path, ending):
+    first, began = create(repository), tmp_path / "began"
+    serving(repository, "web", "two", run={"command": f"touch '{began}'; sleep 600"})
+    commit(repository.root, "envclone: create")
+    with repository.start("commit") as replacing:
+        assert eventually(began.exists)
+        replacing.send_signal(ending)
+        assert replacing.wait(60) == (130 if ending == signal.SIGTERM else -ending)
+    assert eventually(lambda: [clone["name"] for clone in repository.json("ls")["clones"]] == ["main"])
+    assert version(first) == "one"
 
 
 @pytest.mark.soak
