@@ -22,6 +22,7 @@ class Problem:
     code: str
     message: str
     location: Location | None = None
+    """Private. Users have `file` and `line`."""
 
     def __str__(self) -> str:
         return f"{self.location}: {self.message}" if self.location else self.message

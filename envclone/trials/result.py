@@ -145,13 +145,13 @@ class TrialResult:
     fork_of: str | None = None
     """The clone whose state it started from. Such a trial has no fingerprint, and counts for nothing later."""
     committed: int | None = None
-    """When `commit` was made, in seconds since 1970."""
+    """Private. When `commit` was made, in seconds since 1970."""
     forked: int | None = None
-    """The same of the newest commit that it shares with the main branch."""
+    """Private. The same of the newest commit that it shares with the main branch."""
     fingerprint: str | None = None
     """Of the experiment as parsed, with its items and the files that its commands name."""
     terms: Mapping[str, list[dict[str, float | str]]] = field(default_factory=dict, repr=False)
-    """What the fingerprint was made from, by which a later version is found weaker or not."""
+    """Private. What the fingerprint was made from, by which a later version is found weaker or not."""
     observed: Mapping[str, Observed] = field(default_factory=dict)
     """For each measure of AI systems in `measures`."""
 

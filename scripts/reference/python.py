@@ -136,12 +136,18 @@ def _attributes(kind: type) -> Iterator[tuple[str, Any, str | None]]:
     attributes = [(key, hint, meanings.get(key)) for key, hint in _hints(kind).items()]
     properties = ((key, each) for key, each in vars(kind).items() if isinstance(each, property))
     attributes += [(key, _hints(each.fget)["return"], each.__doc__) for key, each in properties]
-    return (attribute for attribute in attributes if not attribute[0].startswith("_"))
+    return ((key, hint, meaning) for key, hint, meaning in attributes if _is_public(key, meaning))
 
 
 def _methods(kind: type) -> list[tuple[str, Any]]:
-    members = ((key, getattr(kind, key)) for key in vars(kind) if not key.startswith("_"))
-    return [(key, each) for key, each in members if inspect.isfunction(each) or inspect.ismethod(each)]
+    members = inspect.getmembers(kind, lambda each: inspect.isfunction(each) or inspect.ismethod(each))
+    found = {key: each for key, each in members if _is_public(key, each.__doc__)}
+    return [(key, found[key]) for key in vars(kind) if key in found]
+
+
+def _is_public(name: str, docstring: str | None) -> bool:
+    """What other modules or the journal know by a plain name says so in its docstring."""
+    return not name.startswith("_") and not (docstring or "").startswith("Private.")
 
 
 def _hints(thing: Any) -> dict[str, Any]:

@@ -41,6 +41,12 @@ def test_the_package_shows_only_its_exports():
     assert shown == set()
 
 
+def test_what_is_marked_private_is_not_promised():
+    subjects = {subject for subject, _ in listing.SOURCES["python"]()}
+    assert {"Problem.file", "TrialResult.fingerprint", "Exploration.failures.to_json()"} <= subjects
+    assert subjects.isdisjoint({"Problem.location", "TrialResult.terms", "Exploration.failures.faults.written()"})
+
+
 def test_the_reference_is_current():
     written = {path.name: path.read_text(encoding="utf-8") for path in FOLDER.glob("*.md")}
     current = pages()

@@ -55,7 +55,7 @@ class Fault:
     duration: float | None = None
 
     def written(self) -> dict[str, str | int]:
-        """As an experiment has it."""
+        """Private. As an experiment has it."""
         times = {"delay": self.delay, "after": self.after, "duration": self.duration}
         settings: dict[str, str | int] = {key: _as_time(seconds) for key, seconds in times.items() if seconds}
         return {"kind": self.kind, "target": self.target, **settings, **({"first": self.first} if self.first else {})}
