@@ -1,5 +1,7 @@
 """Snapshots, forks and resets of real clones."""
 
+from datetime import datetime
+
 import pytest
 
 from envclone import InputError, PolicyError
@@ -12,7 +14,10 @@ def test_a_fork_has_the_data_and_secrets_but_not_the_memory_and_goes_its_own_way
     notebook(project)
     with project.clone() as original:
         write(original, "seeded")
-        with original.fork("copy") as copy:
+        with original.fork("copy", ttl="7m") as copy:
+            (made,) = (each for each in project.json("ls")["clones"] if each["name"] == "copy")
+            lifetime = datetime.fromisoformat(made["expires"]) - datetime.fromisoformat(made["created"])
+            assert round(lifetime.total_seconds() / 60) == 7
             assert page(copy) == page(original) | {"memory": []}
             write(copy, "changed")
             assert page(original)["memory"] == [note(original)] == ["seeded"]

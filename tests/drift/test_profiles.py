@@ -85,6 +85,16 @@ def test_it_outlasts_faults_and_a_halt(project):
         project.run("down", "mine")
 
 
+def test_python_names_a_profile_from_the_projects_root(project):
+    project.service("orders", calls="stock")
+    project.service("stock")
+    project.write("profiles/bad.yaml", {"edges": {"orders -> stock": {"errors": "100%"}}})
+    with pytest.raises(envclone.InputError, match=r"absent\.yaml"):
+        project.clone(edge_profile="absent.yaml")
+    with project.clone(edge_profile="profiles/bad.yaml") as clone:
+        assert (timed(clone.url("orders") + "/call")[0] >= 500, timed(clone.url("stock"))[0]) == (True, 200)
+
+
 def test_a_trial_has_it_from_the_baseline_on_and_it_has_no_colour(project):
     chain(project)
     project.write("edges.yaml", {"edges": {"orders -> stock": {"errors": "100%"}}})
