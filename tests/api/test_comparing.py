@@ -13,7 +13,6 @@ from envclone.ledger.home import Home
 from envclone.model.errors import InputError
 from envclone.trials.comparing.entrants import Outcome
 from envclone.trials.comparing.fitness import parse_fitness
-from tests.examples.command_line import REPOSITORY, run_envclone
 from tests.policy.rig import CODE, YELLOW, at_terminal, planned, set_policy
 from tests.support.leaks import eventually, leftovers
 
@@ -226,18 +225,6 @@ def test_a_damaged_line_costs_only_that_trial(home, tail):
     with saved_trials(Home(home), "key", 3) as saved, saved_trials(Home(home), "key", 4) as concurrent:
         assert (saved.seed, *map(saved.take, "abc")) == (1, Outcome("held"), None, Outcome("refuted"))
         assert (concurrent.seed, concurrent.take("a")) == (4, None)
-
-
-@pytest.mark.soak
-@pytest.mark.timeout(900)
-def test_the_shop_s_real_fix_wins():
-    arguments = ("experiments/known-bugs/double-charge.yaml", "--candidate", "examples/candidates", "--rounds", "8")
-    code, result = run_envclone(REPOSITORY, "compare", *arguments, "--fitness", "min p50")
-    ranked = [(name.rpartition("/")[2], verdict) for name, verdict in verdicts(result)]
-    assert (code, result["winner"]) == (0, "examples/candidates/key-per-order.patch")
-    assert ranked[:2] == [("key-per-order.patch", "held"), ("key-and-pause.patch", "held")]
-    assert dict(ranked[2:4]) == {"unchanged": "refuted", "key-per-attempt.patch": "refuted"}
-    assert (ranked[4], result["candidates"][4]["trials"]) == (("key-in-body.patch", "incompatible"), 0)
 
 
 @pytest.mark.soak

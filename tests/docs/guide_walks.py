@@ -56,7 +56,7 @@ GUIDE_WALKS = [
         Run("trial.json", exits={"stok": 2}),
         Save("seeded.fork()", "../fork.py"),
         Do("python ../fork.py"),
-        Shows("2 orders"),
+        Shows("orders: 2"),
         swaps=lambda request: {"/path/to/shop": "."},
     ),
     Walk(

@@ -315,6 +315,8 @@ TRIAL_WALKS = [
         "docs/compare.md",
         Have(shop),
         Have(copy_of("examples/candidates")),
+        # The fewest requests that can hold, since there are 28 trials.
+        Do("sed -i.old 's/count: 100/count: 60/' experiments/known-bugs/double-charge.yaml"),
         Run("envclone compare"),
         Shows("WINNER"),
     ),
