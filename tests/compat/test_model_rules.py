@@ -8,6 +8,7 @@ import pytest
 
 from envclone.compat.check import check_messages
 from envclone.compat.limits import Undecided
+from envclone.compat.model_probe import factories
 from envclone.compat.python_model import ModelReader, ModelSource, qualified
 from envclone.compat.side import Side
 
@@ -73,6 +74,15 @@ COMPATIBLE = {
     "a factory that converts": ("a: int = Field(default_factory=lambda: int(time.time()))", "a: int"),
     "other factories are not called": ("a: int = Field(default_factory=lambda: exit(1))", "a: int"),
     "nor one that imports": ("a: int = Field(default_factory=lambda: __import__('sys').exit(1))", "a: int"),
+    "nor one that keeps a tool": ("a: int = Field(default_factory=lambda *, end=exit: end(1))", "a: int"),
+    "a clock that a serializer makes a number": (
+        "a: Annotated[datetime, PlainSerializer(lambda at: 1, return_type=int)] = Field(default_factory=datetime.now)",
+        "a: int",
+    ),
+    "a clock that a method makes a number": (
+        "a: datetime = Field(default_factory=datetime.now)\n    @field_serializer('a')\n    def n(s, a) -> int: ...",
+        "a: int",
+    ),
     "nothing undeclared is dumped": ("a: int", FORBID + "a: int"),
     "a validated default": ("a: int", VALIDATED + "b: list[Tree] = []; c: Colour = 'red'; d: Colour = 'red'"),
     "bytes in one encoding": (BASE64 + "a: bytes", BASE64 + "a: bytes"),
@@ -130,6 +140,8 @@ UNKNOWN = {
     "a vague model serializer": ("@model_serializer\n    def dump(self) -> dict: return {}", "a: int", "dump"),
     "a subclass may be dumped": ("a: SerializeAsAny[Cat]", "a: Cat", "subclass"),
     "a clock for an int": ("a: int = Field(default_factory=time.time)", "a: int", "default_factory whose float"),
+    "a clock for a date": ("a: date = Field(default_factory=datetime.now)", "a: date", "whose datetime"),
+    "a factory of NaN": ("a: float = Field(default_factory=lambda: float('nan'))", "a: float", "whose float"),
     "a factory of None": ("a: str = Field(default_factory=lambda: None)", "a: str", "whose NoneType"),
     "a factory of text": ("a: int = Field(default_factory=lambda: str(uuid.uuid4()))", "a: int", "whose str"),
     "a method as a factory": ("a: float = Field(default_factory=datetime.now)", "a: float", "whose datetime"),
@@ -226,3 +238,8 @@ def test_a_file_may_send_to_a_model(decide):
 
 def test_an_alias_that_depends_on_the_call_is_warned_of(decide):
     assert "by_alias=True" in decide("aliases meet", strict=False).warnings[0]
+
+
+def test_factories_are_known_to_a_python_before_3_11(monkeypatch):
+    monkeypatch.delattr("datetime.UTC")
+    assert runpy.run_path(factories.__file__)["is_harmless"](list)

@@ -55,6 +55,9 @@ class Default:
             dumped = json.dumps(self._dumped(made := factory()))
         except Exception:
             return None  # Then no message has it.
+        # A serializer may give a value of the right type another one, which the schema shows. NaN becomes null.
+        if dumped != "null" and self._fits(made, strict=True):
+            return None
         try:
             SchemaValidator(*self._arguments(self._type)).validate_json(dumped, strict=True)
         except Exception:
@@ -68,9 +71,9 @@ class Default:
         is_unconverted = isinstance(value, str) and self._type["type"] in ("int", "float", "bool")
         return not self._is_validated and (is_unconverted or not self._fits(value))
 
-    def _fits(self, value: Any) -> bool:
+    def _fits(self, value: Any, strict: bool | None = None) -> bool:
         try:
-            SchemaValidator(*self._arguments(self._type)).validate_python(value)
+            SchemaValidator(*self._arguments(self._type)).validate_python(value, strict=strict)
         except Exception:
             return False
         return True

@@ -13,9 +13,10 @@ from typing import Any
 
 # These give the same each time.
 CONSTANT = (list, dict, set, frozenset, tuple, str, int, float, bool, bytes)
+UTC = datetime.timezone.utc  # noqa: UP017  A service may run a Python before 3.11.
 HARMLESS = (
     *CONSTANT, round, time, time.time, time.time_ns, time.monotonic, uuid, uuid.uuid1, uuid.uuid4, decimal.Decimal,
-    datetime, datetime.datetime, datetime.date, datetime.timedelta, datetime.timezone, datetime.UTC,
+    datetime, datetime.datetime, datetime.date, datetime.timedelta, datetime.timezone, UTC,
 )  # fmt: skip
 REACHING_OUT = ("IMPORT_NAME", "MAKE_FUNCTION", "STORE_GLOBAL", "STORE_ATTR", "DELETE_GLOBAL", "DELETE_ATTR")
 
@@ -24,7 +25,9 @@ def is_harmless(factory: Any) -> bool:
     """It is a clock, a UUID or an empty value, or a function that names nothing else, as `lambda: None` is."""
     if _is_listed(factory) or _is_listed(getattr(factory, "__self__", None)):
         return True
-    if not isinstance(factory, FunctionType) or factory.__closure__ or factory.__code__.co_argcount:
+    if not isinstance(factory, FunctionType):
+        return False
+    if factory.__closure__ or factory.__code__.co_argcount or factory.__code__.co_kwonlyargcount:
         return False
     steps = list(dis.get_instructions(factory))
     known = {**vars(builtins), **factory.__globals__}
