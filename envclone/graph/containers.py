@@ -9,7 +9,7 @@ from pathlib import Path
 from envclone.graph.external_plan import Origin
 from envclone.graph.plan import data_folder_of
 from envclone.graph.system import Link, System
-from envclone.load.addresses import Mention, mentions
+from envclone.load.addresses import AddressBook, Mention
 from envclone.model.container import DEFAULT_NETWORK, Attachment, Build, Container, Mount
 from envclone.model.contract import Contract
 from envclone.model.enver import plain_name
@@ -156,7 +156,7 @@ def host_environment(contract: Contract, system: System) -> tuple[dict[str, str]
 def host_addresses(contract: Contract, system: System) -> Iterator[tuple[Mention, str | None]]:
     """Each address in its Compose environment, with the product that it means if that can be told."""
     services = {name: other.compose for name, other in system.contracts.items() if other.compose}
-    for mention in mentions(contract.service, services):
+    for mention in AddressBook(services).mentions(contract.service):
         callee = system.contracts[mention.service]
         only = next(iter(callee.ports)) if len(callee.ports) == 1 and mention.port_variable else None
         product = callee.main_name(str(mention.port)) if str(mention.port) in callee.provides else only

@@ -8,7 +8,7 @@ from envclone.graph.containers import product_at
 from envclone.graph.referents import Referent, find_referent, owner_of
 from envclone.graph.stacks import stack_problems
 from envclone.graph.system import Link, System
-from envclone.load.addresses import mentions
+from envclone.load.addresses import AddressBook
 from envclone.model.container import DEFAULT_NETWORK, Attachment, Container
 from envclone.model.contract import Contract
 from envclone.model.definition import Definition
@@ -34,14 +34,14 @@ def _compose_links(definition: Definition) -> Iterator[Link]:
     """A Compose service does without one that is skipped, unless it shares that one's network or volumes."""
     contracts, skipped = definition.contracts, definition.settings.skip
     services = {name: contract.compose for name, contract in contracts.items() if contract.compose}
-    reachable = _on_default_network(definition) | services if services else {}
+    book = AddressBook(_on_default_network(definition) | services if services else {})
     for name, container in services.items():
         run = contracts[name].run
         replaced = {*(run.env if run else ()), *(use.env for use in contracts[name].consumes.values() if use.env)}
         found: dict[tuple[str, str | None], Location] = {}
         for other, need in container.depends_on.items():
             found[other, None] = need.location or container.at("depends_on")
-        for mention in mentions(name, reachable):
+        for mention in book.mentions(name):
             if mention.variable not in replaced:
                 callee = contracts[mention.service]
                 is_numbered = str(mention.port) in callee.provides

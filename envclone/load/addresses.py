@@ -33,36 +33,47 @@ class Mention:
     """DB_PORT, for DB_HOST. It may be unset."""
 
 
-def known_names(name: str, services: Mapping[str, Container]) -> dict[str, list[str]]:
-    """The names that lead from one service to others, in lower case. Several may share an alias."""
-    mine, names = _networks(name, services), dict[str, list[str]]()
-    for other, container in services.items():
-        if other != name and (shared := mine & _networks(other, services)):
-            aliases = [alias for key in shared & container.networks.keys() for alias in container.networks[key].aliases]
-            spellings = (other, container.options.get("hostname"), container.container_name, *aliases)
-            for spelling in {spelling.lower() for spelling in spellings if spelling}:
-                names.setdefault(spelling, []).append(other)
-    return names | {alias.lower(): [other] for alias, other in services[name].links.items() if other in services}
+class AddressBook:
+    """The names that lead from one service to others. Several may share an alias."""
 
+    def __init__(self, services: Mapping[str, Container]) -> None:
+        self._services = services
+        self._bearers: dict[str, dict[str, set[str]]] = {}
+        """For a name in lower case: each service that has it, and on which networks."""
+        for name, container in services.items():
+            networks = self._networks(name)
+            own = (name, container.options.get("hostname"), container.container_name)
+            spellings = [(spelling, networks) for spelling in own if spelling]
+            spellings += [(alias, networks & {key}) for key, on in container.networks.items() for alias in on.aliases]
+            for spelling, where in spellings:
+                self._bearers.setdefault(spelling.lower(), {}).setdefault(name, set()).update(where)
 
-def _networks(name: str, services: Mapping[str, Container]) -> set[str]:
-    container = services[name]
-    container = services.get(container.shares_network_of or name, container)
-    return set(container.networks)
+    def mentions(self, name: str) -> Iterator[Mention]:
+        container = self._services[name]
+        for variable, value in container.environment.items():
+            text, is_host = value or "", bool(HOST_VARIABLE.search(variable))
+            for service, port, span in addresses_in(text, self._names_in(text, name), is_host=is_host):
+                port_variable = None
+                if port is None and span == (0, len(text)):
+                    port_variable = _port_variable(variable)
+                    port = _as_port(container.environment.get(port_variable or ""))
+                yield Mention(service, port, container.at("environment", variable), variable, span, port_variable)
+        for key, words in (("entrypoint", container.entrypoint), ("command", container.command)):
+            text = " ".join(words or ())
+            for service, port, span in addresses_in(text, self._names_in(text, name), is_host=False):
+                yield Mention(service, port, container.at(key), None, span)
 
+    def _names_in(self, text: str, caller: str) -> dict[str, list[str]]:
+        mine, links = self._networks(caller), self._services[caller].links
+        names = {
+            word: [other for other, where in self._bearers[word].items() if other != caller and mine & where]
+            for word in {found["host"].lower() for found in NAME.finditer(text)} & self._bearers.keys()
+        }
+        return names | {alias.lower(): [other] for alias, other in links.items() if other in self._services}
 
-def mentions(name: str, services: Mapping[str, Container]) -> Iterator[Mention]:
-    container, names = services[name], known_names(name, services)
-    for variable, value in container.environment.items():
-        for service, port, span in addresses_in(value or "", names, is_host=bool(HOST_VARIABLE.search(variable))):
-            port_variable = None
-            if port is None and span == (0, len(value or "")):
-                port_variable = _port_variable(variable)
-                port = _as_port(container.environment.get(port_variable or ""))
-            yield Mention(service, port, container.at("environment", variable), variable, span, port_variable)
-    for key, words in (("entrypoint", container.entrypoint), ("command", container.command)):
-        for service, port, span in addresses_in(" ".join(words or ()), names, is_host=False):
-            yield Mention(service, port, container.at(key), None, span)
+    def _networks(self, name: str) -> set[str]:
+        container = self._services[name]
+        return set(self._services.get(container.shares_network_of or name, container).networks)
 
 
 def addresses_in(

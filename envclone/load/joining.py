@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from envclone.load.addresses import mentions
+from envclone.load.addresses import AddressBook
 from envclone.model.container import ComposeProject, Container
 from envclone.model.contract import Contract
 from envclone.model.errors import Problem
@@ -27,7 +27,8 @@ def join_compose(
         for name, need in container.depends_on.items()
         if need.condition == "service_completed_successfully"
     }
-    called = [(mention.service, mention.port) for name in services for mention in mentions(name, services)]
+    book = AddressBook(services)
+    called = [(mention.service, mention.port) for name in services for mention in book.mentions(name)]
     named = [port for contract in written.values() for port in ports_named_by(contract)]
     contracts = {name: contract for name, contract in written.items() if name not in compose.inactive}
     for name, container in services.items():

@@ -8,7 +8,7 @@ from envclone.graph.edge_profiles import in_force
 from envclone.graph.mocks import imitation
 from envclone.graph.plan import AWS, FaultPlan, service_of
 from envclone.graph.system import System
-from envclone.load.addresses import mentions
+from envclone.load.addresses import AddressBook
 from envclone.model.contract import Contract
 from envclone.model.references import references_in
 from envclone.trials.planning import TrialPlan
@@ -74,15 +74,16 @@ def _in_place_of(contract: Contract, system: System) -> str | None:
 
 def _absent(system: System) -> Iterator[StandIn]:
     namers: dict[str, set[str]] = {}
+    book = AddressBook(system.definition.compose.services if system.definition.compose else {})
     for name, contract in system.contracts.items():
-        for other in set(_named_by(contract, system)) - system.contracts.keys():
+        for other in set(_named_by(contract, system, book)) - system.contracts.keys():
             namers.setdefault(other, set()).add(name)
     for name, users in sorted(namers.items()):
         why = "skipped" if name in system.definition.settings.skip else "left out"
         yield StandIn(name, f"{why}, though named by {', '.join(sorted(users))}", False)
 
 
-def _named_by(contract: Contract, system: System) -> Iterator[str]:
+def _named_by(contract: Contract, system: System, book: AddressBook) -> Iterator[str]:
     yield from (link.producer for link in system.links_from[contract.service])
     for _, text in contract.texts_and_values():
         public = (name for name in references_in(text) if name.endswith(".public_url"))
@@ -90,4 +91,4 @@ def _named_by(contract: Contract, system: System) -> Iterator[str]:
     if contract.compose and (compose := system.definition.compose):
         yield from contract.compose.depends_on
         if contract.service in compose.services:
-            yield from (mention.service for mention in mentions(contract.service, compose.services))
+            yield from (mention.service for mention in book.mentions(contract.service))

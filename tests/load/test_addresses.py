@@ -2,7 +2,7 @@
 
 import pytest
 
-from envclone.load.addresses import mentions
+from envclone.load.addresses import AddressBook
 from envclone.model.container import Attachment, Container
 from envclone.model.errors import Location
 
@@ -45,7 +45,7 @@ COMMANDS = {
 
 def found(**keys):
     services = OTHERS | {"web": Container(HERE, links={"linked": "cache"}, **keys)}
-    return " ".join(f"{mention.service}:{mention.port}" for mention in mentions("web", services))
+    return " ".join(f"{mention.service}:{mention.port}" for mention in AddressBook(services).mentions("web"))
 
 
 @pytest.mark.parametrize(("environment", "addresses"), SETTINGS.values(), ids=SETTINGS)
