@@ -58,7 +58,10 @@ class Findings:
 
     def spend(self, what: str, count: int, location: Location) -> None:
         self._spent[what] += count
-        if self._spent[what] > LIMITS[what]:
+        self.require_room(what, self._spent[what], location)
+
+    def require_room(self, what: str, total: int, location: Location) -> None:
+        if total > LIMITS[what]:
             message = f"the project expands to more than {LIMITS[what]:,} {what}"
             raise TooLargeError(Problem("too-large", message, location))
 

@@ -42,7 +42,8 @@ class _Builder:
         self._events = events
         self._name = name
         self._findings = findings
-        self._anchors: dict[str, Node] = {}
+        self._anchors: dict[str, tuple[Node, int]] = {}
+        self._values = 0  # With aliases expanded, which takes seconds to do.
 
     def node(self, event: Any, key_location: Location | None = None) -> Node:
         location = key_location or self._location(event)
@@ -50,7 +51,12 @@ class _Builder:
             if event.anchor not in self._anchors:
                 message = f"*{event.anchor} names no earlier anchor; quote it if it is text"
                 raise InputError(Problem("syntax", message, location))
-            return replace(self._anchors[event.anchor], location=location)
+            node, size = self._anchors[event.anchor]
+            self._values += size
+            self._findings.require_room("values", self._values, location)
+            return replace(node, location=location)
+        values_before = self._values
+        self._values += 1
         value: object
         if isinstance(event, yaml.ScalarEvent):
             value = _scalar(event)
@@ -60,7 +66,7 @@ class _Builder:
             value = self._mapping()
         node = Node(value, location, event.tag)
         if event.anchor:
-            self._anchors[event.anchor] = node
+            self._anchors[event.anchor] = node, self._values - values_before
         return node
 
     def _mapping(self) -> dict[str, Node]:
@@ -68,6 +74,7 @@ class _Builder:
         merged: dict[str, Node] = {}
         for event in self._until(yaml.MappingEndEvent):
             key = self.node(event)
+            self._values -= 1  # A key is not a value.
             if isinstance(key.value, dict | list):
                 message = "a key must be text; quote a value that starts with { or ["
                 raise InputError(Problem("syntax", message, key.location))

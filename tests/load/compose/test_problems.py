@@ -6,6 +6,7 @@ import json
 import pytest
 
 from envclone.load.compose import findings
+from envclone.load.compose.parsing import parse_documents
 
 REFUSED = {
     "enviroment: []": "'enviroment' is not a key of services.web; did you mean 'environment'?",
@@ -147,3 +148,8 @@ def test_a_wrong_value_anywhere_gives_a_project_or_placed_problems(folder, wrong
         project, problems = folder.write({"compose.yaml": json.dumps(changed)}).read()
         assert bool(project) != bool(problems)
         assert all(problem.line for problem in problems)
+
+
+def test_an_alias_bomb_is_refused_before_it_is_expanded(tmp_path):
+    with pytest.raises(findings.TooLargeError):
+        parse_documents(BOMBS["aliases"]["compose.yaml"], "compose.yaml", findings.Findings(tmp_path))
