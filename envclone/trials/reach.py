@@ -30,7 +30,8 @@ def unreached(plan: TrialPlan, fault: FaultPlan, state: FaultState) -> Iterator[
     untested = f"while the fault {fault.kind} was in force, so it was not put to the test"
     for name in idle:
         remedy = (
-            f"send a workload that needs it, or expect `calls(any -> {edge_name(name)}) == 0` if that is the belief"
+            "send a workload that needs it, add a probe of the work that it does unasked, "
+            f"or expect `calls(any -> {edge_name(name)}) == 0` if that is the belief"
         )
         yield Unreached(f"nothing called {name} {untested}" + f"; {remedy}" * is_decisive, is_decisive)
     for name in passed_over:
@@ -73,10 +74,11 @@ def _is_passed_over(plan: TrialPlan, name: str, fault: FaultPlan, state: FaultSt
 def _may_be_felt_otherwise(plan: TrialPlan, name: str, state: FaultState) -> bool:
     """A probe may find what it lost, it may work unasked, or the belief may be that nothing needs it."""
     experiment, spelled = plan.experiment, edge_name(name)
-    counted = (edge for each in experiment.expect for edge in plan.edges.get(each.measure, ()))
+    forbidding = (each for each in experiment.expect if each.name == "calls" and each.met_by(0) and not each.met_by(1))
+    forbidden = (edge for each in forbidding for edge in plan.edges.get(each.measure, ()))
     works_unasked = not _was_ever_called(name, state) and any(caller == spelled for caller, _ in state.calls_at_end)
     is_looked_at = experiment.workload.service == name or name in map(service_of, plan.polled.values())
-    is_believed_idle = any(service_of(callee) == spelled for _, callee in counted)
+    is_believed_idle = any(service_of(callee) == spelled for _, callee in forbidden)
     return bool(experiment.probes) or works_unasked or is_looked_at or is_believed_idle
 
 

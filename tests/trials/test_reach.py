@@ -21,6 +21,8 @@ CASES = {
     "only bytes on an open stream": ("pause stock", replace(QUIET, uses_at_end={FIRST: 1}), {}, TESTED),
     "a probe can find what it lost": ("kill stock", QUIET, PROBE, WARNED),
     "nothing is meant to call it": ("kill stock", QUIET, {"expect": ["calls(any -> stock) == 0"]}, WARNED),
+    "a ceiling on calls is no such belief": ("kill stock", QUIET, {"expect": ["calls(web -> stock) < 90"]}, UNDECIDED),
+    "nor one on retries": ("kill stock", QUIET, {"expect": ["amplification(web -> stock) < 1"]}, UNDECIDED),
     "it works unasked": ("kill web", FaultState(calls_at_end={TO_STOCK: 5}), {}, WARNED),
     "another of its services was called": ("kill zone=a", QUIET, {}, WARNED),
     "a paused replica is passed over": ("pause stock/2", PINNED, {}, UNDECIDED),
