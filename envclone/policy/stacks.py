@@ -8,13 +8,11 @@ from envclone.graph.stacks import PROJECT_FILES, program_of
 from envclone.graph.system import System
 from envclone.load.documents import read_document
 from envclone.load.layout import shown_path
-from envclone.load.text import read_text
 from envclone.model.errors import Location, Problem
 from envclone.runtimes.process.source import source_files
 from envclone.runtimes.pulumi.guard import AWS_PACKAGES, leads_out
 from envclone.runtimes.pulumi.program import CLONE_SETTINGS
 
-MOST_SOURCE_MEGABYTES = 256
 SOURCE_SUFFIXES = (".ts", ".js", ".mjs", ".cjs", ".go", ".cs", ".fs", ".java", ".kt", ".yaml", ".yml")
 EXPLICIT_PROVIDER = re.compile(
     r"""\baws(_?native)?\.(New)?Provider\b|pulumi:providers:aws|\bProvider\b.*from\s*["']@pulumi/aws|@pulumi/aws/provider""",
@@ -52,5 +50,6 @@ def real_aws_refusals(system: System) -> Iterator[Problem]:
 def _explicit_providers(folder: Path, root: Path) -> Iterator[Location]:
     for path in source_files(folder, folder / "node_modules"):
         if path.suffix in SOURCE_SUFFIXES and path.is_file():
-            lines = enumerate(read_text(path, shown_path(path, root), MOST_SOURCE_MEGABYTES).splitlines(), 1)
+            # A compiler may take any encoding. Without its NULs, UTF-16 spells what is looked for as ASCII does.
+            lines = enumerate(path.read_bytes().replace(b"\0", b"").decode(errors="replace").splitlines(), 1)
             yield from (Location(shown_path(path, root), n) for n, line in lines if EXPLICIT_PROVIDER.search(line))

@@ -6,7 +6,7 @@ from envclone.api.reading import sound_project
 from envclone.policy.stacks import real_aws_refusals
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 def test_a_provider_is_found_however_the_file_was_saved(project, encoding):
     project.contract("a", stack="stacks/a")
     project.write("stacks/a/Pulumi.yaml", {"name": "a", "runtime": "nodejs"})
