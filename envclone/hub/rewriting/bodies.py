@@ -12,6 +12,8 @@ from envclone.hub.rewriting.events import SERVER_SENT_EVENTS, STREAMS, Events, m
 from envclone.hub.rewriting.wrapping import MOST_BODY_BYTES, Decoder, UnreadableError, coding_of
 
 PLAIN_TEXT = ("text/plain", "text/html")
+# While it edits the events that came in one piece, the hub does nothing else.
+MOST_LINES_AT_ONCE = 1 << 16
 
 
 def media_of(headers: Mapping[bytes, bytes]) -> str:
@@ -40,6 +42,10 @@ def _is_for_events(rewrite: Rewrite) -> bool:
     return any("delta" in step.selectors for step in rewrite.path.steps)
 
 
+def _has_too_many_lines(data: bytes) -> bool:
+    return max(data.count(b"\n"), data.count(b"\r")) > MOST_LINES_AT_ONCE
+
+
 class StreamEditor:
     """A model's events are collected, since a path is written for the reply that they amount to."""
 
@@ -51,8 +57,10 @@ class StreamEditor:
         self._has_given_up = False
 
     def feed(self, data: bytes, *, is_last: bool) -> bytes:
+        if not self._has_given_up and _has_too_many_lines(data):
+            self._give_up()
         if self._has_given_up:
-            return data
+            return self.release() + data
         edits = self._edits(of_whole=False)
         passed = b"".join(self._edit(event, edits) for event in self._events.feed(data, is_last=is_last))
         if self._collected is not None:
@@ -63,8 +71,7 @@ class StreamEditor:
             elif not edits:
                 passed, self._collected = bytes(self._collected), None
         if len(self._events.pending) + len(self._collected or b"") > MOST_BODY_BYTES:
-            self._editor.miss()
-            self._has_given_up = True
+            self._give_up()
         return passed + self.release() if self._has_given_up or not self._editor.edits else passed
 
     @property
@@ -79,6 +86,10 @@ class StreamEditor:
         self._events.pending.clear()
         return held
 
+    def _give_up(self) -> None:
+        self._editor.miss()
+        self._has_given_up = True
+
     def _edits(self, *, of_whole: bool) -> Edits:
         return [edit for edit in self._editor.edits if (self._is_model and not _is_for_events(edit[1])) == of_whole]
 
@@ -90,6 +101,9 @@ class StreamEditor:
     def _edit_whole(self, body: bytes, edits: Edits) -> bytes:
         events, is_done = read_events(self._media, body)
         whole = merge_model(events, is_done=is_done)
+        if whole is None and _has_too_many_lines(body):
+            self._editor.miss()
+            return body
         if whole is None:  # The request only looked like one to a model.
             return b"".join(self._edit(event, edits) for event in Events(self._media).feed(body, is_last=True))
         if not whole.is_complete:

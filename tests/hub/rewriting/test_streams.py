@@ -1,5 +1,6 @@
 """Faults on streamed replies: `mutate` on each event, `slow-stream`, and an error as the last event."""
 
+import gzip
 import json
 import zlib
 from random import Random
@@ -148,3 +149,9 @@ def test_a_stream_with_nothing_to_change_does_not_hold_on_to_first(rig):
 def test_changes_that_undo_each_other_have_not_fired(rig):
     rules, sent = [rig.add(mutate("$.t", "add", amount)) for amount in (1, -1)], reply({"t": 1})
     assert (read_to_end(answered(rig, sent)), [rig.fired(rule) for rule in rules]) == (sent, [0, 0])
+
+
+def test_too_many_events_at_once_pass_unread(rig):
+    rule, body = rig.add(DOUBLE), b'{"t": 1}\n' * 65_537
+    sent = reply(gzip.compress(body, 1), "Content-Encoding: gzip", media=NDJSON)
+    assert (read(answered(rig, sent), len(sent)), outcome(rig, rule)) == (sent, (0, 1))
