@@ -53,7 +53,9 @@ def _spelled(written: str) -> str:
 
 def parse_target(value: object) -> Target:
     """Raises ValueError with the valid forms."""
-    text = as_typed(value)
+    written = END.fullmatch(str(value).strip())
+    # A label's value is the user's own text.
+    text = written[0] if written and written["label"] else as_typed(value)
     parts = re.split(r"(<->|->)", text)
     ends = [END.fullmatch(part.strip()) for part in parts[::2]]
     if not isinstance(value, str | int) or len(ends) > 2 or not all(ends):

@@ -133,3 +133,8 @@ def test_a_value_stays_one_word_of_text_in_a_shell_script(value, in_a_list):
 def test_only_a_shells_own_script_is_quoted_for_it(before, is_script):
     arguments, _ = expand_command((*before.split(), "${a.b}"), lambda name: "a b")
     assert arguments[-1] == ('"${ENVCLONE_VALUE_0}"' if is_script else "a b")
+
+
+@pytest.mark.parametrize("value", ["o\u2019brien", "9\u201317"])
+def test_the_value_of_a_label_stays_as_written(value):
+    assert str(parse_target(f"team={value}")) == f"team={value}"
