@@ -18,7 +18,7 @@ from envclone.report.junit import add, check_suite, junit_document
 from envclone.report.repository import RepositoryPaths
 from envclone.report.tables import coloured, table
 from envclone.report.trials import trial_lines
-from envclone.trials.result import to_record
+from envclone.trials.result import to_json
 
 
 def details(case: Case) -> str:
@@ -56,7 +56,7 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
             {"name": case.name, "status": case.status, "reason": case.why, "clone": case.clone}
             for case in outcome.cases
         ],
-        "trials": [to_record(case.result) for case in outcome.cases if case.result],
+        "trials": [to_json(case.result) for case in outcome.cases if case.result],
         "findings": [asdict(finding) for finding in outcome.findings],
         "problems": [problem.to_json() for error in errors for problem in error.problems],
         "warnings": [warning.to_json() for warning in outcome.warnings],

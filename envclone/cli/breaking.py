@@ -63,7 +63,7 @@ def trial(
     from envclone.policy.ladder import climbing
     from envclone.report.progress import showing_progress
     from envclone.report.trials import trial_lines
-    from envclone.trials.result import to_record
+    from envclone.trials.result import to_json
 
     if due and fork is not None:
         raise click.UsageError("A trial in a fork leaves its experiment due, so --due cannot go with --fork.")
@@ -97,7 +97,7 @@ def trial(
             if not as_json:
                 print_lines([*([""] if len(results) > 1 else []), *trial_lines(_from_here(results[-1], root))])
     if as_json:
-        print_json({"trials": [to_record(result) for result in results], **worst_error_json(errors)})
+        print_json({"trials": [to_json(result) for result in results], **worst_error_json(errors)})
     return worst_exit_code([*(EXIT_CODES[each.verdict] for each in results), *(each.exit_code for each in errors)])
 
 

@@ -46,14 +46,14 @@ def _obey(request: "Request", turn: "Turn", runtime: str | None, *, as_json: boo
     from envclone.report.clones import clone_json, clone_lines
     from envclone.report.progress import showing_progress
     from envclone.report.trials import trial_lines
-    from envclone.trials.result import to_record
+    from envclone.trials.result import to_json
 
     with showing_progress() as observer:
         done = obey(request, turn, runtime, observer)
     errors = done.errors
     if as_json:
         report = {"commit": request.commit, "clones": list(map(clone_json, done.clones)), "removed": done.removed}
-        print_json(report | {"trials": list(map(to_record, done.trials))} | worst_error_json(errors))
+        print_json(report | {"trials": list(map(to_json, done.trials))} | worst_error_json(errors))
     else:
         lines = [f"removed {name}" for name in done.removed]
         lines += [line for record in done.clones for line in clone_lines(record)]

@@ -45,7 +45,7 @@ def journal(context: click.Context, file: str | None, last: int | None, due: boo
     from envclone.api.history import past_trials, project_notes
     from envclone.load.layout import shown_path
     from envclone.report.journal import journal_lines
-    from envclone.trials.result import to_record
+    from envclone.trials.result import to_json
 
     root = project_root()
     if due:
@@ -63,7 +63,7 @@ def journal(context: click.Context, file: str | None, last: int | None, due: boo
     listed = {result.id for result in results}
     notes = [each for each in project_notes(root) if each.trial in listed]
     if as_json:
-        print_json({"trials": [to_record(result) for result in results], "notes": [asdict(each) for each in notes]})
+        print_json({"trials": [to_json(result) for result in results], "notes": [asdict(each) for each in notes]})
     else:
         print_lines(journal_lines(results, notes))
 

@@ -160,6 +160,11 @@ def to_record(result: TrialResult) -> dict[str, Any]:
     return asdict(result)
 
 
+def to_json(result: TrialResult) -> dict[str, Any]:
+    """As commands print it: without what only the journal needs, since a printed key is promised."""
+    return {key: value for key, value in to_record(result).items() if key not in ("terms", "committed", "forked")}
+
+
 def from_record(record: Mapping[str, Any]) -> TrialResult:
     def known(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
         """A later envclone on the same machine may have written more."""

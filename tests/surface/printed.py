@@ -21,8 +21,6 @@ from tests.support.projects import REPOSITORY, ProjectFolder
 
 OPAQUE = re.compile(r".*\.(measures|refs)$|.*trials\[\]\.failures$")
 """Their keys vary, or are listed elsewhere."""
-PRIVATE = re.compile(r".*trials\[\]\.(terms|committed|forked)$")
-"""The journal's own, as docs/commands.md says."""
 BY_CHANCE = re.compile(r"explore \.(unconfirmed\[|unexplored\[|failures\[\]\.faults\[\]\.(?!kind|target))")
 """What a search prints depends on which of its trials ends first."""
 TYPES = {bool: "boolean", int: "number", float: "number", str: "text", list: "list", dict: "object"}
@@ -53,8 +51,7 @@ def _keys(value, path=""):
             yield from _keys(each, f"{path}[]")
     elif isinstance(value, dict) and not OPAQUE.match(path):
         for key, each in value.items():
-            if PRIVATE.match(inner := f"{path}.{key}"):
-                continue
+            inner = f"{path}.{key}"
             yield inner, "key"
             if each is not None and key != "crashed":  # That is null if a keeper is slow to answer.
                 yield inner, TYPES[type(each)]
