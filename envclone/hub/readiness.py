@@ -14,7 +14,7 @@ async def complaint(
     writer.write(f"GET {path} HTTP/1.1\r\nHost: localhost:{port}\r\nConnection: close\r\n\r\n".encode())
     try:
         status = STATUS_LINE.match(await asyncio.wait_for(reader.readline(), patience))
-    except (OSError, ValueError, asyncio.TimeoutError):  # noqa: UP041  On Python 3.10 it is not the built-in one.
+    except (OSError, ValueError, asyncio.TimeoutError):
         return f"GET {path} got no answer"
     if status is None:
         return f"GET {path} got no HTTP answer"

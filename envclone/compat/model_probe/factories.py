@@ -13,7 +13,7 @@ from typing import Any
 
 # These give the same each time.
 CONSTANT = (list, dict, set, frozenset, tuple, str, int, float, bool, bytes)
-UTC = datetime.timezone.utc  # noqa: UP017  A service may run a Python before 3.11.
+UTC = datetime.timezone.utc
 HARMLESS = (
     *CONSTANT, round, time, time.time, time.time_ns, time.monotonic, uuid, uuid.uuid1, uuid.uuid4, decimal.Decimal,
     datetime, datetime.datetime, datetime.date, datetime.timedelta, datetime.timezone, UTC,

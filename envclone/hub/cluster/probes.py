@@ -11,7 +11,7 @@ async def connects(address: str, port: int, seconds: float = CONNECT_SECONDS) ->
     try:
         opening = asyncio.get_running_loop().create_connection(asyncio.Protocol, address, port)
         transport, _ = await asyncio.wait_for(opening, seconds)
-    except (OSError, asyncio.TimeoutError):  # noqa: UP041  The hub's image may have Python 3.10, where they differ.
+    except (OSError, asyncio.TimeoutError):
         return False
     transport.close()
     return True

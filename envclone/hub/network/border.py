@@ -50,7 +50,7 @@ class Border(ABC):
     async def _join(self, accepted: socket.socket, name: str, port: int) -> None:
         try:
             dialled = await self._dial(name, port)
-        except (OSError, asyncio.TimeoutError):  # noqa: UP041  The hub's image may have Python 3.10, where they differ.
+        except (OSError, asyncio.TimeoutError):
             reset(accepted)
             return
         inside, outside = (Peer(sock, self._scratch, lambda: None) for sock in (accepted, dialled))

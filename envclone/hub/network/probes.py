@@ -40,7 +40,7 @@ async def ask(address: str, port: int, path: str) -> str | None:
     """None if a GET gets a status under 400, and otherwise a short complaint."""
     try:
         reader, writer = await asyncio.wait_for(asyncio.open_connection(address, port), CONNECT_SECONDS)
-    except (OSError, asyncio.TimeoutError):  # noqa: UP041  The hub's image may have Python 3.10, where they differ.
+    except (OSError, asyncio.TimeoutError):
         return f"port {port} is not open"
     with closing(writer):
         return await complaint(reader, writer, port, path, patience=REPLY_SECONDS, linger=CONNECT_SECONDS)

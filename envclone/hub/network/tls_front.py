@@ -32,7 +32,7 @@ async def end_tls(caller: socket.socket, context: ssl.SSLContext, reach_hub: Cal
             with suppress(OSError):
                 await front.flush()
             return error.reason or str(error)
-        except (OSError, asyncio.TimeoutError):  # noqa: UP041  The hub's image may have Python 3.10, where they differ.
+        except (OSError, asyncio.TimeoutError):
             return "it hung up"
         try:
             await front.relay(reach_hub())

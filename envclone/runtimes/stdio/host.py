@@ -19,7 +19,7 @@ from typing import Any, NoReturn, Optional
 SESSION = "Mcp-Session-Id"
 GRACE_SECONDS = 2.0
 MOST_SERVERS = 200
-Outlet = SimpleQueue[Optional[tuple[bytes, bool]]]  # noqa: UP045 (it is evaluated, also on Python 3.9)
+Outlet = SimpleQueue[Optional[tuple[bytes, bool]]]
 """The server's lines for one reply, each with whether it is the last. None when the server has gone."""
 
 
