@@ -36,7 +36,7 @@ test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 soak: $(VENV)/.dev
-	scripts/install-servers.sh zsh:zsh fish:fish
+	scripts/install-servers.sh zsh:zsh fish:fish aws:awscli
 	-scripts/install-pulumi.sh $(VENV)
 	-scripts/install-linters.sh $(VENV)
 	-scripts/install-protoc.sh $(VENV)

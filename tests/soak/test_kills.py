@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from envclone.runtimes.containers.owner import Owner
-from tests.support.leaks import eventually, leftovers, processes_in
+from tests.support.leaks import bound_addresses, eventually, keepers, leftovers, processes_in
 
 pytestmark = [pytest.mark.soak, pytest.mark.timeout(300)]
 
@@ -45,24 +45,8 @@ def shop(project):
     return project
 
 
-def keepers(home):
-    """The warden, and then the keeper, as far as they exist."""
-    found = []
-    for process in processes_in(home):
-        with suppress(psutil.Error):
-            if "envclone.clones.keeper" in process.cmdline():
-                found.append(process)
-    return dict(zip(("warden", "keeper"), sorted(found, key=lambda process: process.pid), strict=False))
-
-
 def listening_ports(home):
-    ports = set()
-    for process in processes_in(home):
-        with suppress(psutil.Error):
-            ports |= {
-                c.laddr.port for c in process.net_connections() if c.status in (psutil.CONN_LISTEN, psutil.CONN_NONE)
-            }
-    return ports
+    return {address.port for address in bound_addresses(processes_in(home))}
 
 
 @pytest.fixture(scope="module")
