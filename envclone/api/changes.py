@@ -63,11 +63,17 @@ def find_changes(
     compose_files = definition.compose.files if definition.compose else ()
     claimed = {*common, *(map(definition.at.in_working_tree, compose_files) if definition.at else compose_files)}
     services: dict[str, str] = {}
+    sharers: dict[Path, list[str]] = {}
     for name, contract in system.contracts.items():
         places = ingredients(contract, system)
         if own := changes.within(places) or common:
             services[name] = f"{os.path.relpath(own[0], project)} changed"
+            if own is not common:
+                sharers.setdefault(own[0], []).append(name)
         claimed.update(changes.within(place for place in places if not project.is_relative_to(place)))
+    for names in sharers.values():
+        for name in names if len(names) > 1 else ():
+            services[name] += f", and {len(names)} services share it or a folder that holds it, such as source.root"
     schemas = Schemas(system)
     with project_at(system, start.hash) as earlier:
         for name in system.contracts.keys() - services.keys():

@@ -165,7 +165,7 @@ def _foreseen(plans: "Sequence[TrialPlan]") -> Iterator[Problem]:
         from envclone.policy.limits import over_limits
         from envclone.trials.foresight import foreseen
 
-        yield from foreseen(plan)
+        yield from foreseen(plan, may_be_explored=True)
         yield from over_limits(trial_subject(plan).attempt, plan.constellation.definition.settings.policy.limits)
 
 

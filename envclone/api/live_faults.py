@@ -12,13 +12,13 @@ from envclone.clones.constellations import unpack
 from envclone.clones.fault_state import OVER, FaultEntry
 from envclone.clones.live import LiveClone
 from envclone.clones.outside_faults import refuse_trials_clone
-from envclone.graph.plan import FaultPlan
+from envclone.graph.plan import NOT_HTTP, Edge, FaultPlan, service_of
 from envclone.graph.system import System
 from envclone.graph.targets import plan_fault
 from envclone.ledger.halts import refuse_if_held
 from envclone.load.assignments import read_assignments
 from envclone.load.validation import problems_of
-from envclone.model.errors import CloneError, InputError
+from envclone.model.errors import CloneError, InputError, Problem
 from envclone.model.fault import parse_fault
 
 
@@ -38,6 +38,32 @@ def plan_from_words(live: LiveClone, kind: str, target: str, words: Sequence[str
     refuse_trials_clone(live)
     constellation = unpack(live.packed_constellation(), live.record.name)
     return constellation, plan_live_fault(constellation, kind, target, read_assignments(words))
+
+
+def protocol_doubts(plan: FaultPlan, constellation: System, calls: Mapping[Edge, int]) -> list[Problem]:
+    """For a fault on requests whose edges, as far as they have been used, lead only to ports like Redis's."""
+    if not (plan.match or getattr(plan.fault, "needs_http", False)):
+        return []
+    used = [edge for edge, count in calls.items() if count and _is_among(edge, plan.edges)]
+    callees = sorted({callee for _, callee in used or plan.edges if not callee.endswith(".*")})
+    if not callees or not all(_is_known_not_http(callee, constellation) for callee in callees):
+        return []
+    message = (
+        f"this fault acts on HTTP requests and may never fire: {', '.join(callees)} is on the port of another protocol"
+    )
+    return [Problem("weak-fault", f"{message}; reset, refuse and latency, with no `match`, act on any connection")]
+
+
+def _is_among(edge: Edge, edges: frozenset[Edge]) -> bool:
+    return edge in edges or (edge[0], f"{edge[1].rpartition('.')[0]}.*") in edges
+
+
+def _is_known_not_http(callee: str, constellation: System) -> bool:
+    owner, _, key = callee.rpartition(".")
+    contract = constellation.contracts.get(service_of(owner))
+    if contract and key in contract.provides:
+        return contract.protocol_of(key) == "auto" and contract.provides[key].port in NOT_HTTP
+    return key in map(str, NOT_HTTP)
 
 
 def in_force(live: LiveClone) -> list[FaultPlan]:

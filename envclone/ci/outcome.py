@@ -105,4 +105,6 @@ class Outcome:
         stopped = ", and there were errors" if self.errors else ""
         if self.errors and all(isinstance(error, NeglectedFindingError) for error in self.errors):
             stopped = "; a finding is unowned or overdue"
+        if self.exit_code:
+            return f"{tally or 'No experiment ran'}{stopped}, though no contract is broken."
         return f"No contract is broken; {tally or 'no experiment ran'}{stopped}."

@@ -147,7 +147,8 @@ class Run:
                 remedy = "Name one with --base, or accept this with --all"
                 outcome.errors.append(NoVerdictError(Problem("no-base", f"{message.rstrip('.')}. {remedy}")))
             return
-        self._observer.progress("base", f"{base.commit[:12]}, the merge base with {base.name}", True)
+        which = "HEAD itself" if base.is_head else f"the merge base with {base.name}"
+        self._observer.progress("base", f"{base.commit[:12]}, {which}", True)
         if not base.is_complete:
             message = "the checkout is shallow and cannot be deepened, so directives in older commits may be missed"
             outcome.warnings.append(Problem("shallow-checkout", message))

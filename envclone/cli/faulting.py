@@ -43,11 +43,14 @@ def add(
 
     The settings are those of an experiment's fault. `envclone fault kinds` lists them.
     """
-    from envclone.api.live_faults import add_fault, plan_from_words
+    from envclone.api.live_faults import add_fault, plan_from_words, protocol_doubts
     from envclone.report.faults import fault_json, fault_lines
 
     live = running_clone(clone)
-    entry = add_fault(live, *plan_from_words(live, kind, target, words), seed, consent_of(codes, answers))
+    constellation, plan = plan_from_words(live, kind, target, words)
+    doubts = protocol_doubts(plan, constellation, live.calls())
+    entry = add_fault(live, constellation, plan, seed, consent_of(codes, answers))
+    print_warnings(doubts)
     if as_json:
         print_json(fault_json(entry, live.redact))
     else:

@@ -62,7 +62,7 @@ class _Commands(click.Group):
         if args[0] not in self.commands and not ctx.resilient_parsing:
             from envclone.model.suggest import suggest
 
-            raise click.UsageError(f"{args[0]!r} is not a command; {suggest(args[0], self.commands)}", ctx)
+            raise click.UsageError(f"{args[0]!r} is not a command; {suggest(args[0], self.commands, whole=True)}", ctx)
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

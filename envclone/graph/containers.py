@@ -136,6 +136,14 @@ def product_at(contract: Contract, port: int | None) -> str | None:
     return next((key for key, number in container_ports(contract).items() if number == port), None)
 
 
+def published_as(contract: Contract, host_port: int) -> int | None:
+    """The container's port behind one that Compose would take on the host, unless the container has that one too."""
+    ports = [port for port in (contract.compose.ports if contract.compose else ()) if port.protocol == "tcp"]
+    if product_at(contract, host_port) or any(port.number == host_port for port in ports):
+        return None
+    return next((port.number for port in ports if port.host_port == host_port), None)
+
+
 def host_environment(contract: Contract, system: System) -> tuple[dict[str, str], list[str]]:
     """A Compose service's environment for a process, which cannot use the others' names. Also the ports it calls."""
     if contract.compose is None:

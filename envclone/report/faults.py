@@ -56,6 +56,20 @@ def fault_lines(entries: Sequence[FaultEntry], redact: Redact) -> Iterator[str]:
     heading = ("ID", "KIND", "TARGET", "STATE", "FIRED", "TIME LEFT", "SETTINGS")
     yield from table([heading, *rows]) if rows else ["No faults."]
     yield from (f"{entry.id}: {printable(entry.failure)}" for entry in entries if entry.failure)
+    yield from (f"{entry.id}: has not fired: {printable(why)}" for entry in entries if (why := _why_idle(entry)))
+
+
+def _why_idle(entry: FaultEntry) -> str | None:
+    state = entry.state
+    if state.fired or entry.failure:
+        return None
+    instead = "a kind that acts on connections, such as reset, refuse or latency, with no `match`"
+    if state.lapsed:
+        return f"the hub could not read the traffic on this edge, which may be TLS; use {instead}"
+    if state.unread:
+        why = getattr(entry.plan.fault, "why_unread", None)
+        return f"it {why}" if why else f"the traffic on this edge was not HTTP requests; use {instead}"
+    return None
 
 
 def kind_json(name: str, kind: type, colour: str, origin: str) -> dict[str, Any]:

@@ -13,6 +13,8 @@ from envclone.model.errors import Problem
 
 QUIET_SECONDS = 5.0
 UNREMARKABLE = ("starting", "running")
+HEADINGS = ("trial", "audit")
+"""Told as they begin, so a tick would say too much."""
 _SHOWN: "ContextVar[LiveProgress | None]" = ContextVar("shown", default=None)
 
 
@@ -59,7 +61,7 @@ class LiveProgress(PlainProgress):
     def progress(self, subject: str, text: str, done: bool) -> None:
         if subject not in self._tasks:
             self._tasks[subject] = self.display.add_task(subject, total=1, text=text)
-        self.display.update(self._tasks[subject], text=text, completed=int(done))
+        self.display.update(self._tasks[subject], text=text, completed=int(done and subject not in HEADINGS))
 
     def _line(self, text: str) -> None:
         self.display.console.print(text, markup=False, highlight=False, soft_wrap=True)

@@ -22,11 +22,13 @@ from envclone.trials.traffic.duties import Duties
 from envclone.trials.traffic.findings import WHAT_COUNTS
 
 
-def foreseen(plan: TrialPlan) -> Iterator[Problem]:
+def foreseen(plan: TrialPlan, *, may_be_explored: bool = False) -> Iterator[Problem]:
     experiment = plan.experiment
     workload, at = experiment.workload, experiment.origin.at
     covering = ("exit",) if workload.command else ("errors", "failed")
-    if not any(expectation.name in covering for expectation in experiment.expect):
+    # Such a file is written for `explore`, where a limit on errors would be broken by nearly every fault.
+    is_invariant = not experiment.faults and all(each.name in experiment.probes for each in experiment.expect)
+    if not (may_be_explored and is_invariant) and not any(each.name in covering for each in experiment.expect):
         example = "the command fails; add `exit == 0`" if workload.command else "requests fail; add `errors < 5%`"
         yield Problem(
             "errors-not-covered", f"no expectation covers errors, so it can hold while {example}", at("expect")

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from envclone.graph.colours import joint_colour
+from envclone.graph.containers import published_as
 from envclone.graph.edge_profiles import Profile, chosen_profile
 from envclone.graph.plan import Edge, FaultPlan, Plan
 from envclone.graph.system import System
@@ -136,6 +137,10 @@ class TrialPlanner:
     def _product(self, target: str, keys: KeyPath, *, http: bool) -> str | None:
         target = target.replace('"', "").replace("'", "")
         if (port := numbered_port(target)) and (known := self._system.contracts.get(port[0])) and known.compose:
+            if inner := published_as(known, port[1]):
+                message = f"the target {target!r} names the host's side of `ports`, which a clone does not use"
+                self._report("unknown-product", f"{message}; write the container's port: {port[0]}.{inner}", *keys)
+                return None
             self._system = self._system.with_port(*port)
         contracts = self._system.contracts
         if not http and target in contracts:
@@ -212,7 +217,7 @@ class TrialPlanner:
                     self._report("unknown-measure", message, key, index)
                 elif condition.name not in known and (experiment.probes or not self._damaged):
                     what = "a measure or a probe" if key == "expect" else "known while the workload runs"
-                    message = f"{condition.name!r} is not {what}; {suggest(condition.name, known)}"
+                    message = f"{condition.name!r} is not {what}; {suggest(condition.name, known, whole=True)}"
                     self._report("unknown-measure", message, key, index)
                 elif condition.edge:
                     try:

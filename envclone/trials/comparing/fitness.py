@@ -47,7 +47,7 @@ def parse_fitness(text: str, experiment: Experiment) -> Fitness:
         raise ValueError(f"{text[:80]!r} is not a fitness; write min or max, and a measure or probe, as in 'min p95'")
     direction, name, argument = found.groups()
     if name not in (known := {*MEASURES, *experiment.probes}):
-        raise ValueError(f"{name!r} is not a measure or a probe; {suggest(name, known)}")
+        raise ValueError(f"{name!r} is not a measure or a probe; {suggest(name, known, whole=True)}")
     edge = None if argument is None else parse_target(argument)
     if name in EDGE_MEASURES and not (edge and edge.callee):
         raise ValueError(f"{name} needs an edge, as in '{direction} {name}(orders -> stock)'")
