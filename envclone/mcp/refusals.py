@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from envclone.mcp.connection import NameTakenError
 from envclone.mcp.terms import Terms
-from envclone.mcp.tool import briefly
+from envclone.mcp.tool import beyond, briefly, first_problems
 from envclone.model.errors import EnvcloneError, PolicyError, Problem
 
 OVER_QUOTA = re.compile(r"policy\.limits\.clones is (?P<most>\d+)(, and .* in this project \((?P<names>.*)\);)?")
@@ -19,13 +19,14 @@ FIXED_POLICY = (
 
 def explain(error: EnvcloneError, terms: Terms) -> dict[str, object]:
     problems = [_reworded(problem, terms) for problem in error.problems]
-    causes = list(dict.fromkeys(problem.code for problem in problems))
-    about: dict[str, object] = {"code": error.code, "causes": causes, "message": "\n".join(briefly(problems))}
-    if isinstance(error, PolicyError) and not NOT_THE_POLICYS.issuperset(causes):
+    about: dict[str, object] = {"code": error.code, "message": "\n".join(briefly(problems))}
+    if isinstance(error, PolicyError) and not NOT_THE_POLICYS.issuperset(each.code for each in problems):
         about["note"] = FIXED_POLICY
     if isinstance(error, NameTakenError):
         about["free_name"] = error.free_name
-    return about
+    shown = [each.model_dump(exclude_defaults=True) for each in first_problems(problems)]
+    left_out = beyond(problems=problems)
+    return {"error": about, "problems": shown, **({"left_out": left_out} if left_out else {})}
 
 
 def _reworded(problem: Problem, terms: Terms) -> Problem:

@@ -115,7 +115,7 @@ class _Service:
             outcome.set_result(reply)
 
     def _failure(self, error: EnvcloneError) -> types.CallToolResult:
-        return _reply({"error": explain(error, self._connection.terms)}, is_error=True)
+        return _reply(explain(error, self._connection.terms), is_error=True)
 
     def _run_tool(self, tool: Tool, arguments: Mapping[str, Any], call: Call) -> dict[str, Any]:
         try:

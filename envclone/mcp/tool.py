@@ -1,6 +1,6 @@
 """What a tool is, and the parts that their arguments and results share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from inspect import getdoc
 from itertools import islice
@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from envclone.mcp.call import Call
 from envclone.mcp.connection import Connection
+from envclone.model.errors import Problem
 from envclone.model.fields import as_text
 from envclone.model.runtimes import RUNTIMES
 
@@ -39,12 +40,20 @@ Runtime = Annotated[RuntimeName | None, Field(description="Default: the project'
 Versions = Annotated[
     list[Word], Field(alias="with", description="Services to take from other commits, each as SERVICE@REF.")
 ]
+LeftOut = Annotated[Mapping[str, int], Field(description="How many more entries each of these keys had.")]
 
 
 class Result(BaseModel):
-    """A field that has its default is left out."""
+    """A field that has its default is left out. One that `--json` prints too has the same meaning and shape."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class ProblemSummary(Result):
+    code: str
+    message: str
+    file: str | None = None
+    line: int | None = None
 
 
 @dataclass(frozen=True)
@@ -83,3 +92,15 @@ def briefly(entries: Iterable[object], most: int = MOST_ROWS) -> list[str]:
     rest = iter(entries)
     shown = [clipped(str(entry)) for entry in islice(rest, most)]
     return [*shown, *([f"and {more} more"] if (more := sum(1 for _ in rest)) else [])]
+
+
+def first_problems(problems: Sequence[Problem]) -> list[ProblemSummary]:
+    return [
+        ProblemSummary(code=each.code, message=clipped(each.message), file=each.file, line=each.line)
+        for each in problems[:MOST_ROWS]
+    ]
+
+
+def beyond(most: int = MOST_ROWS, **entries: Sized) -> dict[str, int]:
+    """For `left_out`."""
+    return {key: len(each) - most for key, each in entries.items() if len(each) > most}

@@ -35,7 +35,7 @@ class Agent:
         result = self.start(tool, **arguments).result()
         assert result.is_error, result.content[0].text
         assert result.structured_content is None, "it would not fit the output schema"
-        return json.loads(result.content[0].text)["error"]
+        return flattened(json.loads(result.content[0].text))
 
     def get(self, clone, endpoint, path="/"):
         return self.call("request", clone=clone, endpoint=endpoint, path=path)
@@ -52,6 +52,11 @@ class Agent:
 
     async def _note_progress(self, step, total, message):
         self.progress.append((step, message))
+
+
+def flattened(failure):
+    """Its `error`, with the problems' distinct codes as `causes`."""
+    return failure["error"] | {"causes": list(dict.fromkeys(each["code"] for each in failure["problems"]))}
 
 
 def names_in_ls(project):

@@ -35,6 +35,14 @@ HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
 """
 
 
+def is_part_of(short, whole):
+    if isinstance(short, dict):
+        return all(is_part_of(value, whole[key]) for key, value in short.items())
+    if isinstance(short, list):
+        return len(short) <= len(whole) and all(map(is_part_of, short, whole))
+    return (type(short), short) == (type(whole), whole)
+
+
 def test_an_agent_checks_starts_breaks_tries_and_leaves_nothing(project, connect, home):
     project.service("web", calls="stock")
     project.service("stock", run={"secrets": ["SAY"]})
@@ -42,15 +50,16 @@ def test_an_agent_checks_starts_breaks_tries_and_leaves_nothing(project, connect
     agent = connect()
     status = agent.call("status")
     assert (status["experiments"], status["clones"], status["max_clones"]) == ([broken], [], 8)
-    assert "web; provides api; uses stock.api" in status["services"]
+    assert status["services"]["web"] == {"provides": ["api"], "uses": ["stock.api"]}
     checked = agent.call("check", require_proof=True)
-    assert (checked["ok"], checked["edges"]) == (False, {"unchecked": 1})
+    assert (checked["ok"], checked["verdicts"]) == (False, {"unchecked": 1})
+    assert checked["problems"][0]["file"] == "contracts/web.yaml"
 
     assert set(agent.call("up", name="mine")["endpoints"]) == {"web.api", "stock.api"}
     assert agent.get("mine", "web", "/call")["status"] == 200
     agent.call("fault_add", clone="mine", kind="error", target="web -> stock", settings={"status": 418, "first": 5})
     assert "418" in agent.get("mine", "web", "/call")["body"]
-    assert [fault["fired"] for fault in agent.call("status")["clones"][0]["faults"]] == [1]
+    assert [fault["fired"] for fault in agent.call("status")["clones"][0]["live_faults"]] == [1]
     assert agent.call("fault_rm", clone="mine")["faults"][0]["state"] == "ended"
     agent.call("fault_add", clone="mine", kind="reset", target="workload -> web", settings={"first": 1})
     assert agent.get("mine", "web")["status"] is None
@@ -67,8 +76,12 @@ def test_an_agent_checks_starts_breaks_tries_and_leaves_nothing(project, connect
     assert len(json.dumps(tried)) < 2000
     assert any(message.startswith("stock: ready") for _, message in agent.progress)
     assert [trial.id for trial in project.load().journal()] == [tried["id"]]
+    (printed,) = project.json("journal")["trials"]
+    assert {"faults", "findings"} < tried.keys()
+    for key in tried.keys() & printed.keys():
+        assert is_part_of(tried[key], printed[key]), key
 
-    agent.call("down", clone="mine")
+    assert agent.call("down", clone="mine") == {"removed": ["mine"]}
     assert leftovers(home) == []
 
 
@@ -94,7 +107,7 @@ def test_forks_have_the_state_and_spare_the_original(project, connect):
     assert agent.call("trial", experiment=file, fork="seeded")["verdict"] == "held"
 
     project.run("snapshot", "seeded", "sown")
-    assert agent.call("status")["snapshots"] == ["sown"]
+    assert agent.call("status")["snapshots"] == [{"name": "sown"}]
     assert agent.get(agent.call("up", **{"from": "sown"})["name"], "notes")["body"] == "seed"
 
 
@@ -150,7 +163,7 @@ def test_an_older_client_is_told_the_rules_and_each_mistake(project, connect):
 
     project.write("contracts/web.yaml", "service: [")
     status = agent.call("status")
-    assert status["problems"][0].startswith("contracts/web.yaml:")
+    assert status["problems"][0]["file"] == "contracts/web.yaml"
     assert [clone["name"] for clone in status["clones"]] == names_in_ls(project) == ["mine"]
 
 
@@ -227,7 +240,7 @@ def test_an_audit_is_of_what_the_commit_touched(project, connect):
     commit(project)
     agent = connect()
     audited = agent.call("audit", budget="1ms")
-    assert (audited["verdict"], audited["touched"]) == ("inconclusive", ["stock"])
+    assert (audited["verdict"], list(audited["touched"])) == ("inconclusive", ["stock"])
     assert "'v9' is not a commit" in agent.refusal("explore", experiment=file, **{"with": ["stock@v9"]})["message"]
 
 

@@ -46,7 +46,7 @@ def test_nobody_can_change_anothers_clone(project, connect):
     second.leave()
     assert eventually(lambda: names_in_ls(project) == ["users", "taken"])
     assert first.get("taken", "web")["body"] == pid
-    assert [fault["state"] for fault in first.call("status")["clones"][0]["faults"]] == ["active"]
+    assert [fault["state"] for fault in first.call("status")["clones"][0]["live_faults"]] == ["active"]
 
     # The user can, and the name is then no key to the next clone that has it.
     project.run("down", "taken")

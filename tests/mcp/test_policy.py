@@ -11,6 +11,7 @@ from envclone.mcp.terms import Terms
 from envclone.model.errors import PolicyError
 from envclone.model.settings import Policy
 from envclone.policy.quota import over_quota
+from tests.mcp.rig import flattened
 from tests.policy.rig import CODE, YELLOW, at_terminal, experiment, set_policy
 
 STRICT = {
@@ -54,7 +55,7 @@ def test_a_full_quota_says_where_its_number_is_from(project, written, option, in
     project.service("web")
     set_policy(project, limits={} if written is None else {"clones": written})
     error = PolicyError(over_quota("ada", ["mine"] * in_force, in_force))
-    said = explain(error, Terms.settle(project.root, option, {}))
+    said = flattened(explain(error, Terms.settle(project.root, option, {})))
     assert said["causes"] == ["over-quota"]
     assert source in said["message"]
     assert ("make room with `down`" in said["message"]) == bool(in_force)

@@ -28,7 +28,7 @@ class FaultSummary(Result):
     target: str
     state: str
     fired: Annotated[int, Field(description="How many requests, connections or replicas it has affected.")]
-    seconds_left: int = 0
+    seconds_left: float = 0
     failure: str | None = None
 
 
@@ -39,7 +39,7 @@ def summarise_fault(entry: FaultEntry) -> FaultSummary:
         target=entry.plan.target,
         state=entry.state.phase,
         fired=entry.state.fired,
-        seconds_left=round(entry.seconds_left),
+        seconds_left=round(entry.seconds_left, 3),
         failure=entry.failure,
     )
 

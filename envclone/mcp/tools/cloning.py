@@ -24,7 +24,7 @@ class CloneSummary(Result):
     runtime: str
     sealed: Annotated[bool, Field(description="Whether its services are kept from reaching outside it.")]
     endpoints: dict[str, str]
-    faults: Sequence[FaultSummary] = []
+    live_faults: Sequence[FaultSummary] = []
     warnings: Sequence[str] = []
 
 
@@ -41,7 +41,7 @@ def summarise_clone(live: LiveClone, *warnings: object) -> CloneSummary:
             for service, about in record.services.items()
             for product, url in about["endpoints"].items()
         },
-        faults=faults,
+        live_faults=faults,
         warnings=briefly(warnings),
     )
 
@@ -88,10 +88,10 @@ class DownArguments(Section):
 
 
 class Removed(Result):
-    removed: str
+    removed: list[str]
 
 
 def down(connection: Connection, given: DownArguments, call: Call) -> Removed:
     """Destroy one of your own clones, with its processes and data. Another owner's is refused."""
     connection.remove(given.clone)
-    return Removed(removed=given.clone)
+    return Removed(removed=[given.clone])

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -12,13 +12,26 @@ from envclone.api.envers import replacing
 from envclone.api.reading import all_experiments, read_project
 from envclone.api.safeguards.governing import current_settings
 from envclone.clones.snapshots import Snapshots
+from envclone.graph.proof import EdgeCheck
 from envclone.graph.system import System
 from envclone.ledger.home import Home
 from envclone.load.layout import shown_path
 from envclone.mcp.call import Call
 from envclone.mcp.connection import Connection
 from envclone.mcp.terms import Terms
-from envclone.mcp.tool import LONGEST_TEXT, MOST_ROWS, Result, Versions, Word, briefly, clipped
+from envclone.mcp.tool import (
+    LONGEST_TEXT,
+    MOST_ROWS,
+    LeftOut,
+    ProblemSummary,
+    Result,
+    Versions,
+    Word,
+    beyond,
+    briefly,
+    clipped,
+    first_problems,
+)
 from envclone.mcp.tools.cloning import CloneSummary, summarise_clone
 from envclone.mcp.worker import in_worker
 from envclone.model.errors import InputError
@@ -27,16 +40,26 @@ from envclone.model.section import Section
 MOST_NAMES = 100
 
 
+class Service(Result):
+    provides: Sequence[str] = []
+    uses: Sequence[str] = []
+
+
+class Snapshot(Result):
+    name: str
+
+
 class Status(Result):
     project: str
     you: Annotated[str, Field(description="The owner of the clones that you make.")]
     max_clones: Annotated[int | None, Field(description="How many you may have at once, those of trials included.")]
     clones: Annotated[list[CloneSummary], Field(description="Yours.")]
     others_clones: Sequence[str] = []
-    snapshots: Sequence[str] = []
-    services: Sequence[str] = []
+    snapshots: Sequence[Snapshot] = []
+    services: Mapping[str, Service] = {}
     experiments: Sequence[str] = []
-    problems: Sequence[str] = []
+    problems: Sequence[ProblemSummary] = []
+    left_out: LeftOut = Field({})
 
 
 def status(connection: Connection, given: Section, call: Call) -> Status:
@@ -47,28 +70,30 @@ def status(connection: Connection, given: Section, call: Call) -> Status:
     terms, records = connection.terms, connection.records()
     try:
         system, _, problems = read_project(terms.root)
-        services, policy = [_described(name, system) for name in system.contracts], current_settings(terms.root).policy
+        names, policy = list(system.contracts), current_settings(terms.root).policy
+        services = {name: _described(name, system) for name in names[:MOST_NAMES]}
     except InputError as error:
-        services, problems, policy = [], list(error.problems), terms.policy
+        names, services, problems, policy = [], {}, list(error.problems), terms.policy
+    snapshots = Snapshots(Home.of_user()).all(str(terms.root))[0]
+    experiments = [shown_path(path, terms.root) for path in all_experiments(terms.root)]
     return Status(
         project=str(terms.root),
         you=terms.owner,
         max_clones=policy.limits.clones,
         clones=[summarise_clone(live) for live in connection.running()],
         others_clones=briefly(f"{each.name} (of {each.owner})" for each in records if each.owner != terms.owner),
-        snapshots=briefly(each.name for each in Snapshots(Home.of_user()).all(str(terms.root))[0]),
-        services=briefly(services, MOST_NAMES),
-        experiments=briefly((shown_path(path, terms.root) for path in all_experiments(terms.root)), MOST_NAMES),
-        problems=briefly(problems),
+        snapshots=[Snapshot(name=each.name) for each in snapshots[:MOST_ROWS]],
+        services=services,
+        experiments=experiments[:MOST_NAMES],
+        problems=first_problems(problems),
+        left_out=beyond(snapshots=snapshots, problems=problems)
+        | beyond(MOST_NAMES, services=names, experiments=experiments),
     )
 
 
-def _described(name: str, system: System) -> str:
-    parts = {
-        "provides": list(system.contracts[name].provides),
-        "uses": list(dict.fromkeys(link.callee for link in system.links if link.consumer == name)),
-    }
-    return "; ".join((name, *(f"{verb} {', '.join(names)}" for verb, names in parts.items() if names)))
+def _described(name: str, system: System) -> Service:
+    uses = dict.fromkeys(link.callee for link in system.links if link.consumer == name)
+    return Service(provides=list(system.contracts[name].provides), uses=list(uses))
 
 
 class CheckArguments(Section):
@@ -84,14 +109,16 @@ class Edge(Result):
     verdict: str
     reasons: list[str]
     witness: Annotated[Any, Field(description="A message or call that breaks it.")] = None
+    witness_start: Annotated[str | None, Field(description="The start of its JSON, if the witness is long.")] = None
 
 
 class Checked(Result):
     ok: bool
-    edges: Annotated[dict[str, int], Field(description="How many have each verdict.")]
+    verdicts: Annotated[dict[str, int], Field(description="How many edges have each verdict.")]
     unproved: Annotated[Sequence[Edge], Field(description="The first incompatible and unknown ones.")] = []
-    problems: Sequence[str] = []
-    warnings: Sequence[str] = []
+    problems: Sequence[ProblemSummary] = []
+    warnings: Sequence[ProblemSummary] = []
+    left_out: LeftOut = Field({})
 
 
 def check(connection: Connection, given: CheckArguments, call: Call) -> Checked:
@@ -115,16 +142,21 @@ def _check(terms: Terms, given: CheckArguments, call: Call) -> Checked:
     unproved = [edge for verdict in ("incompatible", "unknown") for edge in found.edges if edge.verdict == verdict]
     return Checked(
         ok=found.ok,
-        edges=Counter[str](edge.verdict for edge in found.edges),
-        unproved=[
-            Edge(edge=str(edge), verdict=edge.verdict, reasons=briefly(edge.reasons, 3), witness=_short(edge.witness))
-            for edge in unproved[:MOST_ROWS]
-        ],
-        problems=briefly(found.problems),
-        warnings=briefly(found.warnings),
+        verdicts=Counter[str](edge.verdict for edge in found.edges),
+        unproved=list(map(_summarise_edge, unproved[:MOST_ROWS])),
+        problems=first_problems(found.problems),
+        warnings=first_problems(found.warnings),
+        left_out=beyond(unproved=unproved, problems=found.problems, warnings=found.warnings),
     )
 
 
-def _short(witness: object) -> object:
-    text = json.dumps(witness, ensure_ascii=False)
-    return witness if len(text) <= LONGEST_TEXT else clipped(text)
+def _summarise_edge(edge: EdgeCheck) -> Edge:
+    text = json.dumps(edge.witness, ensure_ascii=False)
+    fits = len(text) <= LONGEST_TEXT
+    return Edge(
+        edge=str(edge),
+        verdict=edge.verdict,
+        reasons=briefly(edge.reasons, 3),
+        witness=edge.witness if fits else None,
+        witness_start=None if fits else clipped(text),
+    )

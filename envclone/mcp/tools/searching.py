@@ -1,7 +1,8 @@
 """The tools that run many trials: compare, explore, audit."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
@@ -9,7 +10,7 @@ from pydantic import Field
 from envclone.mcp.call import Call
 from envclone.mcp.connection import Connection
 from envclone.mcp.terms import Terms
-from envclone.mcp.tool import MOST_ROWS, Code, Result, Runtime, Seed, Versions, Word, briefly, clipped
+from envclone.mcp.tool import MOST_ROWS, Code, LeftOut, Result, Runtime, Seed, Versions, Word, beyond, briefly, clipped
 from envclone.mcp.tools.trying import Experiment, Measures, experiment_in
 from envclone.mcp.worker import in_worker
 from envclone.model.fields import PositiveDuration
@@ -126,6 +127,11 @@ class Found(Result):
     experiment: Annotated[str | None, Field(description="A new file that reproduces it with `trial`.")] = None
 
 
+class Unexplored(Result):
+    experiment: str
+    reason: str
+
+
 class Explored(Result):
     verdict: Outcome
     tried: int
@@ -133,10 +139,15 @@ class Explored(Result):
     failures: list[Found]
     unconfirmed: Annotated[Sequence[Found], Field(description="Seen, but not reproduced.")] = []
     inherited: Annotated[Sequence[Found], Field(description="Failures that the commit's parent has too.")] = []
-    map: Annotated[dict[str, int], Field(description="How many single faults survived, broke, or were not judged.")]
-    unexplored: Annotated[Mapping[str, str], Field(description="Experiments of which this says nothing, and why.")] = {}
-    touched: Annotated[list[str] | None, Field(description="The services that the commit changed.")] = None
+    map_counts: Annotated[
+        dict[str, int], Field(description="How many single faults survived, broke, or were not judged.")
+    ]
+    unexplored: Annotated[Sequence[Unexplored], Field(description="Experiments of which this says nothing.")] = []
+    touched: Annotated[dict[str, str] | None, Field(description="The services that the commit changed, and how.")] = (
+        None
+    )
     warnings: Sequence[str] = []
+    left_out: LeftOut = Field({})
     seed: int
 
 
@@ -188,7 +199,6 @@ def _options(terms: Terms, given: SearchArguments, call: Call) -> "Options":
 
 
 def _summarise(found: "Exploration") -> Explored:
-    unshown = len(found.failures) - MOST_ROWS
     return Explored(
         verdict=BY_EXIT_CODE[found.exit_code],
         tried=found.tried,
@@ -196,10 +206,20 @@ def _summarise(found: "Exploration") -> Explored:
         failures=_first_of(found.failures),
         unconfirmed=_first_of(found.unconfirmed),
         inherited=_first_of(found.inherited),
-        map=Counter[str](cell.state for cell in found.map),
-        unexplored=found.unexplored,
-        touched=briefly(found.touched) if found.commit else None,
-        warnings=briefly((*([f"{unshown} more failures were written"] if unshown > 0 else []), *found.warnings)),
+        map_counts=Counter[str](cell.state for cell in found.map),
+        unexplored=[
+            Unexplored(experiment=name, reason=clipped(why))
+            for name, why in islice(found.unexplored.items(), MOST_ROWS)
+        ],
+        touched=dict(islice(found.touched.items(), MOST_ROWS)) if found.commit else None,
+        warnings=briefly(found.warnings),
+        left_out=beyond(
+            failures=found.failures,
+            unconfirmed=found.unconfirmed,
+            inherited=found.inherited,
+            unexplored=found.unexplored,
+            touched=found.touched,
+        ),
         seed=found.seed,
     )
 

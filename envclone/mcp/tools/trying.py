@@ -19,14 +19,27 @@ from envclone.ledger.home import Home
 from envclone.mcp.call import Call
 from envclone.mcp.connection import Connection
 from envclone.mcp.terms import Terms
-from envclone.mcp.tool import Code, Fork, Result, Runtime, Seed, Versions, Word, briefly, clipped
+from envclone.mcp.tool import (
+    MOST_ROWS,
+    Code,
+    Fork,
+    LeftOut,
+    Result,
+    Runtime,
+    Seed,
+    Versions,
+    Word,
+    beyond,
+    briefly,
+    clipped,
+)
 from envclone.mcp.worker import in_worker
 from envclone.model.errors import InputError, Problem
 from envclone.model.section import Section
 from envclone.trials.ai_verdicts.wording import observed_words
 
 Experiment = Annotated[Word, Field(description="The path of its file, from the project's root.")]
-Measures = Annotated[dict[str, float | str | None], Field(description="Shares are fractions, and times seconds.")]
+Measures = Annotated[dict[str, int | float | str | None], Field(description="Shares are fractions, and times seconds.")]
 
 
 def experiment_in(root: Path, given: str) -> Path:
@@ -48,6 +61,28 @@ class TrialArguments(Section):
     code: Code = None
 
 
+class Fired(Result):
+    kind: str
+    target: str
+    fired: int
+
+
+class Violation(Result):
+    consumer: str
+    producer: str
+    product: str
+    operation: str
+    part: str
+    problem: str
+    count: int
+
+
+class Finding(Result):
+    id: str
+    experiment: str
+    status: str
+
+
 class Tried(Result):
     verdict: Literal["held", "refuted", "inconclusive", "invalid"]
     reason: str
@@ -55,13 +90,14 @@ class Tried(Result):
     seed: int
     sealed: bool
     measures: Measures
-    observed: Annotated[Sequence[str], Field(description="Remarks on the measures of AI systems.")] = []
-    faults: Sequence[str] = []
+    remarks: Annotated[Sequence[str], Field(description="On the measures of AI systems.")] = []
+    faults: Sequence[Fired] = []
     unmet: Annotated[Sequence[str], Field(description="The expectations that did not hold.")] = []
     failures: Annotated[Mapping[str, int], Field(description="Why requests failed, and how many.")] = {}
-    violations: Sequence[str] = []
-    findings: Sequence[str] = []
+    violations: Sequence[Violation] = []
+    findings: Sequence[Finding] = []
     warnings: Sequence[str] = []
+    left_out: LeftOut = Field({})
     rerun: str
 
 
@@ -91,15 +127,17 @@ def _trial(original: CloneRecord | None, terms: Terms, given: TrialArguments, ca
         seed=result.seed,
         sealed=result.sealed,
         measures=dict(result.measures),
-        observed=briefly(observed_words(result)),
-        faults=briefly(f"{fault.kind} on {fault.target}, fired: {fault.fired}" for fault in result.faults),
+        remarks=briefly(observed_words(result)),
+        faults=[Fired(kind=each.kind, target=each.target, fired=each.fired) for each in result.faults[:MOST_ROWS]],
         unmet=briefly(each.reason for each in result.expectations if each.verdict != "held"),
         failures=dict(result.failures),
-        violations=briefly(
-            f"{each.consumer} -> {each.producer}, {each.operation}, {each.part}: {each.problem} ({each.count})"
-            for each in result.violations
-        ),
-        findings=briefly(f"{each.id} of {each.experiment} is {each.status}" for each in result.findings),
+        violations=[
+            Violation(**vars(each) | {"problem": clipped(each.problem)}) for each in result.violations[:MOST_ROWS]
+        ],
+        findings=[
+            Finding(id=each.id, experiment=each.experiment, status=each.status) for each in result.findings[:MOST_ROWS]
+        ],
         warnings=briefly((*call.warnings, *result.warnings)),
+        left_out=beyond(faults=result.faults, violations=result.violations, findings=result.findings),
         rerun=result.rerun,
     )
