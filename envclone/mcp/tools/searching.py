@@ -143,7 +143,7 @@ class Explored(Result):
         dict[str, int], Field(description="How many single faults survived, broke, or were not judged.")
     ]
     unexplored: Annotated[Sequence[Unexplored], Field(description="Experiments of which this says nothing.")] = []
-    touched: Annotated[dict[str, str] | None, Field(description="The services that the commit changed, and how.")] = (
+    touched: Annotated[dict[str, str] | None, Field(description="The services that the commit touched, and why.")] = (
         None
     )
     warnings: Sequence[str] = []
