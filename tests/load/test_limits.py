@@ -66,7 +66,7 @@ PAST = {
     "the size of items": (items("a.csv", 32 * MEGABYTE + 1), "limit of 32 MB"),
     "the lines of items": (items("a.jsonl", b"\n" * 2_000_001), "2,000,000 lines"),
     "an item's depth": (items("a.jsonl", '{"a":' * 102 + "1" + "}" * 102), "100 levels"),
-    "an item past Python's depth": (items("a.jsonl", '{"a":' * 50_000), "100 levels"),
+    "an item past Python's depth": (items("a.jsonl", '{"a":' * 50_000 + "1" + "}" * 50_000), "100 levels"),
     "columns": (items("a.csv", "a" + "," * 20_000), "20,000 columns"),
     "a cell": (items("a.csv", "a\n" + "x" * 131_073), "131072"),
     "a Compose file's size": (compose(16 * MEGABYTE + 1), "limit of 16 MB"),

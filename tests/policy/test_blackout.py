@@ -58,7 +58,7 @@ def test_with_no_zone_it_is_the_machines():
         ("Fri 16:00-16:00", "same time"),
         ("Sat Sun", "'Sun' is not a time zone"),
         ("Fri Europe", "not a time zone"),
-        ("2026-02-30", "out of range"),
+        ("2026-02-30", "day .* range"),
         ("2026-02-02..2026-01-01", "before its first"),
     ],
 )

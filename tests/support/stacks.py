@@ -7,13 +7,11 @@ import pytest
 from tests.support.tools import require_tool
 
 # A resource is a file outside the clone, which nothing but its provider would remove.
-PRELUDE = """
-import json, os, subprocess, sys, time, urllib.request
+# The provider has a module of its own: on Python 3.15, Pulumi cannot pickle one from __main__.
+PROVIDER = """
+import os, time, urllib.request
 from pathlib import Path
-import pulumi
-from pulumi.dynamic import CreateResult, Resource, ResourceProvider
-
-config = pulumi.Config()
+from pulumi.dynamic import CreateResult, ResourceProvider
 
 class Files(ResourceProvider):
     def create(self, props):
@@ -34,6 +32,15 @@ class Files(ResourceProvider):
         Path(id).unlink(missing_ok=True)
         with Path(id).with_name("deleted").open("a") as log:
             print(Path(id).name, answer, file=log)
+"""
+PRELUDE = """
+import json, os, subprocess, sys, time, urllib.request
+from pathlib import Path
+import pulumi
+from pulumi.dynamic import CreateResult, Resource, ResourceProvider
+from files import Files
+
+config = pulumi.Config()
 
 class File(Resource):
     pass
@@ -53,6 +60,7 @@ class StackProject:
 
     def add(self, name, program="", config=None, pulumi_yaml=None, **keys):
         self.project.write(f"stacks/{name}/Pulumi.yaml", {"name": name, "runtime": "python", **(pulumi_yaml or {})})
+        self.project.write(f"stacks/{name}/files.py", PROVIDER)
         self.project.write(f"stacks/{name}/__main__.py", PRELUDE + dedent(program))
         stack = {"path": f"stacks/{name}", "config": {"world": str(self.world), **(config or {})}}
         self.project.contract(name, stack=stack, **keys)

@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 from difflib import SequenceMatcher
-from os.path import commonprefix
 from typing import AnyStr, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlencode
 
@@ -91,7 +90,8 @@ def _body(request: Request, path: str) -> bytes:
 
 
 def _alike_for(one: AnyStr, other: AnyStr) -> int:
-    return len(commonprefix([one, other]))  # noqa: RUF071 (they are not paths)
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((at for at, (ours, theirs) in pairs if ours != theirs), min(len(one), len(other)))
 
 
 def _around(place: int, body: bytes) -> str:

@@ -54,6 +54,8 @@ class ExecStream:
     def exit_code(self) -> int:
         while (state := self._api.exec_inspect(self.id))["Running"] or state.get("ExitCode") is None:
             time.sleep(0.01)
+        # From Python 3.13, one that is left to the garbage collector can print a traceback.
+        self._response.close()
         return int(state["ExitCode"])
 
 
