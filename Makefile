@@ -8,7 +8,7 @@ IMAGES := PYTHON=$(BIN)/python scripts/make-images.sh
 TRIAL := $(if $(filter docker,$(RUNTIME)),PYTHON=$(BIN)/python scripts/with-python-image.sh )$(BIN)/envclone trial$(if $(filter-out process,$(RUNTIME)), --runtime $(RUNTIME))
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo demo-pulumi test soak lint bench schemas reference pin clean
+.PHONY: demo demo-pulumi tools test soak lint bench schemas reference pin clean
 
 demo: $(VENV)/.base
 	$(BIN)/envclone check
@@ -28,20 +28,21 @@ demo-pulumi: $(VENV)/.pulumi
 	@echo
 	$(BIN)/envclone -C stacks/shop ls
 
-test: $(VENV)/.dev
+# What the tests run besides Python.
+tools: $(VENV)/.dev
 	scripts/install-servers.sh
 	-scripts/install-pulumi.sh $(VENV)
 	$(BIN)/python -c 'import grpc_tools' 2>/dev/null || scripts/install-protoc.sh $(VENV)
 	$(IMAGES)
+
+test: tools
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-soak: $(VENV)/.dev
+soak: tools
 	scripts/install-servers.sh zsh:zsh fish:fish aws:awscli
-	-scripts/install-pulumi.sh $(VENV)
 	-scripts/install-linters.sh $(VENV)
 	-scripts/install-protoc.sh $(VENV)
 	-scripts/install-chromium.sh
-	$(IMAGES)
 	$(BIN)/pytest -m soak
 
 lint: $(VENV)/.dev

@@ -70,7 +70,7 @@ def test_the_fragile_system_is_refuted_though_no_request_fails(example, monkeypa
     assert trial["measures"]["failed"] == 0
 
 
-@pytest.mark.parametrize("name", cases(quick="6-tools"))
+@pytest.mark.parametrize("name", cases(quick=None))
 def test_the_hardened_system_holds(example, monkeypatch, name):
     monkeypatch.setenv("HARDENED", "1")
     before = files_in(example)

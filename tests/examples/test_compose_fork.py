@@ -13,6 +13,7 @@ def notes_of(clone):
     return stored_notes(clone.url("nginx.80"))
 
 
+@pytest.mark.soak
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_a_fork_has_postgresqls_rows_and_its_writes_stay_its_own(project, images, monkeypatch):
     with copy_notes(project, images, monkeypatch).clone() as original:

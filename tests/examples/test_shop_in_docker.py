@@ -6,7 +6,9 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("experiment", CASES)
+@pytest.mark.parametrize(
+    "experiment", [pytest.param("slow-stock.yaml", marks=pytest.mark.soak), "known-bugs/double-charge.yaml"]
+)
 def test_the_verdict_is_that_of_processes(project, images, monkeypatch, experiment):
     code, verdict, measures = CASES[experiment]
     monkeypatch.setenv("SHOP_BASE_IMAGE", images.python)
