@@ -53,7 +53,9 @@ def show(given: str, as_json: bool) -> None:
         print_lines(["", *history_lines(finding)])
 
 
-@findings.command(epilog=example('findings assign F-3fa9c1d2 --owner ana --change "Send an idempotency key" --due 14d'))
+@findings.command(
+    epilog=example('findings assign F-3fa9c1d2 --owner checkout --change "Send an idempotency key" --due 14d')
+)
 @finding_argument
 @click.option("--owner", required=True, metavar="NAME", help="The person or team that will fix it.")
 @click.option("--change", required=True, metavar="TEXT", help="What they will change.")

@@ -354,7 +354,7 @@ TRIAL_WALKS = [
         "docs/journal.md",
         Have(small_shop),
         TRIAL,
-        Do("envclone journal export from-ci.jsonl && cp from-ci.jsonl from-ana.jsonl"),
+        Do("envclone journal export from-ci.jsonl && cp from-ci.jsonl from-laptop.jsonl"),
         Run("journal note", copied={"8157e9": r"Noted on the trial (\w{6})"}),
     ),
     Walk(
