@@ -36,7 +36,7 @@ class HaltWatch:
         return cls(home, _read(_mark_file(home)))
 
     def halt(self) -> str | None:
-        """As in "halted by ann at 2026-01-02 10:00:00 UTC"."""
+        """As in "halted by USER at 2026-01-02 10:00:00 UTC"."""
         if (mark := _read(_mark_file(self.home))) == self.mark:
             return None
         return f"halted {(mark or '').partition('#')[0]}".strip()

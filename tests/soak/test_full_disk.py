@@ -45,13 +45,16 @@ def verdicts(project):
     return [trial["verdict"] for trial in project.json("journal")["trials"]]
 
 
-def test_a_first_use(project, disk):
+def test_a_first_use(project, home, disk):
     disk.fill()
     refused(project, "up")
     refused(project, "trial", project.experiment(workload=WORKLOAD))
     assert project.json("ls")["clones"] == verdicts(project) == []
     project.run("gc")
-    project.run("halt")
+    if home.is_dir():  # There never was room for a reserve, so halt cannot promise that it stopped everything.
+        assert "could not be told: No space left" in project.run("halt", code=5).stderr
+    else:
+        project.run("halt")
     disk.empty()
     project.run("trial")
 
