@@ -199,6 +199,8 @@ def test_cycles_with_kills_leak_nothing_and_lose_nothing(projects, home, docker_
         rig, caller = Rig(projects, home, docker_api, cycler), psutil.Process(cycler.pid)
         for kind in [*(kind for kind in SHARES if kind[0].startswith("api")), *SHARES]:  # The first times, it imports.
             rig.run(Cycle(*kind))
+        # A caller loads Docker's SDK only when it must remove a clone for its dead warden.
+        rig.run(Cycle("api", "docker", victims="warden keeper", signal=signal.SIGKILL, moment=0.5))
         files, ledger_size = files_of(home), (home / "ledger.sqlite3").stat().st_size
         for seed in range(CYCLES):
             if seed == CYCLES // 5:
