@@ -1,4 +1,4 @@
-"""A front for the real API server, which turns calls away, cuts watches, and makes them ask for what is long gone."""
+"""A front for the real API server, which turns calls away, cuts watches, and says that they have expired."""
 
 import re
 import socket
@@ -11,6 +11,7 @@ from envclone.runtimes.docker.hub_stream import _pump
 from tests.support.cluster import serving
 
 BUSY = b'{"kind": "Status", "code": 429, "message": "Too many requests, please try again later."}'
+EXPIRED = b'{"type": "ERROR", "object": {"kind": "Status", "code": 410, "reason": "Expired"}}\n'
 
 
 class Front:
@@ -21,7 +22,7 @@ class Front:
         self.stalls_watches = self.refuses_lists = False
 
     def expire_watches(self):
-        """The API server itself then answers the next one with 410."""
+        """The front answers the next one with 410, since a young API server still has every version."""
         self._is_stale = True
         for sock in list(self._watches):
             with suppress(OSError):
@@ -57,7 +58,9 @@ class Front:
         if b"watch=1" in head:
             self._watches.add(accepted)
             if self._is_stale:
-                self._is_stale, head = False, re.sub(rb"resourceVersion=\d+", b"resourceVersion=1", head)
+                self._is_stale = False
+                accepted.sendall(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n" + EXPIRED)
+                return
         if b"upgrade" not in head.lower():  # So that each call has a head that passes here.
             head = head[:-2] + b"Connection: close\r\n\r\n"
         self._pass_on(head, accepted)

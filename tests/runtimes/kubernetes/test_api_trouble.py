@@ -37,7 +37,7 @@ def test_a_third_of_all_calls_are_turned_away_and_watches_expire(project, cluste
             with clone.fault("kill", "stock"):
                 assert call_stock(clone) is None
             assert (call_stock(clone), ask(clone.url("stock"), "about")["life"] != before) == (200, True)
-            assert front.seen["lists"] > lists, "it has had to list afresh"
+            assert eventually(lambda lists=lists: front.seen["lists"] > lists), "it has had to list afresh"
     assert front.seen["429"] > 5
 
 
