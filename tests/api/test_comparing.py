@@ -79,6 +79,7 @@ def test_the_best_wins_and_all_are_listed_as_typed(web, home):
     assert [*leftovers(home), *home.glob("comparisons/*"), *web.json("findings")["findings"]] == []
 
 
+@pytest.mark.soak
 def test_without_a_fitness_those_that_hold_are_tied(web):
     shown = web.run("compare", FILE, "--candidate", GOOD, "--seed", "4", code=3).stdout
     assert shown.startswith(f"NO WINNER  {FILE}\n  unchanged and {GOOD} held; give a fitness")
@@ -92,6 +93,7 @@ def test_it_exits_1_when_all_are_refuted(web):
     assert (result["winner"], result["reason"]) == (None, "no candidate held")
 
 
+@pytest.mark.soak
 def test_it_goes_on_with_only_the_trials_that_are_still_true(web, home):
     fix = str(web.write("fix.patch", patch("web/costs.txt", "5\n", "3\n")))
     first = until_screened(web, fix)

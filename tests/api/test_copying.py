@@ -71,6 +71,7 @@ def test_a_fork_keeps_the_commits_of_its_original_and_obeys_todays_policy(projec
             original.fork()
 
 
+@pytest.mark.soak
 def test_a_trial_in_a_fork_inherits_the_state_and_counts_for_nothing(project):
     notebook(project)
     file = project.experiment(**NEEDS_NOTE)

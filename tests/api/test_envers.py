@@ -49,6 +49,7 @@ def test_a_trial_does_not_pass_for_a_version_that_it_never_ran(project):
     assert "ref: it is empty" in project.run("check", code=2).stderr
 
 
+@pytest.mark.soak
 def test_like_rebuilds_a_trial_after_its_branches_have_moved(project):
     versioned(project, "stock", "then")
     commit(project, branch="stable")

@@ -156,6 +156,7 @@ def test_trial_runs_the_top_experiments_and_exits_with_the_worst(shop):
     assert (len(report["trials"]), report["error"]["code"]) == (2, "clone-failed")
 
 
+@pytest.mark.soak
 def test_init_writes_a_project_whose_experiment_holds(project):
     project.run("init")
     assert project.json("trial")["trials"][0]["verdict"] == "held"

@@ -54,6 +54,7 @@ def test_snapshot_fork_and_reset(project, mine):
     assert project.json("snapshots", "rm", "seeded") == {"removed": ["seeded"]}
 
 
+@pytest.mark.soak
 def test_each_command_gets_the_question_and_a_fork_of_its_own_within_the_quota(project, mine):
     project.write("envclone.yaml", {"policy": {"limits": {"clones": 2}}})
     each = [word for said in ("yes", "no", "yes") for word in ("--each", calling(said))]

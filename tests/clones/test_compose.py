@@ -53,6 +53,7 @@ def team(images, docker_api, tmp_path_factory):
         yield shared
 
 
+@pytest.mark.soak
 def test_separate_networks_stay_separate(team):
     assert status(team, "web", "http://db:8000") == 200
     assert status(team, "edge", "http://db:8000") == "gaierror"
@@ -133,6 +134,7 @@ def test_with_live_it_is_the_users_own(team, docker_api):
     assert page.read_text() == "edited by the clone"
 
 
+@pytest.mark.soak
 def test_a_trial_counts_calls_on_ports_that_the_caller_never_declared(project, images):
     project.write("compose.yaml", {"services": {"web": compose_agent(images), "db": compose_agent(images, 9000)}})
     project.contract("db", provides={"api": {"protocol": "http"}})
@@ -216,6 +218,7 @@ def test_a_contract_that_is_like_a_compose_service_is_told_its_port(mixed):
     assert mixed.env("twin")["PORT"] == "8000"
 
 
+@pytest.mark.soak
 def test_what_a_service_says_of_itself_hides_nothing(project, images):
     ends = "while [ ! -e /tmp/end ]; do sleep 0.05; done; rm /tmp/end; exit $$0"
     services = {
@@ -241,6 +244,7 @@ def test_what_a_service_says_of_itself_hides_nothing(project, images):
         assert eventually(lambda: all(words in project.run("logs", "it").stderr for words in told))
 
 
+@pytest.mark.soak
 def test_a_check_that_cannot_run_and_a_service_that_drains(project, images):
     check = {"test": ["CMD", "no-such-curl"], "interval": "30s"}
     # As the first process of its container it ignores TERM, and serves until the grace period is over.
@@ -253,6 +257,7 @@ def test_a_check_that_cannot_run_and_a_service_that_drains(project, images):
     assert any("health check that cannot run" in warning for warning in result.warnings)
 
 
+@pytest.mark.soak
 def test_the_workload_meets_a_restart_that_has_no_after(project, images):
     web = {"image": images.busybox, "command": "httpd -f -p 80 -h /etc", "ports": ["80"]}
     project.write("compose.yaml", {"services": {"web": web}})

@@ -32,6 +32,7 @@ def test_first_and_match(clone):
     assert statuses == [200, 200, 429, 429, 200]
 
 
+@pytest.mark.soak
 def test_a_fault_starts_and_ends_by_its_own_timers(clone):
     with clone.fault("error", "workload -> stock", after="1h"):
         assert pid(clone, "stock")

@@ -78,6 +78,7 @@ def test_every_clone_is_healed_and_lives_on(project, home):
         assert not has_faults(home)
 
 
+@pytest.mark.soak
 def test_a_trial_whose_process_is_stopped_is_ended_and_journalled(project, home, tmp_path):
     project.service("web")
     files = [project.experiment(name, workload=LONG, faults=SLOW) for name in ("a", "b")]
@@ -261,6 +262,7 @@ def test_a_stuck_fault_is_an_error_and_costs_nobody_their_clone(project):
         project.run("down", "mine")
 
 
+@pytest.mark.soak
 def test_a_trials_command_that_is_not_undone_is_told_of(project, home, tmp_path, monkeypatch):
     monkeypatch.setattr(halting, "TRIAL_ANSWER_SECONDS", 30)
     project.service("web")
@@ -284,6 +286,7 @@ def test_faults_are_lifted_though_the_ledger_is_broken(project, home, monkeypatc
     assert "no clone could be removed" in done.problems[0].message
 
 
+@pytest.mark.soak
 def test_a_hold_refuses_trials_and_faults_until_it_is_released(project, home):
     project.service("web")
     file = project.experiment(workload={"target": "web.api", "count": 1})

@@ -26,12 +26,14 @@ def kill_hub(home, api):
     api.kill(hub)
 
 
+@pytest.mark.soak
 def test_a_clone_goes_with_its_hub(web, home, docker_api):
     web.run("up")
     kill_hub(home, docker_api)
     assert eventually(lambda: not leftovers(home, docker_api))
 
 
+@pytest.mark.soak
 def test_a_trial_that_loses_its_hub_has_no_verdict(web, home, docker_api):
     web.experiment(workload={"command": OUTLAST}, expect=["exit == 0"])
     with web.start("trial") as trial:
@@ -46,6 +48,7 @@ def test_a_trial_that_loses_its_hub_has_no_verdict(web, home, docker_api):
     assert eventually(lambda: not leftovers(home, docker_api))
 
 
+@pytest.mark.soak
 def test_gc_goes_by_label_when_the_ledger_and_the_folder_are_gone(web, home, docker_api):
     web.run("up")
     pids = keeper_and_warden(home)
@@ -61,6 +64,7 @@ def test_gc_goes_by_label_when_the_ledger_and_the_folder_are_gone(web, home, doc
     assert leftovers(home, docker_api) == []
 
 
+@pytest.mark.soak
 def test_a_clone_goes_when_its_state_folder_is_deleted(web, home, docker_api):
     web.run("up")
     (clone,) = (home / "clones").iterdir()

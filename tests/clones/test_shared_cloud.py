@@ -85,6 +85,7 @@ def litter(environment):
 
 
 @ON_BOTH
+@pytest.mark.soak
 def test_clones_are_kept_apart_and_each_removes_only_its_own(project, cloud):
     share(project, cloud)
     bystander = client_of(cloud, "sqs")

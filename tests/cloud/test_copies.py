@@ -23,6 +23,7 @@ def take(clone, queue):
     return [message["Body"] for message in answer.get("Messages", [])]
 
 
+@pytest.mark.soak
 def test_a_fork_of_the_shop_has_its_queued_messages_and_writes_stay_in_it():
     def order(clone):
         return httpx.post(clone.url("gateway.api") + "/orders", json={"sku": "A1"}, timeout=60).json()["id"]

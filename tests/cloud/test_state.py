@@ -109,6 +109,7 @@ def of_kind(cloud):
     return cloud.aws("dynamodb").query(TableName="items", IndexName="kinds", **condition)["Items"]
 
 
+@pytest.mark.soak
 def test_a_copy_has_every_kind_of_resource_and_goes_its_own_way(original, copy, transfer):
     fill(original)
     transfer()

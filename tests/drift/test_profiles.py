@@ -69,6 +69,7 @@ def test_the_fingerprint_has_what_is_in_force_and_not_the_file_s_name(project):
     assert len({plain, of(slow), of({"orders -> stock": {"latency": "2s"}})}) == 3
 
 
+@pytest.mark.soak
 def test_it_outlasts_faults_and_a_halt(project):
     chain(project)
     project.write("edges.yaml", {"edges": {"orders -> stock": {"latency": "200ms"}}})
@@ -105,6 +106,7 @@ def test_a_trial_has_it_from_the_baseline_on_and_it_has_no_colour(project):
     assert [each.name for each in result.stand_ins] == ["edges.yaml"]
 
 
+@pytest.mark.soak
 def test_a_failure_by_chance_does_not_break_the_baseline(project):
     chain(project)
     project.write("edges.yaml", {"edges": {"orders -> stock": {"errors": "5%"}}})
@@ -146,6 +148,7 @@ def test_a_seed_fails_the_same_number_of_calls(project):
     assert 0 < failed[0] == failed[1] != failed[2]
 
 
+@pytest.mark.soak
 def test_a_clone_is_as_slow_and_as_flaky_as_the_traces(project):
     chain(project)
     traces, rng, real = Traces(), Random(1), []

@@ -68,6 +68,7 @@ def approve_as_told(project, refusal):
     return CODE.search(at_terminal(project, *words, types=["yes\n"]))[0]
 
 
+@pytest.mark.soak
 def test_red_needs_a_persons_code_though_the_policy_asks_for_none(project, connect):
     project.service("web")
     agent = connect()

@@ -19,6 +19,7 @@ def code_for(plan, seconds=600, project=None):
     return approvals.issue(trial_subject(plan).digest, "ada", time.time(), seconds)
 
 
+@pytest.mark.soak
 def test_a_code_from_a_terminal_starts_one_trial(project, home):
     project.service("web", owner="web-team")
     set_policy(project, approve=["red"])

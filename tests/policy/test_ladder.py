@@ -1,5 +1,7 @@
 import time
 
+import pytest
+
 from envclone.api.due import due_experiments
 from envclone.ledger.home import Home
 from tests.policy.rig import GREEN, RED, YELLOW, clear, experiment, planned, refusal, remember, set_policy
@@ -63,6 +65,7 @@ def test_what_is_due(shop):
     ]
 
 
+@pytest.mark.soak
 def test_one_run_of_what_is_due_climbs_the_ladder(project):
     project.service("web")
     set_policy(project, ladder=True)

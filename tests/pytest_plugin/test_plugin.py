@@ -47,6 +47,7 @@ def test_a_run_that_uses_no_fixture_loads_nothing_else(suite, home):
     assert not home.exists()
 
 
+@pytest.mark.soak
 def test_under_xdist_each_worker_has_a_clone_and_each_test_starts_from_the_seed(suite, pytester):
     tests = """
         @pytest.fixture(scope="session")
@@ -69,6 +70,7 @@ def test_under_xdist_each_worker_has_a_clone_and_each_test_starts_from_the_seed(
     assert suite.project.json("ls")["clones"] == []
 
 
+@pytest.mark.soak
 def test_sharing_resets_and_faults_in_one_run(suite):
     tests = """
         def test_writes(envclone_session):
@@ -136,6 +138,7 @@ SEEDED_QUEUE = """
         """
 
 
+@pytest.mark.soak
 def test_a_clone_that_cannot_be_reset_is_replaced_and_seeded_again(suite, shared_cloud):
     suite.project.write("envclone.yaml", {"cloud": shared_cloud})
     suite.project.contract("store", provides={"work": {"aws": "sqs:queue"}})
@@ -180,6 +183,7 @@ def test_no_new_clone_stands_in_for_a_reset_if_it_would_share_state(suite, pytes
     result.stdout.fnmatch_lines(["envclone: compose.yaml:*app writes to *data in place*", "*envclone_session"])
 
 
+@pytest.mark.soak
 def test_a_failure_has_the_logs_of_its_own_test_also_through_xdist(suite):
     tests = """
         def test_crash(envclone_clone):

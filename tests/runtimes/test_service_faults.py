@@ -64,6 +64,7 @@ def refusal(shop, kind, **settings):
     return str(caught.value)
 
 
+@pytest.mark.soak
 def test_cpu_leaves_its_share_through_overlaps_and_restarts_and_ends(shop):
     with shop.clone.fault("cpu", "db", share="25%"), shop.clone.fault("restart", "db"):
         assert eventually(lambda: db(shop, "about"))

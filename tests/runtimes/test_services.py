@@ -89,6 +89,7 @@ def test_a_service_that_dies_while_another_starts_fails_the_clone(project):
         project.clone()
 
 
+@pytest.mark.soak
 def test_a_ready_path_that_fails_is_named(project):
     project.service("web", run={"ready_within": "3s"}, provides={"api": {"ready": "/?status=503"}})
     with pytest.raises(envclone.CloneError, match=r"GET /\?status=503 answered 503"):

@@ -51,6 +51,7 @@ def test_no_helper_container_outlives_a_killed_keeper(project, home, docker_api,
 
 
 @traceable
+@pytest.mark.soak
 def test_a_live_process_keeps_the_files_of_the_user_whole(project):
     mine = project.write("db/notes", MINE)
     linking = 'ln -s "$PWD" "$DATA/source"; ln -s "$PWD/notes" "$DATA/notes"; exec "$@"'

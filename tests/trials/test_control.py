@@ -45,6 +45,7 @@ def counted(run, edge=EDGE):
     return sorted((each for each in run.crossings if each.edge == edge and not each.is_aside), key=lambda c: c.item)
 
 
+@pytest.mark.soak
 def test_the_control_gets_the_same_items_and_no_faults(web, seen, home):
     web.write("envclone.yaml", {"policy": {"limits": {"clones": 1}}})
     observe = ANSWER | {"mode": "GET web.api /state $.ok"}
@@ -153,6 +154,7 @@ def test_nothing_is_left_when_a_trial_ends_during_its_control(web, home, ending)
     assert [each["verdict"] for each in web.json("journal")["trials"]] == ["invalid"]
 
 
+@pytest.mark.soak
 def test_containers_are_traced_and_polled_through_the_tunnel(project, images, docker_api, seen):
     project.write("compose.yaml", {"services": {name: compose_agent(images) for name in ("web", "model")}})
     fetch = {"url": "http://model:8000/about", "body": "{}", "headers": {"X-Item": "${item.id}"}}

@@ -3,6 +3,8 @@
 import json
 import sys
 
+import pytest
+
 from tests.support.agents import compose_agent
 
 SECRET = "s3cret-value"
@@ -44,6 +46,7 @@ def test_messages_of_real_boto3_are_reported_without_their_values(project, home)
     assert not [path for path in home.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]
 
 
+@pytest.mark.soak
 def test_containers_are_validated_through_the_tunnel(project, images, docker_api):
     project.write("item.json", ITEM)
     project.write("compose.yaml", {"services": {name: compose_agent(images) for name in ("web", "stock")}})

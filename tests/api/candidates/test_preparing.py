@@ -40,6 +40,7 @@ def source_of(ready, name):
     return next(service for service in ready.trial.change.clone.services if service.name == name).source.folder
 
 
+@pytest.mark.soak
 def test_each_kind_of_candidate_is_what_runs_and_none_is_remembered(broken, home):
     replacing(broken, "web/service.py", '"ok": True', '"ok": os.environ.get("WORD")')()
     commit(broken)

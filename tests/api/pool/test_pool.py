@@ -41,6 +41,7 @@ def planned(project, **keys):
     return system, trial
 
 
+@pytest.mark.soak
 def test_no_trial_sees_an_earlier_one_but_through_a_stateless_service(project):
     project.service("web", calls="db")
     project.service("db", run={"stateless": True})
@@ -151,6 +152,7 @@ def test_a_killed_worker_is_replaced_once_its_clone_has_gone(project, home):
         assert pool.submit(*planned(project, workload=WORKLOAD), 1).result().verdict == "held"
 
 
+@pytest.mark.soak
 def test_candidates_pass_the_policy_once(project):
     project.service("web")
     policy = {"approve": ["red"], "preflight": [{"command": "echo >> checked"}], "notify": {"command": "cat >> told"}}

@@ -60,6 +60,7 @@ def test_a_copy_has_the_data_and_secrets_and_leads_nowhere_else(project, start, 
     assert sh(copy, "db", 'ls "$DATA"') == ""
 
 
+@pytest.mark.soak
 def test_it_is_of_one_instant_across_services(project, start, tmp_path):
     project.write("db/run.py", "import time; time.sleep(600)")
     project.contract(

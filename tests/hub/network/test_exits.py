@@ -1,7 +1,10 @@
+import pytest
+
 from envclone.hub.network.addresses import spare_addresses
 from envclone.hub.network.exits import LEASE_SECONDS
 
 
+@pytest.mark.soak
 def test_an_allowed_name_is_dialled_outside(world):
     assert world.web.call("API.example.com", 443) == "api.example.com:443"
     assert world.web.call("mail.example.org", 25) == "mail.example.org:25"

@@ -1,9 +1,12 @@
+import pytest
+
 from envclone.faults.dns import Dns
 from tests.hub.network.queries import EDNS, code_and_count, query
 
 UNKNOWN = "no such name"
 
 
+@pytest.mark.soak
 def test_a_name_gives_the_virtual_address_in_any_case(world):
     assert world.web.look_up("api") == world.web.look_up("API.") == [world.virtual("api")]
     assert world.virtual("web", "back") in world.in_db("nslookup web.back")

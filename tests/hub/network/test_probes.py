@@ -1,6 +1,7 @@
 import pytest
 
 
+@pytest.mark.soak
 def test_open_ports_are_found_unseen(world):
     world.api.serve(5001)
     world.api.serve(5300)

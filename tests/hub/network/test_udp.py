@@ -1,9 +1,12 @@
+import pytest
+
 from envclone.faults.blackhole import Blackhole
 from envclone.faults.latency import Latency
 from envclone.hub.network.flows import IDLE_SECONDS, MOST_FLOWS
 from tests.hub.network.world import eventually
 
 
+@pytest.mark.soak
 def test_a_burst_arrives_whole_and_in_order_and_is_one_call(world):
     world.api.serve_udp(53)
     before, texts = world.hub.calls("web", "api.53"), ["", *map(str, range(50))]

@@ -141,6 +141,7 @@ def test_it_starts_on_an_engine_that_refuses_to_give_it_more_ports(engine, owner
         assert engine.api.inspect_container(owner.name("hub"))["HostConfig"]["Sysctls"] == {"net.ipv4.ip_forward": "0"}
 
 
+@pytest.mark.soak
 def test_any_image_with_python_will_do_and_its_death_is_explained(engine, owner, images):
     habits = ("USER nobody", 'ENTRYPOINT ["/bin/false"]', "VOLUME /data", "ENV PYTHONHOME=/none", "WORKDIR /data")
     with (
@@ -160,6 +161,7 @@ def test_an_image_that_is_not_there_is_named(engine, owner):
     assert "does not have the hub's image, envclone-test/absent" in failure(engine, owner, "envclone-test/absent")
 
 
+@pytest.mark.soak
 def test_an_old_python_is_named(engine, owner, images):
     with image_with(engine, owner, images.python, "python3", OLD_PYTHON) as image:
         assert "has Python 3.9.2; set ENVCLONE_HUB_IMAGE to an image with Python 3.10" in failure(engine, owner, image)

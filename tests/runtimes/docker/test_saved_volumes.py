@@ -129,6 +129,7 @@ def test_a_damaged_state_is_refused(tmp_path, damage, message):
         saved.read_index(tmp_path / "state")
 
 
+@pytest.mark.soak
 def test_a_renewal_puts_state_back_and_leaves_nothing_of_the_last(images, tmp_path):
     text = f"""{IDLE}
     services: {{app: {{<<: *idle, volumes: [named:/named, /anonymous, ./app:/app, ./lone.txt:/lone.txt]}}}}

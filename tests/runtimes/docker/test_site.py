@@ -56,6 +56,7 @@ def stage(images, docker_api, tmp_path_factory):
         docker_api.remove_network(theirs)
 
 
+@pytest.mark.soak
 def test_a_call_by_hostname_goes_through_the_hub(stage):
     assert stage.outcome("db") == "ready"
     assert stage.sh("api", "wget -qO- http://store/") == "db"

@@ -41,6 +41,7 @@ def test_the_current_context_is_never_used(project):
     assert "the current context is never used; give --context NAME" in message(project, "up", "--runtime", "kubernetes")
 
 
+@pytest.mark.soak
 def test_an_unknown_context_is_told_with_the_choices(project):
     agent(project, "web")
     said = message(project, "up", "--runtime", "kubernetes", "--context", "deb")
@@ -53,6 +54,7 @@ def test_a_context_does_not_pass_unused(project):
     assert "add --runtime kubernetes" in message(project, "up", "--context", "dev")
 
 
+@pytest.mark.soak
 def test_a_cluster_that_cannot_be_reached_leaves_no_clone_and_no_key(project, tmp_path, monkeypatch):
     agent(project, "web")
     project.write("envclone.yaml", ON_CLUSTER)
@@ -96,6 +98,7 @@ def test_a_built_image_needs_a_way_to_the_cluster(project):
     assert "set kubernetes.registry to a repository, or kubernetes.load" in message(project, "up")
 
 
+@pytest.mark.soak
 def test_check_names_what_a_pod_cannot_do(project):
     services = {
         "web": {"image": "web", "ulimits": {"nofile": 100}, "privileged": True, "security_opt": ["no-new-privileges"]},

@@ -73,6 +73,7 @@ def test_a_stack_between_two_processes(project, stacks, tmp_path, monkeypatch, r
     assert [path.name for path in (tmp_path / "user").iterdir()] == [".aws"]
 
 
+@pytest.mark.soak
 def test_a_provider_with_its_own_endpoint_is_refused_before_anything_is_created(project, stacks):
     program = """
         file("early")

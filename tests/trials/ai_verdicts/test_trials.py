@@ -33,6 +33,7 @@ def write_system(project, **env):
     project.write("items.jsonl", "\n".join(map(json.dumps, items)))
 
 
+@pytest.mark.soak
 def test_from_a_refuted_trial_to_its_plots_on_another_machine(project, tmp_path, monkeypatch):
     write_system(project)
     expect = [
@@ -69,6 +70,7 @@ def test_from_a_refuted_trial_to_its_plots_on_another_machine(project, tmp_path,
 @pytest.mark.parametrize(
     ("watched", "verdict"), [("inference_divergence_rate > 10%", "held"), ("false_action_rate > 10%", "inconclusive")]
 )
+@pytest.mark.soak
 def test_a_guarded_system_holds_only_if_everything_was_measurable(project, watched, verdict):
     write_system(project, GUARD="1")
     expect = ["failed == 0", "output_stability_curve > 80%", "detection_lag == 0"]
@@ -86,6 +88,7 @@ def test_a_system_that_mostly_fails_is_not_shown_to_be_careful(project):
     assert (result.verdict, "50 of 60 requests failed" in result.reason) == ("inconclusive", True), result.reason
 
 
+@pytest.mark.soak
 def test_ci_runs_the_control(project):
     write_system(project)
     project.experiment(**EXPERIMENT, expect=["output_stability_curve > 80%"])
