@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from envclone.clones import channel
+from envclone.graph.plan import service_of
 from envclone.ledger.clones import CloneRecord
 from envclone.ledger.home import Home
 from envclone.runtimes.process.identity import this_machine
@@ -23,7 +24,7 @@ def crashed_services(records: Sequence[CloneRecord]) -> dict[str, Crashed]:
         # A keeper of another version may answer anything, and its clone must still be listed.
         with suppress(Exception):
             crashes = channel.ask(socket, "crashes", (False,), PATIENCE_SECONDS)
-            found[record.id] = sorted({name.strip('"') for name, _ in crashes})
+            found[record.id] = sorted({service_of(name) for name, _ in crashes})
 
     running = (record for record in records if record.state == "running" and record.machine == this_machine())
     threads = [threading.Thread(target=ask, args=(record,), daemon=True) for record in running]
